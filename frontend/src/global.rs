@@ -1,0 +1,156 @@
+//! What a module declares: functions, variables and aliases.
+
+use std::borrow::Cow;
+
+use lowerdeck_runtime::ir::Ty;
+
+/// An index into [`Module::globals`](crate::Module::globals).
+pub type GlobalId = u32;
+
+pub struct Global<'s> {
+    /// Without `@`, quotes or escapes. An unnamed global has its number.
+    pub name: Cow<'s, [u8]>,
+    pub is_unnamed: bool,
+    pub linkage: Linkage,
+    /// The address space of its address.
+    pub space: u32,
+    pub source: u32,
+    /// Defined by a library input, and so wanted only if something uses it. Its linkage is `Internal`.
+    pub from_library: bool,
+    /// Its entries in `!nvvm.annotations`, in order. A node of integers gives one entry for each.
+    pub annotations: Vec<(Cow<'s, str>, u64)>,
+    pub definition: Definition<'s>,
+}
+
+pub enum Definition<'s> {
+    Function(FunctionHeader<'s>),
+    Variable(Variable),
+    Alias(Alias),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Linkage {
+    External,
+    ExternWeak,
+    /// `internal` and `private`.
+    Internal,
+    /// `weak` and `linkonce`: another module's definition may differ and win.
+    Weak,
+    /// `weak_odr` and `linkonce_odr`.
+    WeakOdr,
+    Common,
+    AvailableExternally,
+    Appending,
+}
+
+pub struct FunctionHeader<'s> {
+    pub signature: Signature,
+    /// Has the `ptx_kernel` convention, or a `kernel` annotation.
+    pub is_kernel: bool,
+    pub has_body: bool,
+    /// The length of the body's text, or a like measure for bitcode.
+    pub body_bytes: u32,
+    /// An index into [`Module::attributes`](crate::Module::attributes).
+    pub attributes: u32,
+    /// The name of its `DISubprogram` is found through this debug handle; 0 if it has none.
+    pub debug: u32,
+    /// Its `section`, if any.
+    pub section: Option<Cow<'s, str>>,
+}
+
+/// The function attributes that can affect code.
+#[derive(Clone, Default, Debug)]
+pub struct Attributes<'s> {
+    pub no_return: bool,
+    pub no_inline: bool,
+    pub always_inline: bool,
+    pub inline_hint: bool,
+    pub optimize_none: bool,
+    pub convergent: bool,
+    /// `"key"="value"` pairs. Newer keyword spellings of them (`denormal_fpenv`) are given in this form too.
+    pub strings: Vec<(Cow<'s, str>, Cow<'s, str>)>,
+}
+
+impl Attributes<'_> {
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.strings.iter().find(|(name, _)| name == key).map(|(_, value)| &**value)
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Default, Debug)]
+pub struct Signature {
+    /// Its type is `VOID` if there is none.
+    pub result: Param,
+    pub params: Vec<Param>,
+    pub is_variadic: bool,
+}
+
+/// A parameter, an argument or a result, with the attributes that can affect code.
+#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
+pub struct Param {
+    /// May be an aggregate.
+    pub ty: Ty,
+    pub extension: Extension,
+    pub byval: Option<Ty>,
+    /// `align N`, in bytes.
+    pub align: Option<u32>,
+    /// `alignstack(N)`, or what `!callalign` or an `align` annotation says.
+    pub stack_align: Option<u32>,
+    pub no_alias: bool,
+    /// `readonly` or `readnone`.
+    pub read_only: bool,
+    /// By the `"nvvm.grid_constant"` attribute, or the annotation.
+    pub grid_constant: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
+pub enum Extension {
+    #[default]
+    None,
+    Zero,
+    Sign,
+}
+
+pub struct Variable {
+    pub ty: Ty,
+    /// In bytes, if stated.
+    pub align: Option<u64>,
+    pub is_constant: bool,
+    pub is_thread_local: bool,
+    pub is_externally_initialized: bool,
+    pub section: Option<String>,
+    /// `None` for a declaration.
+    pub initializer: Option<Initializer>,
+}
+
+/// A variable's first contents, as they lie in memory.
+#[derive(Default)]
+pub struct Initializer {
+    /// All of it is `undef` or `poison`.
+    pub is_undefined: bool,
+    /// Zeros at the end are left out.
+    pub bytes: Vec<u8>,
+    /// By offset. The bytes under them are zero.
+    pub relocations: Vec<Relocation>,
+}
+
+pub struct Relocation {
+    pub offset: u64,
+    /// In bytes.
+    pub size: u8,
+    pub address: Address,
+}
+
+/// A constant that is known only when the program is loaded.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Address {
+    pub global: GlobalId,
+    pub addend: i64,
+    /// The address space that it was cast to, or the global's own.
+    pub space: u32,
+}
+
+pub struct Alias {
+    /// Never another alias.
+    pub target: Address,
+}

@@ -1,0 +1,435 @@
+use std::ops::{Index, IndexMut, Range};
+
+use rustc_hash::FxHashMap;
+
+use super::{Access, Op, Ty};
+
+/// An instruction, and its first result.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
+pub struct Value(pub u32);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
+pub struct Block(pub u32);
+
+impl Value {
+    pub const NONE: Value = Value(u32::MAX);
+
+    #[inline]
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    /// Result number `n` of this instruction.
+    #[inline]
+    pub const fn result(self, n: usize) -> Value {
+        Value(self.0 + n as u32)
+    }
+}
+
+impl Block {
+    pub const ENTRY: Block = Block(0);
+    pub const NONE: Block = Block(u32::MAX);
+
+    #[inline]
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A run of items in a pool.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Default, Debug)]
+pub struct Span {
+    pub start: u32,
+    pub len: u32,
+}
+
+impl Span {
+    pub const EMPTY: Span = Span { start: 0, len: 0 };
+
+    /// Appends `items` to `pool`.
+    #[inline]
+    pub fn append<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Span {
+        let start = pool.len() as u32;
+        pool.extend_from_slice(items);
+        Span { start, len: items.len() as u32 }
+    }
+
+    #[inline]
+    pub const fn range(self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.len as usize
+    }
+
+    #[inline]
+    pub const fn pack(self) -> u64 {
+        (self.start as u64) << 32 | self.len as u64
+    }
+
+    #[inline]
+    pub const fn unpack(word: u64) -> Span {
+        Span { start: (word >> 32) as u32, len: word as u32 }
+    }
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, PartialEq, Eq, Hash, Default, Debug)]
+    pub struct Flags: u16 {
+        const NUW = 1;
+        /// Also `inbounds` and `nusw`, on a `PTRADD`.
+        const NSW = 1 << 1;
+        const EXACT = 1 << 2;
+        const DISJOINT = 1 << 3;
+        const NNEG = 1 << 4;
+        const NNAN = 1 << 5;
+        const NINF = 1 << 6;
+        const NSZ = 1 << 7;
+        const ARCP = 1 << 8;
+        const CONTRACT = 1 << 9;
+        const AFN = 1 << 10;
+        const REASSOC = 1 << 11;
+        /// On a terminator that closes a loop which must not be unrolled.
+        const NOUNROLL = 1 << 12;
+    }
+}
+
+/// Where an instruction came from.
+#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
+pub struct Origin {
+    /// As in [`Error::source`](crate::Error::source).
+    pub source: u32,
+    /// The module's handle for a debug location, or 0.
+    pub debug: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Inst {
+    pub op: Op,
+    pub flags: Flags,
+    /// Of the first result.
+    pub ty: Ty,
+    pub args: Span,
+    /// See each [`Op`].
+    pub imm: u64,
+    pub origin: Origin,
+}
+
+impl Inst {
+    #[inline]
+    pub const fn new(op: Op, ty: Ty) -> Inst {
+        Inst { op, flags: Flags::empty(), ty, args: Span::EMPTY, imm: 0, origin: Origin { source: 0, debug: 0 } }
+    }
+
+    #[inline]
+    #[must_use]
+    pub const fn with_imm(self, imm: u64) -> Inst {
+        Inst { imm, ..self }
+    }
+
+    #[inline]
+    #[must_use]
+    pub const fn with_flags(self, flags: Flags) -> Inst {
+        Inst { flags, ..self }
+    }
+
+    #[inline]
+    #[must_use]
+    pub const fn with_access(self, access: Access) -> Inst {
+        Inst { imm: self.imm & !0xffff_ffff | access.0 as u64, ..self }
+    }
+
+    #[inline]
+    #[must_use]
+    pub const fn from(self, origin: Origin) -> Inst {
+        Inst { origin, ..self }
+    }
+
+    #[inline]
+    pub const fn access(&self) -> Access {
+        Access(self.imm as u32)
+    }
+}
+
+/// A function's body. [`clear`](Function::clear) keeps its buffers for the next one.
+#[derive(Clone, Default, Debug)]
+pub struct Function {
+    insts: Vec<Inst>,
+    operands: Vec<Value>,
+    block_lists: Vec<Block>,
+    words: Vec<u64>,
+    constants: FxHashMap<(Op, Ty, u64), Value>,
+    /// Each block's instructions: phis first, a terminator last. Blocks are in the order of their layout.
+    blocks: Vec<Vec<Value>>,
+    spare_blocks: Vec<Vec<Value>>,
+    has_aliases: bool,
+    /// The leaves of the parameters, in order.
+    pub params: Vec<Value>,
+}
+
+impl Function {
+    pub fn clear(&mut self) {
+        self.insts.clear();
+        self.operands.clear();
+        self.block_lists.clear();
+        self.words.clear();
+        self.params.clear();
+        self.has_aliases = false;
+        // Clearing costs as much as the table is large, so one huge function must not tax all that follow.
+        self.constants.clear();
+        self.constants.shrink_to(256);
+        self.spare_blocks.extend(self.blocks.drain(..).rev());
+    }
+
+    #[inline]
+    pub fn value_count(&self) -> usize {
+        self.insts.len()
+    }
+
+    #[inline]
+    pub fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
+    #[inline]
+    pub fn blocks(&self) -> impl DoubleEndedIterator<Item = Block> + use<> {
+        (0..self.blocks.len() as u32).map(Block)
+    }
+
+    pub fn add_block(&mut self) -> Block {
+        let mut insts = self.spare_blocks.pop().unwrap_or_default();
+        insts.clear();
+        self.blocks.push(insts);
+        Block(self.blocks.len() as u32 - 1)
+    }
+
+    /// Makes an instruction that is in no block yet.
+    #[inline]
+    pub fn make(&mut self, mut inst: Inst, args: &[Value]) -> Value {
+        inst.args = Span::append(&mut self.operands, args);
+        self.insts.push(inst);
+        Value(self.insts.len() as u32 - 1)
+    }
+
+    /// Makes an instruction at the end of `block`.
+    #[inline]
+    pub fn push(&mut self, block: Block, inst: Inst, args: &[Value]) -> Value {
+        let value = self.make(inst, args);
+        self.blocks[block.index()].push(value);
+        value
+    }
+
+    /// Gives `inst`, which with its results must be the newest value, one more result.
+    #[inline]
+    pub fn add_result(&mut self, inst: Value, ty: Ty) -> Value {
+        let number = self.insts.len() - inst.index();
+        self.make(Inst::new(Op::RESULT, ty).with_imm(number as u64), &[])
+    }
+
+    #[inline]
+    pub fn result_count(&self, inst: Value) -> usize {
+        let others = self.insts[inst.index() + 1..].iter().take_while(|next| next.op == Op::RESULT);
+        usize::from(self[inst].ty != Ty::VOID) + others.count()
+    }
+
+    /// The instruction that has `value` as a result.
+    #[inline]
+    pub fn producer(&self, value: Value) -> Value {
+        let inst = &self[value];
+        if inst.op == Op::RESULT { Value(value.0 - inst.imm as u32) } else { value }
+    }
+
+    /// The one value with this operation, type and `imm`: for `CONSTANT`, `UNDEF` and `GLOBAL`.
+    #[inline]
+    pub fn intern(&mut self, op: Op, ty: Ty, imm: u64) -> Value {
+        *self.constants.entry((op, ty, imm)).or_insert_with(|| {
+            self.insts.push(Inst::new(op, ty).with_imm(imm));
+            Value(self.insts.len() as u32 - 1)
+        })
+    }
+
+    /// A scalar of at most 64 bits.
+    #[inline]
+    pub fn constant(&mut self, ty: Ty, bits: u64) -> Value {
+        self.intern(Op::CONSTANT, ty, bits & ty.mask())
+    }
+
+    #[inline]
+    pub fn undef(&mut self, ty: Ty) -> Value {
+        self.intern(Op::UNDEF, ty, 0)
+    }
+
+    /// A scalar of more than 64 bits, from its words, lowest first. Missing words are zero.
+    pub fn wide_constant(&mut self, ty: Ty, words: &[u64]) -> Value {
+        let span = Span::append(&mut self.words, words);
+        self.make(Inst::new(Op::WIDE_CONSTANT, ty).with_imm(span.pack()), &[])
+    }
+
+    /// The words of a `WIDE_CONSTANT`.
+    pub fn wide(&self, value: Value) -> &[u64] {
+        &self.words[Span::unpack(self[value].imm).range()]
+    }
+
+    /// The bits of a `CONSTANT`.
+    #[inline]
+    pub fn bits(&self, value: Value) -> Option<u64> {
+        let inst = &self[value];
+        (inst.op == Op::CONSTANT).then_some(inst.imm)
+    }
+
+    #[inline]
+    pub fn args(&self, value: Value) -> &[Value] {
+        &self.operands[self[value].args.range()]
+    }
+
+    #[inline]
+    pub fn arg(&self, value: Value, n: usize) -> Value {
+        self.operands[self[value].args.start as usize + n]
+    }
+
+    #[inline]
+    pub fn args_mut(&mut self, value: Value) -> &mut [Value] {
+        &mut self.operands[self.insts[value.index()].args.range()]
+    }
+
+    #[inline]
+    pub fn set_args(&mut self, value: Value, args: &[Value]) {
+        self[value].args = Span::append(&mut self.operands, args);
+    }
+
+    /// A terminator's successors, or a phi's predecessors.
+    #[inline]
+    pub fn blocks_of(&self, value: Value) -> &[Block] {
+        &self.block_lists[Span::unpack(self[value].imm).range()]
+    }
+
+    #[inline]
+    pub fn blocks_of_mut(&mut self, value: Value) -> &mut [Block] {
+        &mut self.block_lists[Span::unpack(self.insts[value.index()].imm).range()]
+    }
+
+    #[inline]
+    pub fn set_blocks(&mut self, value: Value, blocks: &[Block]) {
+        self[value].imm = Span::append(&mut self.block_lists, blocks).pack();
+    }
+
+    #[inline]
+    pub fn terminator(&self, block: Block) -> Value {
+        *self[block].last().expect("every block ends in a terminator")
+    }
+
+    /// A block appears once for each edge to it.
+    #[inline]
+    pub fn successors(&self, block: Block) -> &[Block] {
+        self[block].last().map_or(&[], |&last| self.blocks_of(last))
+    }
+
+    /// The phis that open `block`.
+    #[inline]
+    pub fn phis(&self, block: Block) -> &[Value] {
+        let insts = &self[block];
+        &insts[..insts.iter().take_while(|&&value| self[value].op == Op::PHI).count()]
+    }
+
+    /// Makes every use of `old` mean `new`. Uses see it through [`resolve`](Self::resolve), or after
+    /// [`settle`](Self::settle). Replace all results of an instruction, or none.
+    #[inline]
+    pub fn replace(&mut self, old: Value, new: Value) {
+        self[old].op = Op::ALIAS;
+        self[old].imm = u64::from(new.0);
+        self.has_aliases = true;
+    }
+
+    #[inline]
+    pub fn resolve(&self, mut value: Value) -> Value {
+        while self[value].op == Op::ALIAS {
+            value = Value(self[value].imm as u32);
+        }
+        value
+    }
+
+    /// Rewrites every use of a replaced value, and takes those values out of their blocks.
+    pub fn settle(&mut self) {
+        if !std::mem::take(&mut self.has_aliases) {
+            return;
+        }
+        for index in 0..self.operands.len() {
+            let mut value = self.operands[index];
+            if self.insts.get(value.index()).is_none_or(|inst| inst.op != Op::ALIAS) {
+                continue;
+            }
+            let end = self.resolve(value);
+            self.operands[index] = end;
+            // Shortening the chain keeps the whole walk linear.
+            while value != end {
+                value = Value(std::mem::replace(&mut self[value].imm, u64::from(end.0)) as u32);
+            }
+        }
+        for block in &mut self.blocks {
+            block.retain(|value| self.insts[value.index()].op != Op::ALIAS);
+        }
+    }
+
+    /// Keeps only the blocks in `order`, numbered and laid out so. Phis forget the blocks that go.
+    pub fn reorder_blocks(&mut self, order: &[Block]) {
+        let mut renamed = vec![Block::NONE; self.blocks.len()];
+        for (new, old) in order.iter().enumerate() {
+            renamed[old.index()] = Block(new as u32);
+        }
+        self.blocks = order.iter().map(|old| std::mem::take(&mut self.blocks[old.index()])).collect();
+        for block in self.blocks() {
+            for index in 0..self.phis(block).len() {
+                self.retain_incoming(self[block][index], |from| {
+                    Some(renamed[from.index()]).filter(|&b| b != Block::NONE)
+                });
+            }
+            for target in self.blocks_of_mut(self.terminator(block)) {
+                *target = renamed[target.index()];
+            }
+        }
+    }
+
+    /// Renames each predecessor of a phi, and drops those for which `rename` has no name.
+    pub fn retain_incoming(&mut self, phi: Value, mut rename: impl FnMut(Block) -> Option<Block>) {
+        let mut kept = 0;
+        for index in 0..self.args(phi).len() {
+            if let Some(block) = rename(self.blocks_of(phi)[index]) {
+                self.blocks_of_mut(phi)[kept] = block;
+                self.args_mut(phi)[kept] = self.arg(phi, index);
+                kept += 1;
+            }
+        }
+        let inst = &mut self[phi];
+        inst.args.len = kept as u32;
+        inst.imm = Span { len: kept as u32, ..Span::unpack(inst.imm) }.pack();
+    }
+}
+
+impl Index<Value> for Function {
+    type Output = Inst;
+
+    #[inline]
+    fn index(&self, value: Value) -> &Inst {
+        &self.insts[value.index()]
+    }
+}
+
+impl IndexMut<Value> for Function {
+    #[inline]
+    fn index_mut(&mut self, value: Value) -> &mut Inst {
+        &mut self.insts[value.index()]
+    }
+}
+
+impl Index<Block> for Function {
+    type Output = Vec<Value>;
+
+    #[inline]
+    fn index(&self, block: Block) -> &Vec<Value> {
+        &self.blocks[block.index()]
+    }
+}
+
+impl IndexMut<Block> for Function {
+    #[inline]
+    fn index_mut(&mut self, block: Block) -> &mut Vec<Value> {
+        &mut self.blocks[block.index()]
+    }
+}

@@ -1,0 +1,16 @@
+//! One flat SSA form, used from the reader to the writer.
+//!
+//! It has no aggregate values, no `getelementptr` and no constant expressions: the reader turns them into
+//! leaves, [`Op::PTRADD`] and plain instructions.
+
+mod access;
+mod cfg;
+mod function;
+mod op;
+mod ty;
+
+pub use access::{Access, Field, Order, Scope};
+pub use cfg::{Cfg, Dominators};
+pub use function::{Block, Flags, Function, Inst, Origin, Span, Value};
+pub use op::Op;
+pub use ty::Ty;

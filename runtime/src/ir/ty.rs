@@ -1,0 +1,174 @@
+use std::fmt;
+
+/// A type in one word. Scalars and vectors describe themselves; an aggregate is an index into its module's table.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Default)]
+pub struct Ty(pub u32);
+
+const POINTERS: u32 = 16;
+const INTEGERS: u32 = 1 << 15;
+const AGGREGATE: u32 = 1 << 30;
+const VECTOR: u32 = 1 << 31;
+const LANE_SHIFT: u32 = 17;
+
+impl Ty {
+    pub const VOID: Ty = Ty(0);
+    pub const F16: Ty = Ty(1);
+    pub const BF16: Ty = Ty(2);
+    pub const F32: Ty = Ty(3);
+    pub const F64: Ty = Ty(4);
+    pub const F80: Ty = Ty(5);
+    pub const F128: Ty = Ty(6);
+    pub const PPC_F128: Ty = Ty(7);
+    pub const LABEL: Ty = Ty(8);
+    pub const METADATA: Ty = Ty(9);
+    pub const TOKEN: Ty = Ty(10);
+    pub const I1: Ty = Ty::int(1);
+    pub const I8: Ty = Ty::int(8);
+    pub const I16: Ty = Ty::int(16);
+    pub const I32: Ty = Ty::int(32);
+    pub const I64: Ty = Ty::int(64);
+    pub const I128: Ty = Ty::int(128);
+    pub const PTR: Ty = Ty::pointer(0);
+
+    pub const FLOATS: [Ty; 7] = [Ty::F16, Ty::BF16, Ty::F32, Ty::F64, Ty::F80, Ty::F128, Ty::PPC_F128];
+
+    /// The widest integer, and the largest vector, that input may hold. Expansions may go past it.
+    pub const MAX_BITS: u32 = 1 << 16;
+    pub const MAX_LANES: u32 = 1 << 13;
+    pub const MAX_SPACE: u32 = INTEGERS - POINTERS - 1;
+
+    #[inline]
+    pub const fn int(bits: u32) -> Ty {
+        Ty(INTEGERS + bits)
+    }
+
+    #[inline]
+    pub const fn pointer(space: u32) -> Ty {
+        Ty(POINTERS + space)
+    }
+
+    #[inline]
+    pub const fn vector(lanes: u32, element: Ty) -> Ty {
+        Ty(VECTOR | lanes << LANE_SHIFT | element.0)
+    }
+
+    #[inline]
+    pub const fn aggregate(index: u32) -> Ty {
+        Ty(AGGREGATE | index)
+    }
+
+    #[inline]
+    pub const fn aggregate_index(self) -> Option<u32> {
+        if self.0 & (VECTOR | AGGREGATE) == AGGREGATE { Some(self.0 & !AGGREGATE) } else { None }
+    }
+
+    #[inline]
+    pub const fn is_int(self) -> bool {
+        self.0 > INTEGERS && self.0 < AGGREGATE
+    }
+
+    #[inline]
+    pub const fn is_float(self) -> bool {
+        self.0 >= Ty::F16.0 && self.0 <= Ty::PPC_F128.0
+    }
+
+    #[inline]
+    pub const fn is_pointer(self) -> bool {
+        self.0 >= POINTERS && self.0 < INTEGERS
+    }
+
+    #[inline]
+    pub const fn is_vector(self) -> bool {
+        self.0 & VECTOR != 0
+    }
+
+    /// A vector's element, or the type itself.
+    #[inline]
+    pub const fn element(self) -> Ty {
+        if self.is_vector() { Ty(self.0 & ((1 << LANE_SHIFT) - 1)) } else { self }
+    }
+
+    /// 1 for anything but a vector.
+    #[inline]
+    pub const fn lanes(self) -> u32 {
+        if self.is_vector() { (self.0 & !VECTOR) >> LANE_SHIFT } else { 1 }
+    }
+
+    /// The same shape, scalar or vector, with another element.
+    #[inline]
+    pub const fn with_element(self, element: Ty) -> Ty {
+        if self.is_vector() { Ty::vector(self.lanes(), element) } else { element }
+    }
+
+    /// The address space of a pointer, or of a vector of them.
+    #[inline]
+    pub const fn space(self) -> Option<u32> {
+        if self.element().is_pointer() { Some(self.element().0 - POINTERS) } else { None }
+    }
+
+    /// The size of an integer, a float or a vector of them; 0 where a data layout would be needed.
+    #[inline]
+    pub const fn bits(self) -> u32 {
+        let element = self.element();
+        let each = match element {
+            _ if element.is_int() => element.0 - INTEGERS,
+            Ty::F16 | Ty::BF16 => 16,
+            Ty::F32 => 32,
+            Ty::F64 => 64,
+            Ty::F80 => 80,
+            Ty::F128 | Ty::PPC_F128 => 128,
+            _ => 0,
+        };
+        each * self.lanes()
+    }
+
+    /// The bits of a `u64` that a constant of this type uses.
+    #[inline]
+    pub const fn mask(self) -> u64 {
+        match self.bits() {
+            bits @ 1..64 => (1 << bits) - 1,
+            _ => u64::MAX,
+        }
+    }
+
+    /// A constant of this type, read as signed.
+    #[inline]
+    pub const fn signed(self, value: u64) -> i64 {
+        match self.bits() {
+            bits @ 1..64 => (value as i64) << (64 - bits) >> (64 - bits),
+            _ => value as i64,
+        }
+    }
+}
+
+/// Spelled as in LLVM IR.
+impl fmt::Display for Ty {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const NAMES: [&str; 11] = [
+            "void",
+            "half",
+            "bfloat",
+            "float",
+            "double",
+            "x86_fp80",
+            "fp128",
+            "ppc_fp128",
+            "label",
+            "metadata",
+            "token",
+        ];
+        match self.space() {
+            _ if self.is_vector() => write!(f, "<{} x {}>", self.lanes(), self.element()),
+            _ if self.is_int() => write!(f, "i{}", self.bits()),
+            Some(0) => f.write_str("ptr"),
+            Some(space) => write!(f, "ptr addrspace({space})"),
+            None => f.write_str(NAMES.get(self.0 as usize).unwrap_or(&"an aggregate")),
+        }
+    }
+}
+
+impl fmt::Debug for Ty {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
