@@ -1,0 +1,212 @@
+//! `lowerdeck abi`: prints how the functions of a C or OpenCL C file are passed their arguments.
+
+use std::ffi::OsString;
+use std::io::Read;
+use std::path::Path;
+
+use lowerdeck_abi::{Error, Function, Language, ParseOptions, Passing, Signature, Target, Type, Types, Unit};
+use serde_json::{Value, json};
+
+const USAGE: &str = "\
+usage: lowerdeck abi --target amdgpu|nvptx [OPTIONS] FILE
+
+Reads C (.c, .h, .i) or OpenCL C (.cl) declarations, and prints each function as LLVM IR.
+FILE may be the output of `clang -E`, and `-` is standard input.
+
+  --explain             print a table of each value's class, the reason and the registers left
+  --json                print the same, and the layout of each record, as JSON
+  --all                 keep the functions of included files too
+  --language c|opencl   the language, where the name doesn't tell; standard input is C by default
+";
+
+#[derive(Default)]
+struct Arguments<'a> {
+    target: Option<Target>,
+    language: Option<Language>,
+    format: Format,
+    all: bool,
+    help: bool,
+    file: Option<&'a Path>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Format {
+    #[default]
+    Ir,
+    Explain,
+    Json,
+}
+
+/// Takes the arguments after `abi`. Returns the text for standard output, or the text of an error.
+pub fn run(arguments: &[OsString]) -> Result<String, String> {
+    let misuse = |problem: &str| format!("error: {problem}; see `lowerdeck abi --help`");
+    let arguments = read_arguments(arguments).map_err(|problem| misuse(&problem))?;
+    if arguments.help {
+        return Ok(USAGE.to_owned());
+    }
+    let target = arguments.target.ok_or_else(|| misuse("choose `--target amdgpu` or `--target nvptx`"))?;
+    let file = arguments.file.ok_or_else(|| misuse("name a file, or `-` for standard input"))?;
+    let language = arguments.language.or(language_of(file));
+    let language = language.ok_or_else(|| misuse("the file's name doesn't tell its language: pass `--language`"))?;
+    let mut options = ParseOptions::new(target, language);
+    options.keep_included = arguments.all;
+
+    let name = if file == "-" { "<stdin>".into() } else { file.to_string_lossy() };
+    let bytes = read(file).map_err(|error| format!("error: can't read {name}: {error}"))?;
+    let source = String::from_utf8_lossy(&bytes);
+    report(&source, options, arguments.format).map_err(|error| render(&error, &name, &source))
+}
+
+fn read_arguments(words: &[OsString]) -> Result<Arguments<'_>, String> {
+    let mut arguments = Arguments::default();
+    let mut words = words.iter();
+    while let Some(word) = words.next() {
+        let Some(option) = word.to_str().filter(|word| word.starts_with('-') && *word != "-") else {
+            if arguments.file.replace(Path::new(word)).is_some() {
+                return Err("name only one file".to_owned());
+            }
+            continue;
+        };
+        let (name, attached) = option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value)));
+        let mut value = || attached.or_else(|| words.next()?.to_str()).unwrap_or("");
+        match (name.trim_start_matches('-'), attached) {
+            ("target", _) => match value() {
+                "amdgpu" => arguments.target = Some(Target::Amdgpu),
+                "nvptx" => arguments.target = Some(Target::Nvptx),
+                other => return Err(format!("the target is `amdgpu` or `nvptx`, not `{other}`")),
+            },
+            ("language", _) => match value() {
+                "c" => arguments.language = Some(Language::C),
+                "opencl" => arguments.language = Some(Language::OpenCl),
+                other => return Err(format!("the language is `c` or `opencl`, not `{other}`")),
+            },
+            ("explain", None) if arguments.format != Format::Json => arguments.format = Format::Explain,
+            ("explain" | "json", None) => arguments.format = Format::Json,
+            ("all", None) => arguments.all = true,
+            ("help" | "h", None) => arguments.help = true,
+            _ => return Err(format!("unknown option `{option}`")),
+        }
+    }
+    Ok(arguments)
+}
+
+fn language_of(file: &Path) -> Option<Language> {
+    match file.extension().map(|extension| extension.to_str()) {
+        Some(Some("cl")) => Some(Language::OpenCl),
+        Some(Some("c" | "h" | "i")) | None => Some(Language::C),
+        _ => None,
+    }
+}
+
+fn read(file: &Path) -> std::io::Result<Vec<u8>> {
+    if file != "-" {
+        return std::fs::read(file);
+    }
+    let mut bytes = Vec::new();
+    std::io::stdin().read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn render(error: &Error, name: &str, source: &str) -> String {
+    /// The characters shown on each side of the mark.
+    const CONTEXT: usize = 80;
+    let Some(position) = error.position else { return format!("{name}: error: {}", error.message) };
+    let line = source.trim_start_matches('\u{feff}').lines().nth(position.line - 1).unwrap_or("");
+    let hidden = (position.column - 1).saturating_sub(CONTEXT);
+    let shown: String =
+        line.chars().skip(hidden).take(2 * CONTEXT).map(|c| if c.is_control() { ' ' } else { c }).collect();
+    let mark = position.column - hidden;
+    format!("{name}:{}:{}: error: {}\n{shown}\n{:>mark$}", position.line, position.column, error.message, '^')
+}
+
+fn report(source: &str, options: ParseOptions, format: Format) -> Result<String, Error> {
+    let Unit { types, signatures, left_out, .. } = lowerdeck_abi::parse(source, options)?;
+    let functions = signatures.iter().map(|signature| types.classify(signature)).collect::<Result<Vec<_>, _>>()?;
+    let pairs = signatures.iter().zip(&functions);
+    let note = match left_out {
+        0 => String::new(),
+        count => format!("\n; Functions of included files left out: {count}. Pass --all to keep them.\n"),
+    };
+    Ok(match format {
+        Format::Ir => types.module(&functions)? + &note,
+        Format::Explain => pairs.map(explain).collect::<Vec<_>>().join("\n") + &note,
+        Format::Json => {
+            let records = types.records_passed_by(&functions)?.into_iter().map(|record| record_json(&types, record));
+            let records = records.collect::<Result<Vec<_>, _>>()?;
+            let functions = pairs.map(|pair| function_json(&types, pair)).collect::<Result<Vec<_>, _>>()?;
+            format!("{:#}\n", json!({ "functions": functions, "records": records, "left_out": left_out }))
+        }
+    })
+}
+
+fn explain((signature, function): (&Signature, &Function)) -> String {
+    let row = |name: String, value: &Passing| {
+        let left = value.registers_left.map_or("-".to_owned(), |left| left.to_string());
+        let llvm = value.llvm_parameters().collect::<Vec<_>>().join(", ");
+        [name, value.class.to_string(), value.rule.name.to_owned(), left, llvm]
+    };
+    let mut rows = vec![["value", "class", "reason", "registers left", "LLVM"].map(str::to_owned)];
+    rows.extend(function.result.iter().map(|result| row("(result)".to_owned(), result)));
+    for (index, (parameter, argument)) in signature.parameters.iter().zip(&function.arguments).enumerate() {
+        rows.push(row(parameter.name.clone().unwrap_or_else(|| format!("#{}", index + 1)), argument));
+    }
+    let widths = [0, 1, 2, 3].map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let mut text = function.declaration() + "\n";
+    for row in rows.iter().filter(|_| rows.len() > 1) {
+        let padded =
+            row.iter().zip(widths).map(|(cell, width)| format!("  {cell}{}", " ".repeat(width - cell.chars().count())));
+        text += format!("{}  {}", padded.collect::<String>(), row[4]).trim_end();
+        text.push('\n');
+    }
+    text
+}
+
+fn function_json(types: &Types, (signature, function): (&Signature, &Function)) -> Result<Value, Error> {
+    let names = signature.parameters.iter().map(|parameter| parameter.name.as_deref());
+    let arguments = names.zip(&function.arguments).map(|(name, argument)| value_json(types, name, argument));
+    Ok(json!({
+        "name": function.name,
+        "kernel": signature.kernel,
+        "variadic": function.variadic,
+        "declaration": function.declaration(),
+        "result": function.result.as_ref().map(|result| value_json(types, None, result)).transpose()?,
+        "arguments": arguments.collect::<Result<Vec<_>, _>>()?,
+    }))
+}
+
+fn value_json(types: &Types, name: Option<&str>, value: &Passing) -> Result<Value, Error> {
+    let layout = types.layout(value.ty)?;
+    Ok(json!({
+        "name": name,
+        "type": types.llvm_type(value.ty)?,
+        "size": layout.size,
+        "align": layout.align,
+        "class": value.class.to_string(),
+        "reason": value.rule.name,
+        "rule": format!("{}:{}", value.rule.file, value.rule.line),
+        "registers_left": value.registers_left,
+        "llvm_types": value.llvm_types,
+        "llvm_attributes": value.llvm_attributes,
+    }))
+}
+
+fn record_json(types: &Types, record: Type) -> Result<Value, Error> {
+    let layout = types.layout(record)?;
+    let fields = layout.fields.iter().map(|field| {
+        let ty = types.llvm_type(field.ty)?;
+        Ok(json!({ "name": field.name, "type": ty, "offset": field.offset, "bit": field.bit, "width": field.width }))
+    });
+    let fields = fields.collect::<Result<Vec<_>, Error>>()?;
+    Ok(json!({ "type": types.llvm_type(record)?, "size": layout.size, "align": layout.align, "fields": fields }))
+}
+
+fn main() -> std::process::ExitCode {
+    match run(&std::env::args_os().skip(2).collect::<Vec<_>>()) {
+        Ok(text) => print!("{text}"),
+        Err(error) => {
+            eprintln!("{error}");
+            return std::process::ExitCode::FAILURE;
+        }
+    }
+    std::process::ExitCode::SUCCESS
+}
