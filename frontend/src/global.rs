@@ -2,7 +2,11 @@
 
 use std::borrow::Cow;
 
+use lowerdeck_runtime::Result;
 use lowerdeck_runtime::ir::Ty;
+
+use crate::Types;
+use crate::types::is_leaf;
 
 /// An index into [`Module::globals`](crate::Module::globals).
 pub type GlobalId = u32;
@@ -153,4 +157,90 @@ pub struct Address {
 pub struct Alias {
     /// Never another alias.
     pub target: Address,
+}
+
+impl Global<'_> {
+    /// Has a body or an initialiser, or is an alias.
+    pub fn is_defined(&self) -> bool {
+        match &self.definition {
+            Definition::Function(header) => header.has_body,
+            Definition::Variable(variable) => variable.initializer.is_some(),
+            Definition::Alias(_) => true,
+        }
+    }
+}
+
+impl<'s> Attributes<'s> {
+    pub(crate) fn merge(&mut self, other: &Self) {
+        self.no_return |= other.no_return;
+        self.no_inline |= other.no_inline;
+        self.always_inline |= other.always_inline;
+        self.inline_hint |= other.inline_hint;
+        self.optimize_none |= other.optimize_none;
+        self.convergent |= other.convergent;
+        self.strings.extend_from_slice(&other.strings);
+    }
+}
+
+impl Param {
+    /// Applies a number that holds an alignment in its low 16 bits, and above them 0 for the result or a
+    /// parameter's place from 1.
+    pub(crate) fn set_stack_align(result: &mut Param, params: &mut [Param], entry: u64) {
+        let align = entry as u16;
+        if let Some(param) = [result].into_iter().chain(params).nth(entry as usize >> 16)
+            && align.is_power_of_two()
+        {
+            param.stack_align = Some(align.into());
+        }
+    }
+
+    /// Refuses a type that can't be passed, and attributes that don't suit the type.
+    pub(crate) fn check(&self, types: &Types, at: u32) -> Result<()> {
+        if !is_leaf(self.ty) && self.ty != Ty::VOID {
+            types.require_value(self.ty, at)?;
+        }
+        if self.extension != Extension::None && !self.ty.element().is_int() {
+            refuse!(at, "`zeroext` and `signext` are for integers, not for `{}`", types.display(self.ty));
+        }
+        if self.byval.is_some() && !self.ty.is_pointer() {
+            refuse!(at, "`byval` is for pointers, not for `{}`", types.display(self.ty));
+        }
+        self.byval.map_or(Ok(()), |ty| types.require_sized(ty, at))
+    }
+}
+
+impl Global<'_> {
+    /// Refuses a linkage or a signature that doesn't suit this kind of global.
+    pub(crate) fn check(&self) -> Result<()> {
+        let (name, at) = (self.name.escape_ascii(), self.source);
+        let is_allowed = match self.linkage {
+            Linkage::External => true,
+            Linkage::ExternWeak => !self.is_defined(),
+            Linkage::Common | Linkage::Appending => {
+                matches!(self.definition, Definition::Variable(_)) && self.is_defined()
+            }
+            _ => self.is_defined(),
+        };
+        if !is_allowed {
+            let kind = if self.is_defined() { "definition" } else { "declaration" };
+            refuse!(at, "this {kind} of `@{name}` can't have this linkage");
+        }
+        if let Definition::Function(FunctionHeader { signature, has_body, .. }) = &self.definition {
+            let mut types = signature.params.iter().chain([&signature.result]).map(|param| param.ty);
+            match self.name.starts_with(b"llvm.") {
+                true if *has_body => refuse!(at, "`@{name}` can't have a body: names in `llvm.` are intrinsics"),
+                false if types.any(|ty| matches!(ty, Ty::METADATA | Ty::TOKEN)) => {
+                    refuse!(at, "only an intrinsic can take or return `metadata` or `token`")
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+impl FunctionHeader<'_> {
+    pub(crate) fn declaration(signature: Signature) -> Self {
+        Self { signature, is_kernel: false, has_body: false, body_bytes: 0, attributes: 0, debug: 0, section: None }
+    }
 }

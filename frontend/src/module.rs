@@ -1,10 +1,14 @@
 //! The inputs, linked into one module whose bodies are read on demand.
 
 use std::borrow::Cow;
+use std::sync::{PoisonError, RwLock};
 
 use lowerdeck_runtime::Result;
+use rustc_hash::FxHashMap;
 
-use crate::{Attributes, Body, Global, GlobalId, Types};
+use crate::link::{Home, Part, link};
+use crate::metadata::{DebugNode, Handle, Nodes, ScopePlace};
+use crate::{Attributes, Body, Definition, Global, GlobalId, Types, build, limits, text};
 
 /// Text or bitcode.
 #[derive(Clone, Copy)]
@@ -34,21 +38,47 @@ pub struct Module<'s> {
     pub assembly: Vec<(String, u32)>,
     /// The entries of `!llvm.module.flags` whose values are integers.
     pub flags: Vec<(Cow<'s, str>, u64)>,
+    units: Vec<Unit<'s>>,
+    homes: Vec<Home>,
+    scopes: RwLock<FxHashMap<Handle, Option<ScopePlace>>>,
+}
+
+/// An input, ready to have its bodies and nodes read. Its positions and its handles start at `base`.
+struct Unit<'s> {
+    base: u32,
+    ids: Vec<GlobalId>,
+    format: Format<'s>,
+}
+
+enum Format<'s> {
+    Text(text::Index<'s>),
+}
+
+/// What an input holds besides bodies and nodes.
+#[derive(Default)]
+pub(crate) struct Declarations<'s> {
+    pub globals: Vec<Global<'s>>,
+    pub triple: Option<(Cow<'s, str>, u32)>,
+    pub assembly: Vec<(String, u32)>,
+    pub annotations: Vec<Handle>,
+    pub flags: Vec<Handle>,
+}
+
+/// What a reader needs to know to read one body.
+pub(crate) struct BodyRequest<'m, 's> {
+    pub module: &'m Module<'s>,
+    /// What each of the input's own globals became.
+    pub ids: &'m [GlobalId],
+    /// The function's place among them.
+    pub index: u32,
+    pub signature: &'m crate::Signature,
 }
 
 /// One thread's buffers for reading bodies.
 #[derive(Default)]
-pub struct BodyReader {}
-
-/// A position in an input.
-pub struct Place<'s> {
-    pub file: &'s str,
-    /// From 1. Bitcode has no lines: there both are 0.
-    pub line: u32,
-    /// From 1, in characters.
-    pub column: u32,
-    /// The line, without its ending.
-    pub text: Cow<'s, str>,
+pub struct BodyReader {
+    pub(crate) build: build::Scratch,
+    pub(crate) text: text::Scratch,
 }
 
 /// A place in the program's own source, from debug metadata.
@@ -64,37 +94,135 @@ pub struct Location {
     pub inlined_at: u32,
 }
 
+impl Input<'_> {
+    pub(crate) fn is_bitcode(&self) -> bool {
+        self.bytes.starts_with(b"BC\xc0\xde") || self.bytes.starts_with(b"\xde\xc0\x17\x0b")
+    }
+}
+
 impl<'s> Module<'s> {
     /// Reads all but the bodies of functions.
-    pub fn read(_inputs: &[Input<'s>], _options: &ReadOptions) -> Result<Self> {
-        todo!()
+    pub fn read(inputs: &[Input<'s>], options: &ReadOptions) -> Result<Self> {
+        if inputs.iter().map(|input| input.bytes.len() as u64).sum::<u64>() > limits::INPUT_BYTES {
+            refuse!(0, "the input is longer than {} bytes", limits::INPUT_BYTES);
+        }
+        let (mut units, mut base) = (Vec::with_capacity(inputs.len()), 0);
+        for input in inputs {
+            units.push(Unit { base, ids: Vec::new(), format: Format::scan(input, base)? });
+            base += input.bytes.len() as u32;
+        }
+        let mut module = Module {
+            types: Types::new(options, units.first().map_or("", |unit| unit.format.data_layout())),
+            globals: Vec::new(),
+            attributes: vec![Attributes::default()],
+            triples: Vec::new(),
+            assembly: Vec::new(),
+            flags: Vec::new(),
+            units: Vec::new(),
+            homes: Vec::new(),
+            scopes: RwLock::default(),
+        };
+        let (mut parts, mut lists) = (Vec::new(), Vec::new());
+        for (unit, input) in units.iter_mut().zip(inputs) {
+            let declared = unit.format.declare(&module.types, &mut module.attributes)?;
+            module.triples.extend(declared.triple);
+            module.assembly.extend(declared.assembly);
+            parts.push(Part { globals: declared.globals, is_library: input.is_library });
+            lists.push((declared.annotations, declared.flags));
+        }
+        let linked = link(parts, &module.types)?;
+        (module.globals, module.homes) = (linked.globals, linked.homes);
+        for ((unit, ids), (annotations, flags)) in units.iter_mut().zip(linked.ids).zip(lists) {
+            let nodes = unit.format.nodes();
+            annotations.into_iter().try_for_each(|node| nodes.annotate(node, &ids, &mut module.globals))?;
+            for node in flags {
+                module.flags.extend(nodes.flag(node)?);
+            }
+            unit.ids = ids;
+        }
+        Ok(Module { units, ..module })
     }
 
     /// Reads and verifies a function that has a body, replacing the contents of `body`.
-    pub fn read_body(&self, _function: GlobalId, _reader: &mut BodyReader, _body: &mut Body) -> Result<()> {
-        todo!()
+    pub fn read_body(&self, function: GlobalId, reader: &mut BodyReader, body: &mut Body) -> Result<()> {
+        let (global, Home { input, index }) = (&self.globals[function as usize], self.homes[function as usize]);
+        let signature = match &global.definition {
+            Definition::Function(header) if header.has_body => &header.signature,
+            _ => refuse!(global.source, "`@{}` has no body", global.name.escape_ascii()),
+        };
+        let unit = &self.units[input as usize];
+        let request = BodyRequest { module: self, ids: &unit.ids, index, signature };
+        match &unit.format {
+            Format::Text(text) => text.read_body(&request, reader, body),
+        }
     }
 
     /// Resolves an [`Origin::debug`](lowerdeck_runtime::ir::Origin::debug), or a function's own handle.
     /// `None` if the compile unit asks for no line information.
-    pub fn location(&self, _debug: u32) -> Result<Option<Location>> {
-        todo!()
+    ///
+    /// Invalid input can make a cycle of `inlined_at`, so a walk along it needs a bound.
+    pub fn location(&self, debug: u32) -> Result<Option<Location>> {
+        let node = self.debug_node(debug)?;
+        let scope = if node.is_subprogram { debug } else { node.scope };
+        let known = self.scopes.read().unwrap_or_else(PoisonError::into_inner).get(&scope).copied();
+        let place = match known {
+            Some(place) => place,
+            None => {
+                let place = self.nodes_of(debug).map_or(Ok(None), |nodes| nodes.scope_place(scope))?;
+                self.scopes.write().unwrap_or_else(PoisonError::into_inner).insert(scope, place);
+                place
+            }
+        };
+        let DebugNode { line, column, inlined_at, .. } = node;
+        Ok(place.map(|ScopePlace { file, subprogram }| Location { file, line, column, subprogram, inlined_at }))
     }
 
     /// The file's path, joined to its directory.
-    pub fn file(&self, _file: u32) -> Result<Vec<u8>> {
-        todo!()
+    pub fn file(&self, file: u32) -> Result<Vec<u8>> {
+        let DebugNode { name, directory, .. } = self.debug_node(file)?;
+        let is_absolute = matches!(*name, [b'/' | b'\\', ..] | [_, b':', b'/' | b'\\', ..]);
+        Ok(match directory.last() {
+            Some(b'/' | b'\\') if !is_absolute => [&*directory, &name].concat(),
+            Some(_) if !is_absolute => [&*directory, b"/", &name].concat(),
+            _ => name.into_owned(),
+        })
     }
 
     /// The linkage name, or else the name.
-    pub fn subprogram_name(&self, _subprogram: u32) -> Result<Vec<u8>> {
-        todo!()
+    pub fn subprogram_name(&self, subprogram: u32) -> Result<Vec<u8>> {
+        let DebugNode { name, linkage_name, .. } = self.debug_node(subprogram)?;
+        Ok(if linkage_name.is_empty() { name } else { linkage_name }.into_owned())
+    }
+
+    fn nodes_of(&self, node: Handle) -> Option<&dyn Nodes<'s>> {
+        self.units.iter().rfind(|unit| node != 0 && unit.base <= node).map(|unit| unit.format.nodes())
+    }
+
+    fn debug_node(&self, node: Handle) -> Result<DebugNode<'s>> {
+        self.nodes_of(node).map_or_else(|| Ok(DebugNode::default()), |nodes| nodes.debug(node))
     }
 }
 
-impl<'s> Place<'s> {
-    /// Finds an [`Error::source`](lowerdeck_runtime::Error::source).
-    pub fn find(_inputs: &[Input<'s>], _source: u32) -> Self {
-        todo!()
+impl<'s> Format<'s> {
+    fn scan(input: &Input<'s>, base: u32) -> Result<Self> {
+        text::Index::scan(input.bytes, base).map(Format::Text)
+    }
+
+    fn data_layout(&self) -> &str {
+        match self {
+            Format::Text(text) => &text.data_layout,
+        }
+    }
+
+    fn declare(&mut self, types: &Types, attributes: &mut Vec<Attributes<'s>>) -> Result<Declarations<'s>> {
+        match self {
+            Format::Text(text) => text.declare(types, attributes),
+        }
+    }
+
+    fn nodes(&self) -> &dyn Nodes<'s> {
+        match self {
+            Format::Text(text) => text,
+        }
     }
 }

@@ -1,0 +1,140 @@
+//! What metadata means, whichever format it came in.
+
+use std::borrow::Cow;
+
+use lowerdeck_runtime::Result;
+
+use crate::{Definition, Global, GlobalId, Param, limits};
+
+/// A node of one input. It is never 0, which stands for no node.
+pub(crate) type Handle = u32;
+
+/// An operand of a tuple.
+pub(crate) enum Item<'s> {
+    Integer(u64),
+    String(Cow<'s, [u8]>),
+    /// By its place among the input's own globals.
+    Global(u32),
+    Node(Handle),
+    Other,
+}
+
+/// The fields of a node of debug information that line tables need.
+#[derive(Default)]
+pub(crate) struct DebugNode<'s> {
+    pub is_subprogram: bool,
+    /// A compile unit that asks for no line information.
+    pub is_silent: bool,
+    pub line: u32,
+    pub column: u32,
+    pub scope: Handle,
+    pub inlined_at: Handle,
+    pub file: Handle,
+    pub unit: Handle,
+    /// A subprogram's, or a file's.
+    pub name: Cow<'s, [u8]>,
+    pub linkage_name: Cow<'s, [u8]>,
+    pub directory: Cow<'s, [u8]>,
+}
+
+/// Where a scope lies.
+#[derive(Clone, Copy)]
+pub(crate) struct ScopePlace {
+    pub file: Handle,
+    pub subprogram: Handle,
+}
+
+/// An input's nodes, which are decoded when asked for.
+pub(crate) trait Nodes<'s> {
+    /// Empty if the node is no tuple.
+    fn tuple(&self, node: Handle) -> Result<Vec<Item<'s>>>;
+
+    /// All zero if the node is no debug information.
+    fn debug(&self, node: Handle) -> Result<DebugNode<'s>>;
+
+    /// Whether a `!llvm.loop` node forbids unrolling.
+    fn forbids_unrolling(&self, node: Handle) -> Result<bool> {
+        for item in self.tuple(node)? {
+            let Item::Node(hint) = item else { continue };
+            match &self.tuple(hint)?[..] {
+                [Item::String(name), ..] if **name == *b"llvm.loop.unroll.disable" => return Ok(true),
+                [Item::String(name), Item::Integer(1)] if **name == *b"llvm.loop.unroll.count" => return Ok(true),
+                _ => {}
+            }
+        }
+        Ok(false)
+    }
+
+    fn integers(&self, node: Handle) -> Result<Vec<u64>> {
+        let integer = |item| if let Item::Integer(value) = item { Some(value) } else { None };
+        Ok(self.tuple(node)?.into_iter().filter_map(integer).collect())
+    }
+
+    /// An entry of `!llvm.module.flags`, if its value is an integer.
+    fn flag(&self, node: Handle) -> Result<Option<(Cow<'s, str>, u64)>> {
+        Ok(match <[_; 3]>::try_from(self.tuple(node)?) {
+            Ok([_, Item::String(name), Item::Integer(value)]) => Some((to_text(name), value)),
+            _ => None,
+        })
+    }
+
+    /// Gives an entry of `!nvvm.annotations` to its global. `ids` says where the input's own globals went.
+    fn annotate(&self, node: Handle, ids: &[GlobalId], globals: &mut [Global<'s>]) -> Result<()> {
+        let mut items = self.tuple(node)?.into_iter();
+        let Some(Item::Global(index)) = items.next() else { return Ok(()) };
+        let global = &mut globals[ids[index as usize] as usize];
+        while let (Some(Item::String(key)), Some(value)) = (items.next(), items.next()) {
+            let key = to_text(key);
+            match value {
+                Item::Integer(value) => add_annotation(global, key, value),
+                Item::Node(list) => {
+                    self.integers(list)?.into_iter().for_each(|value| add_annotation(global, key.clone(), value));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` if the scope is in no subprogram that wants line information.
+    fn scope_place(&self, mut scope: Handle) -> Result<Option<ScopePlace>> {
+        let mut file = 0;
+        for _ in 0..limits::SCOPE_NESTING {
+            if scope == 0 {
+                break;
+            }
+            let node = self.debug(scope)?;
+            file = if file == 0 { node.file } else { file };
+            if node.is_subprogram {
+                let is_silent = file == 0 || node.unit != 0 && self.debug(node.unit)?.is_silent;
+                return Ok((!is_silent).then_some(ScopePlace { file, subprogram: scope }));
+            }
+            scope = node.scope;
+        }
+        Ok(None)
+    }
+}
+
+fn add_annotation<'s>(global: &mut Global<'s>, key: Cow<'s, str>, value: u64) {
+    if let Definition::Function(header) = &mut global.definition {
+        let signature = &mut header.signature;
+        match &*key {
+            "kernel" => header.is_kernel |= value != 0,
+            "align" => Param::set_stack_align(&mut signature.result, &mut signature.params, value),
+            "grid_constant" => {
+                if let Some(param) = signature.params.get_mut((value as usize).wrapping_sub(1)) {
+                    param.grid_constant = true;
+                }
+            }
+            _ => {}
+        }
+    }
+    global.annotations.push((key, value));
+}
+
+pub(crate) fn to_text(bytes: Cow<[u8]>) -> Cow<str> {
+    match bytes {
+        Cow::Borrowed(bytes) => String::from_utf8_lossy(bytes),
+        Cow::Owned(bytes) => String::from_utf8_lossy(&bytes).into_owned().into(),
+    }
+}
