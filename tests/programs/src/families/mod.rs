@@ -1,0 +1,47 @@
+//! The families of cases. Each is a function of a seed alone, and no two cases in one family have the same name.
+
+mod atomics;
+mod borders;
+mod control_flow;
+mod expressions;
+mod globals;
+mod masked;
+mod memory;
+mod scalars;
+mod scratch;
+mod vectors;
+
+pub use atomics::{atomics, wide_atomics};
+pub use borders::borders;
+pub use control_flow::control_flow;
+pub use expressions::expressions;
+pub use globals::globals;
+pub use masked::masked_memory;
+pub use memory::{block_memory, loads_and_stores};
+pub use scalars::{conversions, elementary_functions, floats, integers, narrow_integers, wide_integers};
+pub use vectors::{lanewise, vector_shapes};
+
+use crate::Case;
+
+/// Makes a family's cases from a seed.
+pub type Family = fn(u64) -> Vec<Case>;
+
+/// Every family that any GPU must pass, which leaves out [`wide_atomics`].
+pub const ALL: &[(&str, Family)] = &[
+    ("narrow_integers", narrow_integers),
+    ("integers", integers),
+    ("wide_integers", wide_integers),
+    ("conversions", conversions),
+    ("floats", floats),
+    ("elementary_functions", |seed| elementary_functions(seed, 2)),
+    ("lanewise", lanewise),
+    ("vector_shapes", vector_shapes),
+    ("masked_memory", masked_memory),
+    ("loads_and_stores", loads_and_stores),
+    ("block_memory", block_memory),
+    ("atomics", atomics),
+    ("globals", globals),
+    ("borders", borders),
+    ("expressions", |seed| expressions(seed, 300)),
+    ("control_flow", |seed| control_flow(seed, 200)),
+];
