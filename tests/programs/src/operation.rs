@@ -108,10 +108,10 @@ impl Operation {
         rows
     }
 
-    /// Every defined row. Where three operands have over 16 bits in all, the middle one is random instead.
+    /// Every defined row. Where three operands have over 18 bits in all, the middle one is random instead.
     pub fn exhaustive_rows(&self, rng: &mut Rng) -> Vec<Row> {
         let mut values: Vec<_> = self.operands.iter().map(|ty| sample::every_value(ty.bits())).collect();
-        let too_many = self.operands.iter().map(Type::bits).sum::<u32>() > 16;
+        let too_many = self.operands.iter().map(Type::bits).sum::<u32>() > 18;
         if too_many {
             values[1].truncate(1);
         }

@@ -57,18 +57,13 @@ fn constant_cases(rng: &mut Rng, operation: &Operation, count: usize) -> Vec<Cas
 
 /// Every operation on `i1` to `i8`, on all operand values.
 ///
-/// Where three operands have over 16 bits in all, the first and last take all values and the middle one is random. At
-/// widths 7 and 8, fixed-point operations take all values at the middle scale and a sample at the others.
+/// In funnel shifts of `i7` and `i8`, the first operand and the amount take all values and the second is random.
 pub fn narrow_integers(seed: u64) -> Vec<Case> {
     let rng = &mut Rng::with_seed(seed);
     let mut cases = Vec::new();
     for width in 1..=8 {
         for operation in integer_operations::all(width) {
-            let scale = operation.immediate.as_ref().filter(|_| operation.name.contains(".fix"));
-            let rows = match scale.is_some_and(|scale| width > 6 && scale.name != (width / 2).to_string()) {
-                true => operation.sampled_rows(rng, 512),
-                false => operation.exhaustive_rows(rng),
-            };
+            let rows = operation.exhaustive_rows(rng);
             cases.push(operation.case(None, true, &rows));
             let some: Vec<_> = (0..rows.len().min(64)).map(|_| sample::pick(rng, &rows).clone()).collect();
             cases.push(operation.case(None, false, &some));
