@@ -2,11 +2,14 @@
 
 use std::borrow::Cow;
 
-use lowerdeck_runtime::Result;
 use lowerdeck_runtime::ir::Ty;
+use lowerdeck_runtime::{Error, Result};
 
 use crate::Types;
 use crate::types::is_leaf;
+
+/// The number of the calling convention `ptx_kernel`.
+pub(crate) const KERNEL_CONVENTION: u64 = 71;
 
 /// An index into [`Module::globals`](crate::Module::globals).
 pub type GlobalId = u32;
@@ -128,7 +131,7 @@ pub struct Variable {
 }
 
 /// A variable's first contents, as they lie in memory.
-#[derive(Default)]
+#[derive(Default, Debug)]
 pub struct Initializer {
     /// All of it is `undef` or `poison`.
     pub is_undefined: bool,
@@ -138,6 +141,7 @@ pub struct Initializer {
     pub relocations: Vec<Relocation>,
 }
 
+#[derive(Debug)]
 pub struct Relocation {
     pub offset: u64,
     /// In bytes.
@@ -159,17 +163,6 @@ pub struct Alias {
     pub target: Address,
 }
 
-impl Global<'_> {
-    /// Has a body or an initialiser, or is an alias.
-    pub fn is_defined(&self) -> bool {
-        match &self.definition {
-            Definition::Function(header) => header.has_body,
-            Definition::Variable(variable) => variable.initializer.is_some(),
-            Definition::Alias(_) => true,
-        }
-    }
-}
-
 impl<'s> Attributes<'s> {
     pub(crate) fn merge(&mut self, other: &Self) {
         self.no_return |= other.no_return;
@@ -179,6 +172,17 @@ impl<'s> Attributes<'s> {
         self.optimize_none |= other.optimize_none;
         self.convergent |= other.convergent;
         self.strings.extend_from_slice(&other.strings);
+    }
+}
+
+impl Signature {
+    /// `void (...)`, for an intrinsic whose calls alone give its type.
+    pub(crate) fn unknown() -> Self {
+        Signature { is_variadic: true, ..Signature::default() }
+    }
+
+    pub(crate) fn types(&self) -> impl Iterator<Item = Ty> {
+        self.params.iter().chain([&self.result]).map(|param| param.ty)
     }
 }
 
@@ -209,7 +213,21 @@ impl Param {
     }
 }
 
-impl Global<'_> {
+impl<'s> Global<'s> {
+    pub(crate) fn new(name: Cow<'s, [u8]>, source: u32, definition: Definition<'s>) -> Self {
+        let (linkage, annotations) = (Linkage::External, Vec::new());
+        Global { name, is_unnamed: false, linkage, space: 0, source, from_library: false, annotations, definition }
+    }
+
+    /// Has a body or an initialiser, or is an alias.
+    pub fn is_defined(&self) -> bool {
+        match &self.definition {
+            Definition::Function(header) => header.has_body,
+            Definition::Variable(variable) => variable.initializer.is_some(),
+            Definition::Alias(_) => true,
+        }
+    }
+
     /// Refuses a linkage or a signature that doesn't suit this kind of global.
     pub(crate) fn check(&self) -> Result<()> {
         let (name, at) = (self.name.escape_ascii(), self.source);
@@ -226,10 +244,9 @@ impl Global<'_> {
             refuse!(at, "this {kind} of `@{name}` can't have this linkage");
         }
         if let Definition::Function(FunctionHeader { signature, has_body, .. }) = &self.definition {
-            let mut types = signature.params.iter().chain([&signature.result]).map(|param| param.ty);
             match self.name.starts_with(b"llvm.") {
                 true if *has_body => refuse!(at, "`@{name}` can't have a body: names in `llvm.` are intrinsics"),
-                false if types.any(|ty| matches!(ty, Ty::METADATA | Ty::TOKEN)) => {
+                false if signature.types().any(|ty| matches!(ty, Ty::METADATA | Ty::TOKEN)) => {
                     refuse!(at, "only an intrinsic can take or return `metadata` or `token`")
                 }
                 _ => {}
@@ -243,4 +260,8 @@ impl FunctionHeader<'_> {
     pub(crate) fn declaration(signature: Signature) -> Self {
         Self { signature, is_kernel: false, has_body: false, body_bytes: 0, attributes: 0, debug: 0, section: None }
     }
+}
+
+pub(crate) fn no_ifunc(at: u32) -> Error {
+    Error::new(at, "`ifunc` is not supported on a GPU, whose loader calls no resolvers")
 }

@@ -10,6 +10,7 @@ macro_rules! refuse {
     };
 }
 
+mod bitcode;
 mod body;
 mod build;
 mod global;

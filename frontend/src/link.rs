@@ -6,7 +6,7 @@ use lowerdeck_runtime::Result;
 use rustc_hash::FxHashMap;
 
 use crate::types::Shape;
-use crate::{Address, Definition, Global, GlobalId, Linkage, Types, Variable, limits};
+use crate::{Address, Definition, Global, GlobalId, Linkage, Signature, Types, Variable, limits};
 
 /// One input's globals. Their addresses name globals by their places in this list.
 pub(crate) struct Part<'s> {
@@ -127,8 +127,23 @@ impl<'s> Linked<'s> {
         {
             refuse!(new.source, "`@{name}` is a function in one input and a variable in another");
         }
+        // Versions of LLVM differ on some intrinsics' parameters, so then no one declaration binds the calls.
+        if let (Definition::Function(first), Definition::Function(second)) = (&mut old.definition, &new.definition)
+            && new.name.starts_with(b"llvm.")
+            && !first.signature.types().eq(second.signature.types())
+        {
+            first.signature = Signature::unknown();
+        }
         if old.linkage == Linkage::Appending || new.linkage == Linkage::Appending {
             return append(old, new, types);
+        }
+        // Each input's code relies on the alignment that it states.
+        if let (Definition::Variable(first), Definition::Variable(second)) = (&mut old.definition, &mut new.definition)
+            && first.align != second.align
+        {
+            let align = |variable: &Variable| variable.align.unwrap_or_else(|| types.align(variable.ty));
+            first.align = Some(align(first).max(align(second)));
+            second.align = first.align;
         }
         match (strength(old, types), strength(&new, types)) {
             (Strength::Strong, Strength::Strong) => refuse!(new.source, "`@{name}` is defined in an earlier input too"),

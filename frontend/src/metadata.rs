@@ -22,7 +22,8 @@ pub(crate) enum Item<'s> {
 /// The fields of a node of debug information that line tables need.
 #[derive(Default)]
 pub(crate) struct DebugNode<'s> {
-    pub is_subprogram: bool,
+    /// The node's own handle, if it is a subprogram.
+    pub subprogram: Handle,
     /// A compile unit that asks for no line information.
     pub is_silent: bool,
     pub line: u32,
@@ -105,7 +106,7 @@ pub(crate) trait Nodes<'s> {
             }
             let node = self.debug(scope)?;
             file = if file == 0 { node.file } else { file };
-            if node.is_subprogram {
+            if node.subprogram != 0 {
                 let is_silent = file == 0 || node.unit != 0 && self.debug(node.unit)?.is_silent;
                 return Ok((!is_silent).then_some(ScopePlace { file, subprogram: scope }));
             }

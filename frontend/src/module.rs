@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::link::{Home, Part, link};
 use crate::metadata::{DebugNode, Handle, Nodes, ScopePlace};
-use crate::{Attributes, Body, Definition, Global, GlobalId, Types, build, limits, text};
+use crate::{Attributes, Body, Definition, Global, GlobalId, Types, bitcode, build, limits, text};
 
 /// Text or bitcode.
 #[derive(Clone, Copy)]
@@ -51,7 +51,8 @@ struct Unit<'s> {
 }
 
 enum Format<'s> {
-    Text(text::Index<'s>),
+    Text(Box<text::Index<'s>>),
+    Bitcode(Box<bitcode::Index<'s>>),
 }
 
 /// What an input holds besides bodies and nodes.
@@ -79,6 +80,7 @@ pub(crate) struct BodyRequest<'m, 's> {
 pub struct BodyReader {
     pub(crate) build: build::Scratch,
     pub(crate) text: text::Scratch,
+    pub(crate) bitcode: bitcode::Buffers,
 }
 
 /// A place in the program's own source, from debug metadata.
@@ -92,12 +94,6 @@ pub struct Location {
     pub subprogram: u32,
     /// The debug handle of the call that this was inlined into, or 0.
     pub inlined_at: u32,
-}
-
-impl Input<'_> {
-    pub(crate) fn is_bitcode(&self) -> bool {
-        self.bytes.starts_with(b"BC\xc0\xde") || self.bytes.starts_with(b"\xde\xc0\x17\x0b")
-    }
 }
 
 impl<'s> Module<'s> {
@@ -153,7 +149,8 @@ impl<'s> Module<'s> {
         let unit = &self.units[input as usize];
         let request = BodyRequest { module: self, ids: &unit.ids, index, signature };
         match &unit.format {
-            Format::Text(text) => text.read_body(&request, reader, body),
+            Format::Text(index) => index.read_body(&request, reader, body),
+            Format::Bitcode(index) => index.read_body(&request, reader, body),
         }
     }
 
@@ -163,7 +160,7 @@ impl<'s> Module<'s> {
     /// Invalid input can make a cycle of `inlined_at`, so a walk along it needs a bound.
     pub fn location(&self, debug: u32) -> Result<Option<Location>> {
         let node = self.debug_node(debug)?;
-        let scope = if node.is_subprogram { debug } else { node.scope };
+        let scope = if node.subprogram != 0 { node.subprogram } else { node.scope };
         let known = self.scopes.read().unwrap_or_else(PoisonError::into_inner).get(&scope).copied();
         let place = match known {
             Some(place) => place,
@@ -205,24 +202,31 @@ impl<'s> Module<'s> {
 
 impl<'s> Format<'s> {
     fn scan(input: &Input<'s>, base: u32) -> Result<Self> {
-        text::Index::scan(input.bytes, base).map(Format::Text)
+        Ok(if bitcode::is_bitcode(input.bytes) {
+            Format::Bitcode(bitcode::Index::scan(input.bytes, base)?.into())
+        } else {
+            Format::Text(text::Index::scan(input.bytes, base)?.into())
+        })
     }
 
     fn data_layout(&self) -> &str {
         match self {
-            Format::Text(text) => &text.data_layout,
+            Format::Text(index) => &index.data_layout,
+            Format::Bitcode(index) => &index.data_layout,
         }
     }
 
     fn declare(&mut self, types: &Types, attributes: &mut Vec<Attributes<'s>>) -> Result<Declarations<'s>> {
         match self {
-            Format::Text(text) => text.declare(types, attributes),
+            Format::Text(index) => index.declare(types, attributes),
+            Format::Bitcode(index) => index.declare(types, attributes),
         }
     }
 
     fn nodes(&self) -> &dyn Nodes<'s> {
         match self {
-            Format::Text(text) => text,
+            Format::Text(index) => &**index,
+            Format::Bitcode(index) => &**index,
         }
     }
 }

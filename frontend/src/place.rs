@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::Input;
+use crate::bitcode::is_bitcode;
 use crate::text::BYTE_ORDER_MARK;
 
 /// A position in an input.
@@ -34,7 +35,7 @@ impl<'s> Place<'s> {
     }
 
     fn within(input: &Input<'s>, offset: usize) -> Self {
-        if input.is_bitcode() {
+        if is_bitcode(input.bytes) {
             return Self::whole(input.name);
         }
         let bytes = input.bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(input.bytes);

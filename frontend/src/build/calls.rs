@@ -105,12 +105,14 @@ impl Builder<'_> {
         self.emit_with_results(self.inst(Op::VA_ARG, Ty::VOID).with_imm(ty.0.into()), ty)
     }
 
-    /// For an entry of `!callalign`.
-    pub fn set_call_alignment(&mut self, emitted: Emitted, entry: u64) {
+    /// For `!callalign`.
+    pub fn set_call_alignments(&mut self, emitted: Emitted, entries: &[u64]) {
         let body = &mut *self.body;
         for inst in emitted.map(|value| &body.function[Value(value)]).filter(|inst| inst.op == Op::CALL) {
             let site = &mut body.calls[inst.imm as usize];
-            Param::set_stack_align(&mut site.result, &mut body.call_args[site.args.range()], entry);
+            for &entry in entries {
+                Param::set_stack_align(&mut site.result, &mut body.call_args[site.args.range()], entry);
+            }
         }
     }
 }

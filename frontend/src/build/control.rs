@@ -17,7 +17,8 @@ impl Builder<'_> {
     pub fn begin_block(&mut self, label: Local, at: u32) -> Result<()> {
         self.block = self.body.function.add_block();
         (self.label, self.ordinary) = (label, 0);
-        self.define(label, Operand { ty: Ty::LABEL, handle: 0, at }, at)
+        // Messages spell a label as it is used, since its definition may be implied.
+        self.define(label, Operand { ty: Ty::LABEL, ..self.slot(label).operand }, at)
     }
 
     /// Whether a block has been begun and has no terminator yet.

@@ -43,6 +43,11 @@ impl Builder<'_> {
     }
 
     #[inline]
+    pub fn type_of(&self, local: Local) -> Ty {
+        self.slot(local).operand.ty
+    }
+
+    #[inline]
     pub fn use_local(&mut self, local: Local, ty: Ty, at: u32) -> Result<Operand> {
         let mut slot = self.slot(local);
         if slot.operand.ty != ty || matches!(ty, Ty::VOID | Ty::LABEL) {
@@ -78,9 +83,9 @@ impl Builder<'_> {
     pub fn use_label(&mut self, local: Local, at: u32) -> Result<Local> {
         if self.slot(local).operand.ty != Ty::LABEL {
             self.require_unused(local, Ty::LABEL, at)?;
-            self.scratch.slots[local.0 as usize].operand = Operand { ty: Ty::LABEL, handle: 0, at };
             self.undefined += 1;
         }
+        self.scratch.slots[local.0 as usize].operand = Operand { ty: Ty::LABEL, handle: 0, at };
         Ok(local)
     }
 

@@ -201,7 +201,7 @@ impl<'m> Builder<'m> {
     }
 
     /// Accounts for work that is out of proportion to the input's length.
-    fn spend(&mut self, leaves: usize) -> Result<()> {
+    pub fn spend(&mut self, leaves: usize) -> Result<()> {
         self.leaves_spent += leaves as u64;
         if self.leaves_spent > limits::FUNCTION_LEAVES {
             refuse!(self.at, "aggregates and constants here spread into over {} parts", limits::FUNCTION_LEAVES);

@@ -103,7 +103,6 @@ impl<'s> Parser<'_, 's> {
     /// All that precedes the result type of a function or a call. The result's type is left `void`.
     #[inline]
     pub fn prefix(&mut self) -> Result<Prefix> {
-        const PTX_KERNEL: u64 = 71;
         let mut prefix = Prefix { linkage: Linkage::External, is_kernel: false, space: 0, result: Param::default() };
         loop {
             match self.word() {
@@ -115,7 +114,7 @@ impl<'s> Parser<'_, 's> {
                 }
                 b"cc" => {
                     self.advance(2);
-                    prefix.is_kernel = self.number()? == PTX_KERNEL;
+                    prefix.is_kernel = self.number()? == crate::global::KERNEL_CONVENTION;
                 }
                 word if let Some(linkage) = keywords::linkage(word) => {
                     prefix.linkage = linkage;

@@ -124,9 +124,7 @@ impl<'s> Reader<'_, 's> {
                 (b"dbg", node) => self.build.set_debug(emitted, node),
                 (b"invariant.load", _) => self.build.set_invariant(emitted),
                 (b"llvm.loop", node) if index.forbids_unrolling(node)? => self.build.set_no_unroll(emitted),
-                (b"callalign", node) => {
-                    index.integers(node)?.into_iter().for_each(|it| self.build.set_call_alignment(emitted.clone(), it));
-                }
+                (b"callalign", node) => self.build.set_call_alignments(emitted, &index.integers(node)?),
                 _ => {}
             }
         }

@@ -64,19 +64,14 @@ impl<'s> Index<'s> {
 
     /// A declaration of `void (...)`, which is all that an undeclared intrinsic gets.
     fn blank_global(&self, entry: &Entry<'s>) -> Global<'s> {
-        let signature = Signature { is_variadic: true, ..Signature::default() };
+        let name = match &entry.name {
+            Name::Text(text) => text.clone(),
+            Name::Number(number) => Cow::Owned(number.to_string().into()),
+        };
+        let (source, header) = (self.base + entry.name_place as u32, FunctionHeader::declaration(Signature::unknown()));
         Global {
-            name: match &entry.name {
-                Name::Text(text) => text.clone(),
-                Name::Number(number) => Cow::Owned(number.to_string().into()),
-            },
             is_unnamed: matches!(entry.name, Name::Number(_)),
-            linkage: Linkage::External,
-            space: 0,
-            source: self.base + entry.name_place as u32,
-            from_library: false,
-            annotations: Vec::new(),
-            definition: Definition::Function(FunctionHeader::declaration(signature)),
+            ..Global::new(name, source, Definition::Function(header))
         }
     }
 
@@ -207,7 +202,7 @@ impl<'s> Parser<'_, 's> {
             let word = self.word();
             match word {
                 b"global" | b"constant" | b"alias" => return Ok(prefix),
-                b"ifunc" => refuse!(self.at(), "`ifunc` is not supported on a GPU, whose loader calls no resolvers"),
+                b"ifunc" => return Err(crate::global::no_ifunc(self.at())),
                 b"addrspace" => {
                     prefix.space = self.address_space()?.unwrap_or(0);
                     continue;
@@ -264,9 +259,7 @@ impl<'s> Reader<'_, 's> {
         let is_constant = self.text.keyword(|word| Some(word == b"constant"), "")?;
         let (at, ty) = (self.text.at(), self.text.ty()?);
         let is_defined = !matches!(prefix.linkage, Some(Linkage::External | Linkage::ExternWeak));
-        if is_defined || ty.aggregate_index().is_none() {
-            self.build.types.require_sized(ty, at)?;
-        }
+        self.build.types.require_storable(ty, is_defined, at)?;
         let mut image = is_defined.then(Image::new);
         if let Some(image) = &mut image {
             self.initializer(ty, 0, image)?;
@@ -295,8 +288,13 @@ impl Parser<'_, '_> {
                 _ => return Err(self.expected("a property of the variable")),
             }
         }
-        while self.group_reference()?.is_some() || self.peek() == b'"' && self.function_attribute(&mut <_>::default())?
-        {
+        // A variable's attributes, even `align`, say nothing about its code.
+        while !self.is_at_item() {
+            if self.eat_word("align") {
+                self.alignment()?;
+            } else if self.group_reference()?.is_none() && !self.function_attribute(&mut Attributes::default())? {
+                break;
+            }
         }
         Ok((align, section))
     }

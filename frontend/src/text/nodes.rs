@@ -176,8 +176,8 @@ impl<'s> Nodes<'s> for Index<'s> {
     fn debug(&self, node: Handle) -> Result<DebugNode<'s>> {
         let mut cursor = self.open(node)?;
         let kind = cursor.word();
-        let (is_subprogram, is_silent) = (kind == b"DISubprogram", kind == b"DICompileUnit");
-        let mut node = DebugNode { is_subprogram, is_silent, ..DebugNode::default() };
+        let (subprogram, is_silent) = (if kind == b"DISubprogram" { node } else { 0 }, kind == b"DICompileUnit");
+        let mut node = DebugNode { subprogram, is_silent, ..DebugNode::default() };
         cursor.advance(kind.len());
         let mut is_first = true;
         let has_fields = !matches!(kind, b"DIExpression" | b"DIArgList") && cursor.eat(b'(');

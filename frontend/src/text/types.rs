@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::cursor::is_name_byte;
 use super::{NamedType, Parser, keywords};
+use crate::types::{no_foreign_type, no_scalable_vector};
 use crate::{Types, limits};
 
 /// The states of a named type before it has a [`Ty`].
@@ -64,9 +65,7 @@ impl Parser<'_, '_> {
             }
             b'p' if self.eat_word("ptr") => Ok(Ty::pointer(self.address_space()?.unwrap_or(0))),
             b'%' | b'{' | b'[' | b'<' => self.nested(Self::compound_type),
-            b't' | b'x' if matches!(self.word(), b"target" | b"x86_mmx" | b"x86_amx") => {
-                refuse!(at, "the type {} belongs to another target", self.describe())
-            }
+            b't' | b'x' if matches!(self.word(), b"target" | b"x86_mmx" | b"x86_amx") => Err(no_foreign_type(at)),
             _ => self.keyword(keywords::simple_type, "a type"),
         }
     }
@@ -143,7 +142,7 @@ impl Parser<'_, '_> {
     /// The inside of an array type or a vector type.
     fn sequence(&mut self, open: u8, at: u32) -> Result<Ty> {
         if self.is_at_word("vscale") {
-            refuse!(at, "scalable vectors are not supported: a GPU's vectors have fixed lengths");
+            return Err(no_scalable_vector(at));
         }
         let count = self.number()?;
         self.expect_word("x")?;

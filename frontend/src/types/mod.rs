@@ -5,8 +5,8 @@ mod table;
 
 use std::fmt::Write;
 
-use lowerdeck_runtime::Result;
 use lowerdeck_runtime::ir::Ty;
+use lowerdeck_runtime::{Error, Result};
 use smallvec::SmallVec;
 
 use crate::{ReadOptions, limits};
@@ -203,6 +203,11 @@ impl Types {
         Ok(())
     }
 
+    /// A variable that is only declared may have an opaque type.
+    pub(crate) fn require_storable(&self, ty: Ty, is_defined: bool, at: u32) -> Result<()> {
+        if is_defined || ty.aggregate_index().is_none() { self.require_sized(ty, at) } else { Ok(()) }
+    }
+
     /// The number of leaves, if a value can have this type.
     pub(crate) fn require_value(&self, ty: Ty, at: u32) -> Result<usize> {
         if !matches!(ty, Ty::TOKEN | Ty::METADATA) && !self.is_sized(ty) {
@@ -304,4 +309,12 @@ impl Types {
         });
         index.map(Ty::aggregate)
     }
+}
+
+pub(crate) fn no_scalable_vector(at: u32) -> Error {
+    Error::new(at, "scalable vectors are not supported: a GPU's vectors have fixed lengths")
+}
+
+pub(crate) fn no_foreign_type(at: u32) -> Error {
+    Error::new(at, "types of other targets, such as `target(...)` and `x86_amx`, are not supported")
 }
