@@ -1,38 +1,30 @@
-//! A function's blocks, and the names of its values.
+//! A function's blocks.
 
-use std::borrow::Cow;
+
 
 use lowerdeck_runtime::Result;
 use lowerdeck_runtime::ir::Ty;
-use rustc_hash::FxHashMap;
+
 
 use super::cursor::{Name, is_name_byte};
+use super::locals::Locals;
 use super::{Index, Reader};
 use crate::build::{Builder, Local, Operand};
 use crate::metadata::Nodes;
 use crate::module::BodyRequest;
 use crate::{Body, BodyReader};
 
-#[derive(Default)]
-pub(super) struct Locals<'s> {
-    named: FxHashMap<Cow<'s, [u8]>, Local>,
-    /// Numbers below this are in `Scratch::numbered`, and the rest in `sparse`.
-    dense_limit: usize,
-    sparse: FxHashMap<u32, Local>,
-    next_number: u32,
-}
-
 impl<'s> Index<'s> {
     pub fn read_body(&self, request: &BodyRequest<'_, 's>, buffers: &mut BodyReader, body: &mut Body) -> Result<()> {
         let (entry, types) = (&self.globals[request.index as usize], &request.module.types);
         let spell = |at| self.spell(at);
-        buffers.text.numbered.clear();
+        
         buffers.text.operands.clear();
         let mut reader = Reader {
             text: self.parser(types, entry.body.start),
             build: Builder::new(types, body, &mut buffers.build, &spell),
             linked: Some((request.module, request.ids)),
-            locals: Locals { dense_limit: entry.body.end - entry.header.start, ..Locals::default() },
+            locals: Locals::new(entry.body.end - entry.header.start, &mut buffers.text.locals),
             scratch: &mut buffers.text,
         };
         let at = self.base + entry.name_place as u32;
@@ -90,9 +82,7 @@ impl<'s> Reader<'_, 's> {
         let at = self.text.at();
         let named = match self.text.peek() {
             b'%' => {
-                let name = self.text.name()?;
-                self.text.expect(b'=')?;
-                Some(self.new_local(Some(name), at)?)
+                let local = self.result_local()?; self.text.expect(b'=')?; Some(local)
             }
             b'#' if self.text.rest().starts_with(b"#dbg_") => return self.debug_record(),
             _ => None,
@@ -129,53 +119,6 @@ impl<'s> Reader<'_, 's> {
             }
         }
         Ok(())
-    }
-
-    /// The local that a definition names, or else the one with the next number.
-    #[inline]
-    fn new_local(&mut self, name: Option<Name<'s>>, at: u32) -> Result<Local> {
-        let next = self.locals.next_number;
-        match name.unwrap_or(Name::Number(next)) {
-            Name::Text(text) => Ok(self.named(text)),
-            Name::Number(number) if number < next => {
-                refuse!(at, "numbers must rise through a function, so this one should be %{next} or higher")
-            }
-            Name::Number(number) => {
-                self.locals.next_number = number.saturating_add(1);
-                Ok(self.numbered(number))
-            }
-        }
-    }
-
-    /// `%name` or `%7`.
-    #[inline]
-    pub fn local(&mut self) -> Result<Local> {
-        Ok(match self.text.name()? {
-            Name::Number(number) => self.numbered(number),
-            Name::Text(text) => self.named(text),
-        })
-    }
-
-    #[inline]
-    fn named(&mut self, name: Cow<'s, [u8]>) -> Local {
-        /// A guess at the text for each name, which saves growing the table.
-        const BYTES_PER_NAME: usize = 256;
-        if self.locals.named.capacity() == 0 {
-            self.locals.named.reserve(self.locals.dense_limit / BYTES_PER_NAME + 8);
-        }
-        *self.locals.named.entry(name).or_insert_with(|| self.build.add_local())
-    }
-
-    #[inline]
-    fn numbered(&mut self, number: u32) -> Local {
-        let (index, numbered) = (number as usize, &mut self.scratch.numbered);
-        if index >= numbered.len() {
-            if index >= self.locals.dense_limit {
-                return *self.locals.sparse.entry(number).or_insert_with(|| self.build.add_local());
-            }
-            numbered.resize((index + 64).min(self.locals.dense_limit), None);
-        }
-        *numbered[index].get_or_insert_with(|| self.build.add_local())
     }
 
     /// `%name`, as a label.

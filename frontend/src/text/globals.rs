@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use lowerdeck_runtime::Result;
 
-use super::body::Locals;
+use super::locals::Locals;
 use super::cursor::Name;
 use super::{Entry, EntryKind, Index, Parser, Reader, Scratch, keywords};
 use crate::build::{self, Builder, alignment};

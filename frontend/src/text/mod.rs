@@ -12,6 +12,7 @@ mod floats;
 mod globals;
 mod instructions;
 mod keywords;
+mod locals;
 mod memory;
 mod nodes;
 mod scan;
@@ -26,7 +27,7 @@ use rustc_hash::FxHashMap;
 
 use crate::build::{Builder, Local, Operand};
 use crate::{GlobalId, Module, Param, Types};
-use body::Locals;
+use locals::Locals;
 use cursor::{Cursor, Name};
 
 pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
@@ -115,7 +116,7 @@ pub(crate) struct Scratch {
     operands: Vec<Operand>,
     labels: Vec<Local>,
     params: Vec<Param>,
-    numbered: Vec<Option<Local>>,
+    locals: locals::Tables,
 }
 
 impl<'s> Index<'s> {

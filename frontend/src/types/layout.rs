@@ -11,17 +11,20 @@ pub(super) struct Layout {
     /// A width and its alignment, both in bits.
     integers: Table,
     vectors: Table,
+/// The alignments of `i1`, `i2`, `i4` and so on, which most questions are about.
+powers: [u64; 8],
 }
 
 impl Layout {
     /// The target's layout, in which the spaces in `narrowable` have 32-bit pointers if `module` says so.
     pub fn new(target: &str, module: &str, narrowable: &[u32]) -> Self {
         let integers = smallvec![(1, 8), (8, 8), (16, 16), (32, 32), (64, 32)];
-        let mut layout = Layout { pointers: Table::new(), integers, vectors: Table::new() };
+        let mut layout = Layout { pointers: Table::new(), integers, vectors: Table::new(), powers: [1; _] };
         layout.pointers.extend(entries(target, 'p'));
         layout.pointers.extend(entries(module, 'p').filter(|(space, bits)| narrowable.contains(space) && *bits == 32));
         layout.integers.extend(entries(target, 'i'));
         layout.vectors.extend(entries(target, 'v'));
+layout.powers = std::array::from_fn(|power| layout.search_integer(1 << power));
         layout
     }
 
@@ -30,8 +33,13 @@ impl Layout {
         find(&self.pointers, space).unwrap_or(64)
     }
 
-    /// A width that isn't listed is aligned as the next wider one, or else as the widest.
-    pub fn integer_align(&self, bits: u32) -> u64 {
+    #[inline]
+pub fn integer_align(&self, bits: u32) -> u64 {
+match self.powers.get(bits.trailing_zeros() as usize) { Some(&align) if bits.is_power_of_two() => align, _ => self.search_integer(bits) }
+}
+
+/// A width that isn't listed is aligned as the next wider one, or else as the widest.
+fn search_integer(&self, bits: u32) -> u64 {
         let wider = self.integers.iter().rev().filter(|entry| entry.0 >= bits).min_by_key(|entry| entry.0);
         let entry = wider.or_else(|| self.integers.iter().max_by_key(|entry| entry.0));
         entry.map_or(1, |entry| to_alignment(entry.1))

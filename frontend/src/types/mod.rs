@@ -78,10 +78,8 @@ impl Types {
     /// The distance between elements of an array.
     #[inline]
     pub fn size(&self, ty: Ty) -> u64 {
-        match ty {
-            Ty::I8 => 1,
-            _ => self.store_size(ty).next_multiple_of(self.align(ty)),
-        }
+        let slack = self.align(ty) - 1;
+        (self.store_size(ty) + slack) & !slack
     }
 
     pub fn align(&self, ty: Ty) -> u64 {
