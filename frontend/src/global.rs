@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::{Error, Result};
 use lowerdeck_runtime::ir::Ty;
-use lowerdeck_runtime::{Error, Result};
 
 use crate::Types;
 use crate::types::is_leaf;
@@ -264,4 +264,8 @@ impl FunctionHeader<'_> {
 
 pub(crate) fn no_ifunc(at: u32) -> Error {
     Error::new(at, "`ifunc` is not supported on a GPU, whose loader calls no resolvers")
+}
+
+pub(crate) fn no_intrinsic_address(at: u32) -> Error {
+    Error::new(at, "an intrinsic has no address; it can only be called")
 }

@@ -1,6 +1,6 @@
 //! Renders initialisers as the bytes and relocations that they are in memory.
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::{Function, Op, Ty, Value};
 
 use crate::build::{Builder, Operand};

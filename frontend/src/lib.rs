@@ -3,12 +3,8 @@
 //! A reader only decodes its format. What the IR means, and whether it is valid, is decided in `build` for
 //! instructions and constants, in `image` for initialisers, in `metadata` for nodes and in `link` for symbols.
 
-/// Returns an error at a position, with a formatted message that is kept off the hot path.
-macro_rules! refuse {
-    ($at:expr, $($message:tt)*) => {
-        return Err($crate::error($at, format_args!($($message)*)))
-    };
-}
+#[macro_use]
+mod error;
 
 mod bitcode;
 mod body;
@@ -24,6 +20,7 @@ mod text;
 mod types;
 
 pub use body::{Body, CallSite, InlineAsm};
+use error::{Error, Result};
 pub use global::{
     Address, Alias, Attributes, Definition, Extension, FunctionHeader, Global, GlobalId, Initializer, Linkage, Param,
     Relocation, Signature, Variable,
@@ -31,9 +28,3 @@ pub use global::{
 pub use module::{BodyReader, Input, Location, Module, ReadOptions};
 pub use place::Place;
 pub use types::Types;
-
-#[cold]
-#[inline(never)]
-fn error(at: u32, message: std::fmt::Arguments) -> lowerdeck_runtime::Error {
-    lowerdeck_runtime::Error::new(at, message.to_string())
-}

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use rustc_hash::FxHashMap;
 
 use crate::types::Shape;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 
 use crate::{Definition, Global, GlobalId, Param, limits};
 

@@ -149,9 +149,10 @@ impl<'s> Module<'s> {
         let unit = &self.units[input as usize];
         let request = BodyRequest { module: self, ids: &unit.ids, index, signature };
         match &unit.format {
-            Format::Text(index) => index.read_body(&request, reader, body),
-            Format::Bitcode(index) => index.read_body(&request, reader, body),
+            Format::Text(index) => index.read_body(&request, reader, body)?,
+            Format::Bitcode(index) => index.read_body(&request, reader, body)?,
         }
+        Ok(())
     }
 
     /// Resolves an [`Origin::debug`](lowerdeck_runtime::ir::Origin::debug), or a function's own handle.
@@ -195,13 +196,13 @@ impl<'s> Module<'s> {
         self.units.iter().rfind(|unit| node != 0 && unit.base <= node).map(|unit| unit.format.nodes())
     }
 
-    fn debug_node(&self, node: Handle) -> Result<DebugNode<'s>> {
+    fn debug_node(&self, node: Handle) -> crate::Result<DebugNode<'s>> {
         self.nodes_of(node).map_or_else(|| Ok(DebugNode::default()), |nodes| nodes.debug(node))
     }
 }
 
 impl<'s> Format<'s> {
-    fn scan(input: &Input<'s>, base: u32) -> Result<Self> {
+    fn scan(input: &Input<'s>, base: u32) -> crate::Result<Self> {
         Ok(if bitcode::is_bitcode(input.bytes) {
             Format::Bitcode(bitcode::Index::scan(input.bytes, base)?.into())
         } else {
@@ -216,7 +217,7 @@ impl<'s> Format<'s> {
         }
     }
 
-    fn declare(&mut self, types: &Types, attributes: &mut Vec<Attributes<'s>>) -> Result<Declarations<'s>> {
+    fn declare(&mut self, types: &Types, attributes: &mut Vec<Attributes<'s>>) -> crate::Result<Declarations<'s>> {
         match self {
             Format::Text(index) => index.declare(types, attributes),
             Format::Bitcode(index) => index.declare(types, attributes),

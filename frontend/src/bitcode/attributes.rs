@@ -1,6 +1,6 @@
 //! Groups of attributes, and the lists of them that functions and calls have.
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::Ty;
 use rustc_hash::FxHashMap;
 

@@ -1,7 +1,7 @@
 //! A function's block, and the numbers of its values.
 
+use crate::{Error, Result};
 use lowerdeck_runtime::ir::Ty;
-use lowerdeck_runtime::{Error, Result};
 
 use super::codes::{block, inst};
 use super::stream::{Entry, Fields, Record, Span, Stream, corrupt};
@@ -25,7 +25,7 @@ pub(super) fn spell(_: u32) -> String {
 
 impl<'s> Index<'s> {
     pub fn read_body(&self, request: &BodyRequest<'_, 's>, buffers: &mut BodyReader, body: &mut Body) -> Result<()> {
-        self.read_function(request, buffers, body).map_err(|error| {
+        self.read_function(request, buffers, body).map_err(|Error(error)| {
             let name = &request.module.globals[request.ids[request.index as usize] as usize].name;
             Error::new(error.source, format!("in `@{}`: {}", name.escape_ascii(), error.message))
         })

@@ -1,6 +1,6 @@
 //! Calls.
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::Ty;
 
 use super::attributes::Target;
@@ -22,14 +22,16 @@ impl Reader<'_, '_> {
         };
         let (function, callee) = (index.types.function(fields.next()?, at)?, self.reference(fields)?);
         let mut result = Param { ty: index.types.get(function.result, at)?, ..Param::default() };
+        let symbol = index.symbols.get(callee.number as usize);
         if result.ty == Ty::VOID
-            && let Some(symbol) = index.symbols.get(callee.number as usize)
+            && let Some(symbol) = symbol
             && module.globals[ids[symbol.index as usize] as usize].name.starts_with(b"llvm.dbg.")
         {
             return Ok(Operand::VOID);
         }
         let callee = match self.record_of(callee.number.into()).map_or(Ok(None), |constant| constant.asm(at))? {
             Some(asm) => Callee::Asm(asm),
+            None if let Some(&symbol) = symbol => Callee::Address(self.global(symbol, at)),
             None => Callee::Address(self.resolve(callee, at)?),
         };
         self.arguments(&function, fields)?;

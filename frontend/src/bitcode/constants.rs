@@ -1,13 +1,14 @@
 //! Constants, which are kept as records and built anew at each use.
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::{Flags, Ty};
 use smallvec::{SmallVec, smallvec};
 
 use super::codes::constant as code;
 use super::stream::{self, Fields, Record, Stream, corrupt, signed};
-use super::{Index, Reader, operators, types};
+use super::{Index, Reader, Symbol, operators, types};
 use crate::build::Operand;
+use crate::global::no_intrinsic_address;
 use crate::image::Image;
 use crate::types::{Shape, is_leaf};
 use crate::{InlineAsm, limits};
@@ -142,10 +143,14 @@ impl<'m> Reader<'m, '_> {
         Ok(())
     }
 
+    pub fn global(&mut self, symbol: Symbol, at: u32) -> Operand {
+        let id = self.linked.map_or(symbol.index, |(_, ids)| ids[symbol.index as usize]);
+        self.build.global(id, Ty::pointer(symbol.space), at)
+    }
+
     pub fn constant(&mut self, number: u64, at: u32) -> Result<Operand> {
-        if let Some(symbol) = self.index.symbols.get(number as usize) {
-            let id = self.linked.map_or(symbol.index, |(_, ids)| ids[symbol.index as usize]);
-            return Ok(self.build.global(id, Ty::pointer(symbol.space), at));
+        if let Some(&symbol) = self.index.symbols.get(number as usize) {
+            return if symbol.is_intrinsic { Err(no_intrinsic_address(at)) } else { Ok(self.global(symbol, at)) };
         }
         let constant = self.record_of(number).ok_or_else(|| corrupt(at, "a constant is missing"))?;
         let ty = constant.ty;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::Ty;
 
 use super::attributes::Target;
@@ -121,7 +121,7 @@ impl<'s> Index<'s> {
                     return Err(fields.corrupt("a global follows the constants"));
                 }
                 global.name = name.into();
-                self.symbols.push(Symbol { index: 0, space: global.space });
+                self.symbols.push(Symbol { index: 0, space: global.space, is_intrinsic: false });
                 progress.globals.push((global, value));
             }
             _ => {}
@@ -190,7 +190,9 @@ impl<'s> Index<'s> {
         globals.sort_by_key(rank);
         let mut unnamed = 0_u32;
         for ((index, number), (global, _)) in (0..).zip(numbers).zip(globals) {
-            self.symbols[number].index = index;
+            let is_intrinsic =
+                matches!(global.definition, Definition::Function(_)) && global.name.starts_with(b"llvm.");
+            self.symbols[number] = Symbol { index, space: global.space, is_intrinsic };
             if let Definition::Function(FunctionHeader { has_body: true, .. }) = global.definition {
                 self.body_places.insert(index, self.body_places.len());
             }

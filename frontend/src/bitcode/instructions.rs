@@ -1,6 +1,6 @@
 //! Instructions that compute or branch.
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::Ty;
 
 use super::body::Reference;

@@ -1,6 +1,6 @@
 //! Addresses, and the instructions that touch memory.
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::{Scope, Ty};
 
 use super::body::Reference;

@@ -16,7 +16,7 @@ mod operators;
 mod stream;
 mod types;
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use rustc_hash::FxHashMap;
 
 use crate::build::{Builder, Local, Operand};
@@ -58,6 +58,7 @@ struct Symbol {
     /// Its place among the input's globals, which are ordered as in the text form.
     index: u32,
     space: u32,
+    is_intrinsic: bool,
 }
 
 /// Reads values.

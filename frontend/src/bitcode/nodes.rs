@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 
 use super::Index;
 use super::codes::{block, inst, node as code};

@@ -1,6 +1,6 @@
 //! What the numbers of operators, flags and orderings mean.
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::{Flags, Op, Order, Ty};
 
 use super::stream::Fields;

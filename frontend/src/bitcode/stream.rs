@@ -1,6 +1,6 @@
 //! The bitstream container: blocks, records and their abbreviations.
 
-use lowerdeck_runtime::{Error, Result};
+use crate::{Error, Result};
 
 /// Far more than any writer uses. It keeps a record's cost in proportion to its bits.
 const MOST_ABBREVIATED_FIELDS: u64 = 128;

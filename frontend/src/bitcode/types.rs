@@ -1,6 +1,6 @@
 //! The table of types.
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::Ty;
 
 use super::codes::ty as code;

@@ -1,6 +1,6 @@
 //! Aggregate values, as lists of leaves, and the operations on vectors' lanes.
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::{Flags, Op, Span, Ty, Value};
 
 use super::{Builder, Operand};

@@ -1,6 +1,6 @@
 //! Arithmetic, comparisons, casts and `select`.
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::{Flags, Op, Ty, Value};
 
 use super::{Builder, Operand};

@@ -1,6 +1,6 @@
 //! Calls, inline assembly and `va_arg`.
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::{Flags, Inst, Op, Span, Ty, Value};
 
 use super::{Builder, Emitted, Operand};

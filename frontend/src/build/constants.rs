@@ -1,6 +1,6 @@
 //! Constants. Constant expressions are built as the instructions that they resemble.
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::{Inst, Op, Ty, Value};
 
 use super::{Builder, Operand};

@@ -1,7 +1,7 @@
 //! Blocks, their phis and their terminators.
 
+use crate::{Error, Result};
 use lowerdeck_runtime::ir::{Block, Flags, Op, Ty};
-use lowerdeck_runtime::{Error, Result};
 use smallvec::SmallVec;
 
 use super::{Builder, Emitted, Local, Operand};

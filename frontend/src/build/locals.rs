@@ -1,6 +1,6 @@
 //! A function's values and labels, which may be used before they are defined.
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::{Block, Inst, Op, Ty, Value};
 
 use super::{Builder, Operand};
@@ -47,7 +47,7 @@ impl Builder<'_> {
         self.slot(local).operand.ty
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn use_local(&mut self, local: Local, ty: Ty, at: u32) -> Result<Operand> {
         let mut slot = self.slot(local);
         if slot.operand.ty != ty || matches!(ty, Ty::VOID | Ty::LABEL) {
@@ -60,6 +60,7 @@ impl Builder<'_> {
         Ok(Operand { at, ..slot.operand })
     }
 
+    #[inline(never)]
     fn stand_in(&mut self, local: Local, ty: Ty, at: u32) -> Result<Operand> {
         self.types.require_value(ty, at)?;
         self.require_unused(local, ty, at)?;
@@ -89,7 +90,7 @@ impl Builder<'_> {
         Ok(local)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn define(&mut self, local: Local, operand: Operand, at: u32) -> Result<()> {
         if self.slot(local).operand.ty != Ty::VOID {
             self.fulfil(local, operand, at)?;
@@ -99,6 +100,7 @@ impl Builder<'_> {
     }
 
     /// Replaces the stand-in for a value that was used before its definition.
+    #[inline(never)]
     fn fulfil(&mut self, local: Local, operand: Operand, at: u32) -> Result<()> {
         let Slot { operand: early, block } = self.slot(local);
         if block != Block::NONE {

@@ -1,6 +1,6 @@
 //! Addresses, and the instructions that touch memory.
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::{Access, Field, Flags, Op, Order, Scope, Ty, Value};
 
 use super::{Builder, Emitted, Operand};

@@ -11,7 +11,7 @@ mod verify;
 
 use std::ops::Range;
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::{Block, Cfg, Dominators, Flags, Function, Inst, Op, Origin, Ty, Value};
 
 use crate::types::is_leaf;
@@ -257,7 +257,7 @@ impl<'m> Builder<'m> {
         operands.iter().try_for_each(|&operand| self.gather_more(operand))
     }
 
-    #[inline]
+    #[inline(always)]
     fn gather_more(&mut self, operand: Operand) -> Result<()> {
         if is_leaf(operand.ty) {
             self.scratch.values.push(operand.value());

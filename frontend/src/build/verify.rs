@@ -1,6 +1,6 @@
 //! The checks that need the whole function: labels, phis and dominance.
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::{Block, Function, Op, Ty, Value};
 
 use super::{Builder, Local};

@@ -1,10 +1,7 @@
 //! A function's blocks.
 
-
-
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::Ty;
-
 
 use super::cursor::{Name, is_name_byte};
 use super::locals::Locals;
@@ -18,7 +15,7 @@ impl<'s> Index<'s> {
     pub fn read_body(&self, request: &BodyRequest<'_, 's>, buffers: &mut BodyReader, body: &mut Body) -> Result<()> {
         let (entry, types) = (&self.globals[request.index as usize], &request.module.types);
         let spell = |at| self.spell(at);
-        
+
         buffers.text.operands.clear();
         let mut reader = Reader {
             text: self.parser(types, entry.body.start),
@@ -82,7 +79,9 @@ impl<'s> Reader<'_, 's> {
         let at = self.text.at();
         let named = match self.text.peek() {
             b'%' => {
-                let local = self.result_local()?; self.text.expect(b'=')?; Some(local)
+                let local = self.result_local()?;
+                self.text.expect(b'=')?;
+                Some(local)
             }
             b'#' if self.text.rest().starts_with(b"#dbg_") => return self.debug_record(),
             _ => None,

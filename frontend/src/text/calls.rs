@@ -1,6 +1,6 @@
 //! Calls.
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::Ty;
 
 use super::types::FunctionType;

@@ -1,6 +1,6 @@
 //! Operands, constants and initialisers.
 
-use lowerdeck_runtime::Result;
+use crate::{Error, Result};
 use lowerdeck_runtime::ir::Ty;
 
 use super::Reader;
@@ -8,6 +8,7 @@ use super::cursor::{Cursor, is_name_byte};
 use super::floats::{self, Words, multiply_add};
 use super::keywords::{self, Opcode};
 use crate::build::Operand;
+use crate::global::no_intrinsic_address;
 use crate::image::Image;
 use crate::types::{Shape, is_leaf};
 
@@ -112,15 +113,22 @@ impl<'s> Reader<'_, 's> {
             let local = self.local()?;
             return self.build.use_local(local, ty, at);
         }
+        self.constant(ty)
+    }
+
+    #[inline(never)]
+    fn constant(&mut self, ty: Ty) -> Result<Operand> {
+        let at = self.text.at();
         if (Ty::I1..=Ty::I64).contains(&ty)
             && let Some(bits) = self.text.short_integer()
         {
             return Ok(self.build.small(ty, bits, at));
         }
-        self.constant(ty)
+        self.other_constant(ty)
     }
 
-    fn constant(&mut self, ty: Ty) -> Result<Operand> {
+    #[inline(never)]
+    fn other_constant(&mut self, ty: Ty) -> Result<Operand> {
         let at = self.text.at();
         if self.text.peek() == b'@' {
             return self.global(ty);
@@ -155,6 +163,7 @@ impl<'s> Reader<'_, 's> {
         }
     }
 
+    /// `ty` is `void` where the global is written without one.
     fn global(&mut self, ty: Ty) -> Result<Operand> {
         let (at, index) = (self.text.at(), self.text.context.index);
         if self.text.peek() != b'@' {
@@ -163,7 +172,11 @@ impl<'s> Reader<'_, 's> {
         let Some(&own) = index.global_names.get(&self.text.name()?) else {
             refuse!(at, "{} is not declared", index.spell(at));
         };
-        let pointer = Ty::pointer(index.globals[own as usize].space);
+        let entry = &index.globals[own as usize];
+        if ty != Ty::VOID && entry.is_intrinsic() {
+            return Err(no_intrinsic_address(at));
+        }
+        let pointer = Ty::pointer(entry.space);
         if ty != pointer && ty != Ty::VOID {
             refuse!(
                 at,
@@ -228,9 +241,9 @@ impl<'s> Reader<'_, 's> {
     }
 
     #[cold]
-    fn no_value(&self, ty: Ty, at: u32) -> lowerdeck_runtime::Error {
+    fn no_value(&self, ty: Ty, at: u32) -> Error {
         let (ty, found) = (self.build.types.display(ty), self.text.context.index.spell(at));
-        crate::error(at, format_args!("expected a value of type `{ty}`, found {found}"))
+        Error::formatted(at, format_args!("expected a value of type `{ty}`, found {found}"))
     }
 
     /// `c"..."`, if it is here.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use lowerdeck_runtime::{Error, Result};
+use crate::{Error, Result};
 
 /// Between calls, it stands on the first byte of a token.
 #[derive(Clone)]
@@ -20,10 +20,22 @@ pub(super) enum Name<'s> {
     Text(Cow<'s, [u8]>),
 }
 
-const NAME_BYTES: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0);
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Name,
+    /// Also what may open a comment.
+    Blank,
+    Other,
+}
+
+static CLASSES: [Class; 256] = {
+    let (mut table, mut byte) = ([Class::Other; 256], 0);
     while byte < table.len() {
-        table[byte] = matches!(byte as u8, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.' | b'$' | b'-');
+        table[byte] = match byte as u8 {
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.' | b'$' | b'-' => Class::Name,
+            b' ' | b'\t' | b'\r' | b'\n' | b';' | b'/' => Class::Blank,
+            _ => Class::Other,
+        };
         byte += 1;
     }
     table
@@ -31,7 +43,7 @@ const NAME_BYTES: [bool; 256] = {
 
 #[inline]
 pub(super) fn is_name_byte(byte: u8) -> bool {
-    NAME_BYTES[byte as usize]
+    CLASSES[byte as usize] == Class::Name
 }
 
 impl<'s, C> Cursor<'s, C> {
@@ -76,24 +88,40 @@ impl<'s, C> Cursor<'s, C> {
     #[inline(always)]
     pub fn advance(&mut self, len: usize) {
         self.place += len;
-        self.place += usize::from(self.peek() == b' ');
-        if matches!(self.peek(), 0..=b' ' | b';' | b'/') {
+        if self.peek() == b' ' {
+            self.place += 1;
+        }
+        if CLASSES[self.peek() as usize] == Class::Blank {
             self.skip_blanks();
         }
     }
 
+    /// The usual case is the indented start of the next line.
     #[inline(never)]
     fn skip_blanks(&mut self) {
-        loop {
-            match self.rest() {
-                [b'\n', b' ', b' ', ..] => self.place += 3,
-                [b' ', b' ', b' ', b' ', b' ', b' ', b' ', b' ', ..] => self.place += 8,
-                [b' ' | b'\t' | b'\r' | b'\n', ..] => self.place += 1,
-                rest @ [b';', ..] => self.place += memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()),
-                [b'/', b'*', rest @ ..] if let Some(len) = memchr::memmem::find(rest, b"*/") => self.place += len + 4,
-                _ => return,
-            }
+        match self.rest() {
+            [b'\n', b' ', b' ', b'%' | b'a'..=b'z', ..] => self.place += 3,
+            _ => self.skip_any_blanks(),
         }
+    }
+
+    #[inline(never)]
+    fn skip_any_blanks(&mut self) {
+        const SPACES: u64 = u64::from_le_bytes([b' '; 8]);
+        let mut rest = self.rest();
+        loop {
+            let len = match rest {
+                [b' ', ..] => rest
+                    .first_chunk()
+                    .map_or(1, |&bytes| (u64::from_le_bytes(bytes) ^ SPACES).trailing_zeros() as usize / 8),
+                [b'\t' | b'\r' | b'\n', ..] => 1,
+                [b';', ..] => memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()),
+                [b'/', b'*', inside @ ..] if let Some(len) = memchr::memmem::find(inside, b"*/") => len + 4,
+                _ => break,
+            };
+            rest = &rest[len..];
+        }
+        self.place = self.bytes.len() - rest.len();
     }
 
     /// Whether only blanks lie between the start of the line and here.
@@ -292,7 +320,7 @@ impl<'s, C> Cursor<'s, C> {
     pub fn expected(&self, wanted: &str) -> Error {
         // The end of one input is also the start of the next.
         let at = self.base + self.place.min(self.bytes.len().saturating_sub(1)) as u32;
-        crate::error(at, format_args!("expected {wanted}, found {}", self.describe()))
+        Error::formatted(at, format_args!("expected {wanted}, found {}", self.describe()))
     }
 
     #[cold]

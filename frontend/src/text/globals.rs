@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 
-use super::locals::Locals;
 use super::cursor::Name;
+use super::locals::Locals;
 use super::{Entry, EntryKind, Index, Parser, Reader, Scratch, keywords};
 use crate::build::{self, Builder, alignment};
 use crate::image::{Image, address_of};

@@ -1,6 +1,6 @@
 //! Instructions that compute or branch. Constant expressions share their syntax.
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::{Flags, Ty};
 use smallvec::SmallVec;
 
@@ -46,10 +46,20 @@ impl Reader<'_, '_> {
         }
     }
 
-    #[inline]
+    /// Two letters tell most types and predicates from flags.
+    #[inline(always)]
+    fn may_be_at_flag(&self) -> bool {
+        matches!(self.text.rest(), [b'n' | b'a' | b'c' | b'e' | b'r', ..] | [b'f', b'a', ..] | [b'd', b'i', ..])
+    }
+
+    #[inline(always)]
     pub fn flags(&mut self, allowed: Flags) -> Result<Flags> {
+        if self.may_be_at_flag() { self.some_flags(allowed) } else { Ok(Flags::empty()) }
+    }
+
+    fn some_flags(&mut self, allowed: Flags) -> Result<Flags> {
         let mut flags = Flags::empty();
-        while matches!(self.text.peek(), b'a' | b'c'..=b'f' | b'n' | b'r')
+        while self.may_be_at_flag()
             && let word = self.text.word()
             && let Some(flag) = keywords::flag(word)
         {

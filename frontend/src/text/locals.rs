@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use rustc_hash::FxHashMap;
 
 use super::Reader;
@@ -114,6 +114,7 @@ impl<'s> Reader<'_, 's> {
         Ok(local)
     }
 
+    #[inline(never)]
     fn short(&mut self, name: ShortName) -> Local {
         *self.scratch.locals.short.entry(name).or_insert_with(|| self.build.add_local())
     }

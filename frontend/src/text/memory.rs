@@ -1,6 +1,6 @@
 //! Instructions that touch memory.
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::Order;
 
 use super::{Parser, Reader, keywords};

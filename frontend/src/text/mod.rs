@@ -27,8 +27,8 @@ use rustc_hash::FxHashMap;
 
 use crate::build::{Builder, Local, Operand};
 use crate::{GlobalId, Module, Param, Types};
-use locals::Locals;
 use cursor::{Cursor, Name};
+use locals::Locals;
 
 pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
@@ -67,6 +67,12 @@ struct Entry<'s> {
     body: Range<usize>,
     space: u32,
     first_parameter: u32,
+}
+
+impl Entry<'_> {
+    fn is_intrinsic(&self) -> bool {
+        self.kind != EntryKind::Data && matches!(&self.name, Name::Text(name) if name.starts_with(b"llvm."))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

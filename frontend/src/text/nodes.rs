@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::Ty;
 use rustc_hash::FxHashMap;
 
@@ -62,7 +62,8 @@ impl<'s, C> Cursor<'s, C> {
     /// `!kind !node`.
     #[inline]
     pub(super) fn attachment(&mut self, index: &Index) -> Result<(&'s [u8], Handle)> {
-        Ok((self.kind()?, self.node(index)?))
+        let kind = if self.eat_word("!dbg") { b"dbg" } else { self.kind()? };
+        Ok((kind, self.node(index)?))
     }
 
     /// `!7`, or a node that is written in place.

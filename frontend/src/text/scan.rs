@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicU32;
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use memchr::{memchr, memchr2, memchr3, memrchr2};
 
 use super::cursor::{Cursor, Name};

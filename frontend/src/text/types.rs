@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use lowerdeck_runtime::Result;
+use crate::Result;
 use lowerdeck_runtime::ir::Ty;
 use smallvec::SmallVec;
 
@@ -25,6 +25,21 @@ pub(super) struct FunctionType {
 impl Parser<'_, '_> {
     #[inline]
     pub fn ty(&mut self) -> Result<Ty> {
+        // The commonest types, where no suffix can follow.
+        let (ty, len) = match self.rest().first_chunk() {
+            Some([b'p', b't', b'r', b' ', b'%' | b'@']) => (Ty::PTR, 4),
+            Some([b'i', b'3', b'2', b' ', b'%' | b'0'..=b'9']) => (Ty::I32, 4),
+            Some([b'i', b'6', b'4', b' ', b'%' | b'0'..=b'9']) => (Ty::I64, 4),
+            Some([b'i', b'8', b' ', b'%' | b'0'..=b'9', _]) => (Ty::I8, 3),
+            Some([b'i', b'1', b' ', b'%', _]) => (Ty::I1, 3),
+            _ => return self.any_type(),
+        };
+        self.place += len;
+        Ok(ty)
+    }
+
+    #[inline(never)]
+    fn any_type(&mut self) -> Result<Ty> {
         let ty = self.base_type()?;
         if !self.is_at_type_suffix() {
             return Ok(ty);
@@ -44,17 +59,6 @@ impl Parser<'_, '_> {
 
     #[inline(always)]
     fn base_type(&mut self) -> Result<Ty> {
-        let (ty, len) = match self.rest() {
-            [b'i', b'3', b'2', next, ..] if !is_name_byte(*next) => (Ty::I32, 3),
-            [b'i', b'6', b'4', next, ..] if !is_name_byte(*next) => (Ty::I64, 3),
-            [b'p', b't', b'r', b' ', b'%', ..] => (Ty::PTR, 3),
-            _ => return self.other_base_type(),
-        };
-        self.advance(len);
-        Ok(ty)
-    }
-
-    fn other_base_type(&mut self) -> Result<Ty> {
         let at = self.at();
         match self.peek() {
             b'i' if let (bits, len @ 1..) = self.digits(1)
@@ -102,6 +106,7 @@ impl Parser<'_, '_> {
         Types::address_space(space, at).map(Some)
     }
 
+    #[inline(never)]
     fn compound_type(&mut self) -> Result<Ty> {
         let (start, at, types) = (self.place, self.at(), self.context.types);
         if self.context.is_defining_type {
@@ -192,6 +197,7 @@ impl Parser<'_, '_> {
         matches!(self.peek(), b'*' | b'(') || self.peek() == b'a' && self.is_at_word("addrspace")
     }
 
+    #[inline(never)]
     fn type_suffixes(&mut self, mut ty: Ty) -> Result<(Ty, Option<FunctionType>)> {
         let mut function = None;
         while self.is_at_type_suffix() {

@@ -11,8 +11,8 @@ pub(super) struct Layout {
     /// A width and its alignment, both in bits.
     integers: Table,
     vectors: Table,
-/// The alignments of `i1`, `i2`, `i4` and so on, which most questions are about.
-powers: [u64; 8],
+    /// The alignments of `i1`, `i2`, `i4` and so on, which most questions are about.
+    powers: [u64; 8],
 }
 
 impl Layout {
@@ -24,7 +24,7 @@ impl Layout {
         layout.pointers.extend(entries(module, 'p').filter(|(space, bits)| narrowable.contains(space) && *bits == 32));
         layout.integers.extend(entries(target, 'i'));
         layout.vectors.extend(entries(target, 'v'));
-layout.powers = std::array::from_fn(|power| layout.search_integer(1 << power));
+        layout.powers = std::array::from_fn(|power| layout.search_integer(1 << power));
         layout
     }
 
@@ -34,12 +34,15 @@ layout.powers = std::array::from_fn(|power| layout.search_integer(1 << power));
     }
 
     #[inline]
-pub fn integer_align(&self, bits: u32) -> u64 {
-match self.powers.get(bits.trailing_zeros() as usize) { Some(&align) if bits.is_power_of_two() => align, _ => self.search_integer(bits) }
-}
+    pub fn integer_align(&self, bits: u32) -> u64 {
+        match self.powers.get(bits.trailing_zeros() as usize) {
+            Some(&align) if bits.is_power_of_two() => align,
+            _ => self.search_integer(bits),
+        }
+    }
 
-/// A width that isn't listed is aligned as the next wider one, or else as the widest.
-fn search_integer(&self, bits: u32) -> u64 {
+    /// A width that isn't listed is aligned as the next wider one, or else as the widest.
+    fn search_integer(&self, bits: u32) -> u64 {
         let wider = self.integers.iter().rev().filter(|entry| entry.0 >= bits).min_by_key(|entry| entry.0);
         let entry = wider.or_else(|| self.integers.iter().max_by_key(|entry| entry.0));
         entry.map_or(1, |entry| to_alignment(entry.1))

@@ -5,8 +5,8 @@ mod table;
 
 use std::fmt::Write;
 
+use crate::{Error, Result};
 use lowerdeck_runtime::ir::Ty;
-use lowerdeck_runtime::{Error, Result};
 use smallvec::SmallVec;
 
 use crate::{ReadOptions, limits};

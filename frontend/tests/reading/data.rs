@@ -77,7 +77,8 @@ fn literals_have_their_bits() {
         ("i64 bitcast (<2 x i32> <i32 1, i32 2> to i64)", 0x2_0000_0001),
         ("ptr getelementptr ({i8, i32}, ptr null, i32 1, i32 1)", 12),
         (
-            "i64 sub (i64 ptrtoint (ptr addrspace(1) getelementptr (i32, ptr addrspace(1) @a, i8 2) to i64), i64 ptrtoint (ptr addrspace(1) @a to i64))",
+            "i64 sub (i64 ptrtoint (ptr addrspace(1) getelementptr (i32, ptr addrspace(1) @a, i8 2) to i64),
+                i64 ptrtoint (ptr addrspace(1) @a to i64))",
             8,
         ),
     ];

@@ -40,6 +40,7 @@ fn in_instructions() {
         ("freeze <1 x i32> <i32 ^%i>", "a value of type `i32`"),
         ("call void (i8) @f(^i32 1)", "expected type `i8`"),
         ("call void ^@missing()", "`@missing` is not declared"),
+        ("freeze ptr ^@llvm.trap", "has no address"),
         ("call i8 ^@llvm.trap()", "declared to return `void`"),
         ("call void @f() [ ^\"deopt\"() ]", "not supported"),
         ("freeze i8 0, !dbg ^!7", "`!7` is not defined"),

@@ -55,7 +55,8 @@ fn names_and_numbers_may_be_implied_skipped_or_quoted() {
 
 #[test]
 fn unknown_attributes_and_metadata_are_skipped() {
-    let text = r#"define novel(1, 2) i8 @f(ptr shiny "a"="b" %p) future(x: y) denormal_fpenv(float: preservesign) #3 !new !{} {
+    let text = r#"define novel(1, 2) i8 @f(ptr shiny "a"="b" %p) future(x: y)
+        denormal_fpenv(float: preservesign) #3 !new !{} {
         %x = call newcc fresh i8 @f(ptr shiny(4) null) latest #9, !new !DIUnheardOf(a: 1)
         ret i8 %x }
         attributes #3 = { noinline later=4 "k"="v" }"#;
