@@ -36,7 +36,7 @@ operations! {
     ALIAS
     /// Made by the legalizer: a value that no one register holds, whose arguments are its parts.
     PARTS
-    /// Made by the legalizer: the address of a name in the assembly, plus an offset.
+    /// Made by the legalizer: a name in the assembly, or the one argument, plus an offset.
     SYMBOL
 
     // Control flow. [`Function::blocks_of`] gives the blocks.
@@ -56,12 +56,14 @@ operations! {
     CALL
     /// Inline assembly. As `CALL`, without the callee.
     ASM
-    /// A row of the rules' intrinsic catalogue, numbered by `imm`.
-    INTRINSIC
+    /// Made by the legalizer: an instruction that a fold selected.
+    FOLDED
     /// Argument: the size in bytes, an `i64`. `imm` is an [`Access`](super::Access), for the alignment.
     ALLOCA
     /// Argument: the address of the `va_list`. `imm` is the type that is read. One result a leaf.
     VA_ARG
+    /// Argument: the address of the `va_list`.
+    VA_START
     /// Arguments: a pointer, and a byte offset as wide as it. Both are vectors, or neither.
     PTRADD
     PTRTOINT
@@ -98,8 +100,14 @@ operations! {
     FENCE
 
     // Made from intrinsic calls, by the passes or by the legalizer.
-    MEMCPY MEMMOVE MEMSET SMIN SMAX UMIN UMAX
-    ANYEXT SIGN_EXTEND_INREG ASSUME_ZEXT ASSUME_SEXT ZLOAD LO HI PAIR LANE SPLAT
+    MEMCPY MEMMOVE MEMSET STACK_ALLOCATE SMIN SMAX UMIN UMAX
+    ANYEXT SIGN_EXTEND_INREG ZLOAD CONCAT FIELD
+
+    // Built into the legalizer: they only rearrange parts.
+    WIDEN NARROW LO HI PAIR JOIN LANE SPLAT ASSUME_ZEXT ASSUME_SEXT
+
+    // Asked for by the writer.
+    COPY LABEL GOTO GOTO_IF GOTO_UNLESS GOTO_TABLE LEAVE DEAD_END NO_UNROLL
 }
 
 impl Op {
@@ -136,6 +144,11 @@ impl Op {
     #[inline]
     pub const fn is_integer_compare(self) -> bool {
         self.within(Op::EQ, Op::SGE)
+    }
+
+    #[inline]
+    pub const fn is_built_in(self) -> bool {
+        self.within(Op::WIDEN, Op::ASSUME_SEXT)
     }
 
     /// `cmpxchg` or any `atomicrmw`.

@@ -1,0 +1,145 @@
+//! The names that a rule set declares at its top level, and its `type` rules.
+
+use lowerdeck_runtime::ir::{Field, Order, Scope};
+use lowerdeck_runtime::tables::{Body, Class, Expr as Node, Immediate, MAX_SETTINGS, Op, Unary};
+
+use super::names::SPACE;
+use super::values::Val;
+use super::{Binding, Builder};
+use crate::exprs::Inputs;
+use crate::problem::Result;
+use crate::rule_set::TYPE_RULES;
+use crate::syntax::ast::{Holding, Ident, Item, SettingKind, TypeRule};
+use crate::{Enumeration, Kind, RuleKind, Setting};
+
+impl<'a> Builder<'a> {
+    pub(super) fn declare_names(&mut self, items: &'a [Item]) {
+        for (name, members) in [("Space", &[][..]), ("Order", &Order::NAMES), ("Scope", &Scope::NAMES)] {
+            self.set
+                .enumerations
+                .push(Enumeration { name: name.into(), members: members.iter().map(|&m| m.into()).collect() });
+        }
+        for name in Op::NAMES {
+            self.new_op(&name.to_lowercase());
+        }
+        // Kinds come first, since settings and tables name them.
+        for kinds_only in [true, false] {
+            for item in
+                items.iter().filter(|item| matches!(item, Item::Enumeration(..) | Item::Space(..)) == kinds_only)
+            {
+                let outcome = self.declare_name(item);
+                self.report(outcome);
+            }
+        }
+        let outcome = self.declare_tables(items);
+        self.report(outcome);
+    }
+
+    fn declare_name(&mut self, item: &'a Item) -> Result<()> {
+        match item {
+            Item::Registers { name, prefix, declared_as } => {
+                let class = Class { prefix: self.set.string(prefix), declared_as: self.set.string(declared_as) };
+                self.set.classes.push(class);
+                self.classes.push(name.text.clone());
+            }
+            Item::Space(name, number) => {
+                if self.set.spaces.len() == 1 << Field::SPACE.width || self.set.spaces.contains(&(*number as u32)) {
+                    return Err(name.at.problem("there may be 16 address spaces, each with a number of its own"));
+                }
+                self.set.enumerations[SPACE].members.push(name.text.to_string());
+                self.set.spaces.push(*number as u32);
+            }
+            Item::Enumeration(name, members) => {
+                let members = members.iter().map(|member| member.text.to_string()).collect();
+                self.set.enumerations.push(Enumeration { name: name.text.to_string(), members });
+            }
+            Item::Setting(name, kind) => self.declare_setting(name, kind)?,
+            Item::Definition(definition) => self.declare_global(&definition.name, Binding::Definition(definition))?,
+            Item::Set(name, pattern) => self.declare_global(name, Binding::Set(pattern))?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn declare_setting(&mut self, name: &Ident, kind: &SettingKind) -> Result<()> {
+        let (kind, range) = match kind {
+            SettingKind::Range(low, high) if (0..4096).contains(&high.saturating_sub(*low)) => {
+                (Kind::Int, *low..=*high)
+            }
+            SettingKind::Range(..) => return Err(name.at.problem("a setting has from 1 to 4096 values")),
+            SettingKind::Named(kind) => match self.kind_named(kind)? {
+                Kind::Bool => (Kind::Bool, 0..=1),
+                Kind::Enum(n) => (Kind::Enum(n), 0..=self.set.enumerations[n].members.len() as i64 - 1),
+                _ => return Err(kind.at.problem("a setting is a range of numbers, a `bool` or an enumeration")),
+            },
+        };
+        if self.set.settings.len() == MAX_SETTINGS {
+            return Err(name.at.problem(format!("there may be {MAX_SETTINGS} settings")));
+        }
+        let id = self.set.exprs.add(Node::Setting(self.set.settings.len() as u8));
+        self.set.settings.push(Setting { name: name.text.to_string(), kind, range });
+        self.declare_global(name, Binding::Val(Val::Static(id, kind)))
+    }
+
+    fn declare_global(&mut self, name: &Ident, binding: Binding<'a>) -> Result<()> {
+        match self.globals.insert(name.text.clone(), binding) {
+            None => Ok(()),
+            Some(Binding::Definition(first)) => Err(name
+                .at
+                .problem(format!("`{}` is defined twice", name.text))
+                .note(first.name.at, "it is also defined here")),
+            Some(_) => Err(name.at.problem(format!("`{}` is defined twice", name.text))),
+        }
+    }
+
+    pub(super) fn kind_named(&self, name: &Ident) -> Result<Kind> {
+        let plain = [("int", Kind::Int), ("bool", Kind::Bool), ("type", Kind::Type), ("text", Kind::Text)];
+        let declared =
+            self.set.enumerations.iter().enumerate().map(|(n, enumeration)| (&*enumeration.name, Kind::Enum(n)));
+        let kinds = plain.into_iter().chain(declared);
+        let found = kinds.clone().find(|entry| *entry.0 == *name.text);
+        found.map(|entry| entry.1).ok_or_else(|| name.at.unknown("kind", &name.text, kinds.map(|entry| entry.0)))
+    }
+
+    pub(super) fn add_type_rule(&mut self, rule: &'a TypeRule) -> Result<()> {
+        let ty = self.set.exprs.variable(0);
+        let mut guard = self.test_type(ty, &rule.pattern)?;
+        if let Some(clause) = &rule.guard {
+            let condition = self.condition(clause)?;
+            guard = self.set.exprs.and(guard, condition);
+        }
+        let body = match &rule.holding {
+            Holding::Register(class, immediate) => {
+                let number = self.classes.iter().position(|known| *known == class.text);
+                let number = number.ok_or_else(|| {
+                    class.at.unknown("register class", &class.text, self.classes.iter().map(|c| &**c))
+                })?;
+                let immediate = match immediate {
+                    None => Immediate::No,
+                    Some(None) => Immediate::Decimal,
+                    Some(Some(prefix)) => Immediate::Hex(self.set.string(prefix)),
+                };
+                Body::Register { class: number as u8, immediate }
+            }
+            Holding::Promoted(holder) => Body::Promoted(self.expect(holder, Kind::Type)?),
+            Holding::Halved => Body::Halved,
+            Holding::Split(part) => Body::Parts(self.expect(part, Kind::Type)?),
+            Holding::Refused(message) => self.rejection(message)?,
+        };
+        let mut is_plain = self.when == lowerdeck_runtime::tables::ExprId::TRUE;
+        for id in [guard, if let Body::Promoted(id) | Body::Parts(id) = body { id } else { guard }] {
+            is_plain &= Inputs::TYPES.contains(self.set.exprs.inputs(id));
+            self.set.exprs.walk(id, &mut |_, node| {
+                is_plain &= !matches!(node, Node::Unary(op, _) if Unary::apply(op, 0).is_none());
+                true
+            });
+        }
+        if !is_plain {
+            return Err(rule.at.problem(
+                "a `type` rule may look only at the type's own shape: not at the target, nor at other `type` rules",
+            ));
+        }
+        self.add_rule(rule.at, TYPE_RULES, RuleKind::Type, (guard, self.when), body);
+        Ok(())
+    }
+}

@@ -1,0 +1,275 @@
+//! Gives the syntax tree its meaning: names are resolved, loops unrolled, and bodies turned into programs.
+
+mod actions;
+mod calls;
+mod declarations;
+mod evaluate;
+mod flow;
+mod names;
+mod patterns;
+mod rules;
+mod signatures;
+mod tables;
+mod templates;
+mod values;
+
+use std::rc::Rc;
+
+use lowerdeck_runtime::tables::{Body, ExprId, Op, Place, Rule, Slot, Span, Step};
+use rustc_hash::FxHashMap;
+
+use crate::exprs::Inputs;
+use crate::problem::{At, Problem, Result};
+use crate::syntax::ast::{Conditions, Definition, Expr, ForHead, Form, Item, Name, NamePart, Pattern, Promotion};
+use crate::{RuleInfo, RuleKind, RuleSet, Sources};
+pub(crate) use names::{ATTRIBUTES, PROVIDED_ENUMERATIONS};
+use values::Val;
+
+/// Loops and products may make this many items, and definitions may use each other this deep.
+const MAX_ITEMS: usize = 1 << 16;
+const MAX_DEPTH: u32 = 64;
+
+#[derive(Clone)]
+enum Binding<'a> {
+    Val(Val),
+    Definition(&'a Definition),
+    Set(&'a Pattern),
+}
+
+struct Builder<'a> {
+    set: RuleSet,
+    sources: &'a Sources,
+    globals: FxHashMap<Rc<str>, Binding<'a>>,
+    ops_by_name: FxHashMap<String, Vec<Op>>,
+    classes: Vec<Rc<str>>,
+    promotions: FxHashMap<Op, &'a Promotion>,
+    /// Innermost last. Those before `scope_floor` belong to a caller, and are out of sight.
+    scope: Vec<(Rc<str>, Binding<'a>)>,
+    scope_floor: usize,
+    /// The conditions of the enclosing `when` blocks.
+    when: ExprId,
+    /// The program being written.
+    steps: Vec<Step>,
+    next_local: u16,
+    depth: u32,
+    items_made: usize,
+    problems: Vec<Problem>,
+}
+
+type Pass<'a> = fn(&mut Builder<'a>, &'a Item) -> Result<()>;
+
+pub(crate) fn build(items: &[Item], sources: &Sources) -> std::result::Result<RuleSet, Vec<Problem>> {
+    let mut builder = Builder {
+        set: RuleSet::default(),
+        sources,
+        globals: FxHashMap::default(),
+        ops_by_name: FxHashMap::default(),
+        classes: Vec::new(),
+        promotions: FxHashMap::default(),
+        scope: Vec::new(),
+        scope_floor: 0,
+        when: ExprId::TRUE,
+        steps: Vec::new(),
+        next_local: 0,
+        depth: 0,
+        items_made: 0,
+        problems: Vec::new(),
+    };
+    builder.declare_names(items);
+    // Each pass needs all that the one before declares, wherever it stands.
+    for pass in [Builder::declare_operation as Pass, Builder::note_promotion, Builder::add_rules] {
+        if builder.problems.is_empty() {
+            builder.items_made = 0;
+            builder.each_item(items, pass);
+        }
+    }
+    let Builder { mut set, mut problems, .. } = builder;
+    problems.dedup_by_key(|problem| problem.at);
+    set.catalogue.sort_by_key(|&(name, op)| (&set.text[name.range()], op));
+    if problems.is_empty() { Ok(set) } else { Err(problems) }
+}
+
+impl<'a> Builder<'a> {
+    fn each_item(&mut self, items: &'a [Item], pass: Pass<'a>) {
+        for item in items {
+            let (scope, when) = (self.scope.len(), self.when);
+            let outcome = match item {
+                Item::For(head, body) => self.each_row(head, &mut |builder| {
+                    builder.each_inner_item(body, pass);
+                    Ok(())
+                }),
+                Item::When(condition, body) => self.target_condition(condition).map(|condition| {
+                    self.when = self.set.exprs.and(when, condition);
+                    self.each_inner_item(body, pass);
+                }),
+                _ => pass(self, item),
+            };
+            self.scope.truncate(scope);
+            (self.when, self.scope_floor, self.depth) = (when, 0, 0);
+            self.report(outcome);
+        }
+    }
+
+    /// A definition inside a block is seen by the whole block, and sees the names of the rule that uses it.
+    fn each_inner_item(&mut self, items: &'a [Item], pass: Pass<'a>) {
+        for item in items {
+            match item {
+                Item::Definition(definition) => {
+                    self.scope.push((definition.name.text.clone(), Binding::Definition(definition)))
+                }
+                Item::Set(name, pattern) => self.scope.push((name.text.clone(), Binding::Set(pattern))),
+                _ => {}
+            }
+        }
+        self.each_item(items, pass);
+    }
+
+    fn report(&mut self, outcome: Result<()>) {
+        if let Err(problem) = outcome
+            && !self.problems.iter().any(|known| known.at == problem.at)
+        {
+            self.problems.push(*problem);
+        }
+    }
+
+    fn count_item(&mut self, at: At) -> Result<()> {
+        self.items_made += 1;
+        if self.items_made > MAX_ITEMS {
+            return Err(at.problem(format!("loops and products make more than {MAX_ITEMS} items")));
+        }
+        Ok(())
+    }
+
+    fn each_row(&mut self, head: &'a ForHead, body: &mut dyn FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        for row in &head.rows {
+            if row.len() != head.names.len() {
+                return Err(row[0].at.problem(format!("expected {} values here", head.names.len())));
+            }
+            let numbers =
+                if let [Expr { form: Form::Range(low, high), .. }] = row[..] { Some(low..=high) } else { None };
+            for number in numbers.clone().unwrap_or(0..=0) {
+                self.count_item(row[0].at)?;
+                let scope = self.scope.len();
+                for (name, expr) in head.names.iter().zip(row) {
+                    let value = if numbers.is_some() { self.int(number) } else { self.evaluate(expr, &[])? };
+                    self.bind(&name.text, value);
+                }
+                body(self)?;
+                self.scope.truncate(scope);
+            }
+        }
+        Ok(())
+    }
+
+    /// Calls `body` with each spelling of each name, while the variables of its products are bound.
+    fn each_name(&mut self, names: &'a [Name], body: &mut dyn FnMut(&mut Self, &str, At) -> Result<()>) -> Result<()> {
+        names.iter().try_for_each(|name| self.each_spelling(name.at, String::new(), &name.parts, body))
+    }
+
+    fn each_spelling(
+        &mut self,
+        at: At,
+        start: String,
+        parts: &'a [NamePart],
+        body: &mut dyn FnMut(&mut Self, &str, At) -> Result<()>,
+    ) -> Result<()> {
+        let scope = self.scope.len();
+        match parts {
+            [] => {
+                self.count_item(at)?;
+                body(self, &start, at)?;
+            }
+            [NamePart::Text(text), rest @ ..] => self.each_spelling(at, start + text, rest, body)?,
+            [NamePart::Hole(hole), rest @ ..] => {
+                let text = self.known_text(hole)?;
+                self.each_spelling(at, start + &text, rest, body)?;
+            }
+            [NamePart::Product(variable, words), rest @ ..] => {
+                for word in words {
+                    self.scope.truncate(scope);
+                    self.bind(&variable.text, Val::Word(word.clone()));
+                    self.each_spelling(at, start.clone() + word, rest, body)?;
+                }
+            }
+        }
+        self.scope.truncate(scope);
+        Ok(())
+    }
+
+    fn bind(&mut self, name: &Rc<str>, value: Val) {
+        self.scope.push((name.clone(), Binding::Val(value)));
+    }
+
+    fn target_condition(&mut self, condition: &'a Expr) -> Result<ExprId> {
+        let id = self.condition(condition)?;
+        if !Inputs::SETTINGS.contains(self.set.exprs.inputs(id)) {
+            return Err(condition.at.problem("`when` may only ask about the target; say the rest with `where`"));
+        }
+        Ok(id)
+    }
+
+    /// The rule's `where` joined to `guard`, and its `when`. `None` if they can never hold, which is how a loop
+    /// leaves out some of its rows.
+    fn conditions(
+        &mut self,
+        mut guard: ExprId,
+        conditions: &'a Conditions,
+        may_see: Inputs,
+    ) -> Result<Option<(ExprId, ExprId)>> {
+        for clause in &conditions.guards {
+            let id = self.condition(clause)?;
+            let forbidden = self.set.exprs.inputs(id) - may_see;
+            if forbidden.contains(Inputs::SETTINGS) {
+                return Err(clause.at.problem("`where` can't ask about the target; say that with `when`"));
+            } else if !forbidden.is_empty() {
+                return Err(clause.at.problem("only a `fold` may look at the values of operands"));
+            }
+            guard = self.set.exprs.and(guard, id);
+        }
+        let own = conditions.target.as_ref().map_or(Ok(ExprId::TRUE), |clause| self.target_condition(clause))?;
+        let when = self.set.exprs.and(self.when, own);
+        Ok((guard != ExprId::FALSE && when != ExprId::FALSE).then_some((guard, when)))
+    }
+
+    fn add_rule(&mut self, at: At, op: Op, kind: RuleKind, (guard, when): (ExprId, ExprId), body: Body) -> usize {
+        let source = &self.sources.files[at.file as usize];
+        let id = self.set.rules.len();
+        let label = if when == ExprId::TRUE { String::new() } else { self.set.spell_condition(when) };
+        let label = self.set.string(&label);
+        let local_types = self.params(op).iter().map(|slot| slot.ty).collect();
+        self.set.rules.push(Rule { guard, when, pattern: Span::EMPTY, body });
+        self.set.places.push(Place { file: at.file, line: source.line_at(at.start).0, label });
+        self.set.infos.push(RuleInfo {
+            at,
+            op,
+            kind,
+            in_library: source.in_library,
+            inner_types: ExprId::TRUE,
+            local_types,
+        });
+        let operation = &mut self.set.operations[op.index()];
+        if kind == RuleKind::Fold { &mut operation.folds } else { &mut operation.rules }.push(id as u32);
+        id
+    }
+
+    fn add_rules(&mut self, item: &'a Item) -> Result<()> {
+        match item {
+            Item::Type(rule) => self.add_type_rule(rule),
+            Item::Operation(operation) if operation.body.is_some() => self.add_bodies(operation),
+            Item::Promotion(promotion) => self.add_promotion(promotion),
+            Item::Action(action) => self.add_action(action),
+            Item::Rule(rule) => self.add_written_rule(rule),
+            Item::Table(table) => self.add_rows(table),
+            Item::Definition(definition) if definition.is_const => self.add_constant(definition),
+            _ => Ok(()),
+        }
+    }
+
+    fn params(&self, op: Op) -> Vec<Slot> {
+        self.set.slots.items[self.set.ops[op.index()].params.range()].to_vec()
+    }
+
+    fn results(&self, op: Op) -> Vec<Slot> {
+        self.set.slots.items[self.set.ops[op.index()].results.range()].to_vec()
+    }
+}

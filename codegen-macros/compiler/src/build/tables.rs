@@ -1,0 +1,121 @@
+//! Decision tables, named texts and constants: what a product's Rust asks the rules.
+
+use lowerdeck_runtime::tables::{Body, Expr as Node, ExprId, Hole, Op, Output, Span};
+
+use super::Builder;
+use super::values::{Fragment, Val};
+use crate::exprs::Inputs;
+use crate::problem::Result;
+use crate::syntax::ast::{Definition, Ident, Item, Row, Table};
+use crate::{Kind, Role, RuleKind};
+
+impl<'a> Builder<'a> {
+    /// Tables are numbered first, and by name, so that editing other rules moves none of them.
+    pub(super) fn declare_tables(&mut self, items: &'a [Item]) -> Result<()> {
+        let mut tables = Vec::new();
+        for item in items {
+            match item {
+                Item::Table(table) => {
+                    let inputs =
+                        table.inputs.iter().map(|(name, kind)| Ok((name.text.to_string(), self.kind_named(kind)?)));
+                    let outputs = table.outputs.iter().map(|(_, kind)| self.kind_named(kind));
+                    tables.push((
+                        &table.name,
+                        Role::Table {
+                            inputs: inputs.collect::<Result<_>>()?,
+                            outputs: outputs.collect::<Result<_>>()?,
+                        },
+                    ));
+                }
+                Item::Definition(definition) if definition.is_const => {
+                    tables.push((&definition.name, Role::Table { inputs: Vec::new(), outputs: Vec::new() }));
+                }
+                _ => {}
+            }
+        }
+        tables.sort_by_key(|table| &table.0.text);
+        for (name, role) in tables {
+            if self.table_named(name).is_ok() {
+                return Err(name.at.problem(format!("`{}` is defined twice", name.text)));
+            }
+            let op = self.new_op(&name.text);
+            let operation = &mut self.set.operations[op.index()];
+            (operation.role, operation.at, operation.is_total) = (role, name.at, true);
+        }
+        Ok(())
+    }
+
+    fn table_named(&self, name: &Ident) -> Result<Op> {
+        let is_it = |op: &Op| {
+            let operation = &self.set.operations[op.index()];
+            *operation.name == *name.text && matches!(operation.role, Role::Table { .. })
+        };
+        self.set
+            .all_ops()
+            .find(is_it)
+            .ok_or_else(|| name.at.problem("a table, a `text` or a `const` can't stand in a block"))
+    }
+
+    pub(super) fn add_constant(&mut self, definition: &'a Definition) -> Result<()> {
+        let (op, at) = (self.table_named(&definition.name)?, definition.name.at);
+        let value = self.name(&definition.name.text, &[], at)?;
+        let kind = if let Val::Static(_, kind) = value { kind } else { Kind::Text };
+        let output = self.output(value, kind, at)?;
+        let outputs = Span::append(&mut self.set.outputs, &[output]);
+        self.add_rule(at, op, RuleKind::Row, (ExprId::TRUE, ExprId::TRUE), Body::Row(outputs));
+        Ok(())
+    }
+
+    pub(super) fn add_rows(&mut self, table: &'a Table) -> Result<()> {
+        let op = self.table_named(&table.name)?;
+        let Role::Table { inputs, outputs } = self.set.operations[op.index()].role.clone() else { return Ok(()) };
+        let (mut texts, mut values) = (0.., 0..);
+        for (name, kind) in inputs {
+            let value = match kind {
+                Kind::Text => {
+                    Val::Text(vec![Fragment::Hole(Hole::Operands { first: texts.next().unwrap_or(0), count: 1 })])
+                }
+                _ => Val::Static(self.set.exprs.add(Node::Value(values.next().unwrap_or(0))), kind),
+            };
+            self.bind(&name.into(), value);
+        }
+        for (head, rows) in &table.rows {
+            let mut add_all = |builder: &mut Self| {
+                rows.iter().try_for_each(|row| builder.deeper(row.at, |builder| builder.add_row(op, row, &outputs)))
+            };
+            match head {
+                Some(head) => self.each_row(head, &mut add_all)?,
+                None => add_all(self)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn add_row(&mut self, op: Op, row: &'a Row, kinds: &[Kind]) -> Result<()> {
+        if row.outputs.len() != kinds.len() {
+            return Err(row.at.problem(format!(
+                "the table has {} outputs, but this row gives {}",
+                kinds.len(),
+                row.outputs.len()
+            )));
+        }
+        let Some(conditions) = self.conditions(ExprId::TRUE, &row.conditions, Inputs::VALUES)? else { return Ok(()) };
+        let mut outputs = Vec::new();
+        for (expr, &kind) in row.outputs.iter().zip(kinds) {
+            let value = self.evaluate(expr, &[])?;
+            outputs.push(self.output(value, kind, expr.at)?);
+        }
+        let outputs = Span::append(&mut self.set.outputs, &outputs);
+        let id = self.add_rule(row.at, op, RuleKind::Row, conditions, Body::Row(outputs));
+        self.set.places[id].label = self.set.string(&row.label);
+        Ok(())
+    }
+
+    fn output(&mut self, value: Val, kind: Kind, at: crate::At) -> Result<Output> {
+        if kind != Kind::Text {
+            return self.as_kind(&value, kind, at).map(Output::Value);
+        }
+        let fragments = self.as_text(value, at)?;
+        Ok(Output::Text(self.pieces(fragments)))
+    }
+}

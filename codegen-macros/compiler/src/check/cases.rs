@@ -1,0 +1,319 @@
+//! The cases that stand for all: types, attributes and values from each class that the guards make.
+
+use std::collections::BTreeSet;
+
+use lowerdeck_runtime::ir::{Access, Field, Flags, Order, Scope, Ty};
+use lowerdeck_runtime::tables::{
+    Binary, Body, Env, Expr, ExprId, Key, MAX_TYPES, Op, Repr, Step, Tables, Target, Unary,
+};
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use crate::problem::Result;
+use crate::{Kind, Role, RuleSet};
+
+const MAX_CASES: usize = 1 << 21;
+const WIDTHS: [u32; 22] =
+    [39, 40, 41, 48, 56, 57, 63, 64, 65, 72, 96, 127, 128, 129, 192, 256, 257, 512, 1000, 1024, 65535, 65536];
+const LANES: [u32; 9] = [1, 2, 3, 4, 5, 8, 16, 17, 32];
+const LANE_WIDTHS: [u32; 10] = [1, 2, 3, 4, 8, 16, 24, 32, 64, 128];
+
+#[derive(Clone)]
+pub struct Case {
+    pub key: Key,
+    /// A table's inputs, or an intrinsic's immediates.
+    pub values: SmallVec<[i64; 2]>,
+}
+
+pub struct Cases {
+    by_op: Vec<Vec<Case>>,
+    /// For each operation, the attributes and flags that matter to it or to what it emits.
+    relevant: Vec<(u32, u16)>,
+    /// The types that the rules don't refuse.
+    pub types: Vec<Ty>,
+}
+
+impl Case {
+    pub fn holds(&self, tables: &Tables, condition: ExprId) -> bool {
+        self.eval(tables, condition) != 0
+    }
+
+    pub fn eval(&self, tables: &Tables, id: ExprId) -> i64 {
+        let Key { access, flags, ref types, .. } = self.key;
+        Env { tables, types, access, flags, settings: &[], operands: &&self.values[..] }.eval(id)
+    }
+
+    /// As in `load(i64) -> i24 [align = 2]`.
+    pub fn describe(&self, set: &RuleSet) -> String {
+        let operation = &set.operations[self.key.op.index()];
+        if let Role::Table { inputs, .. } = &operation.role {
+            let inputs = inputs.iter().filter(|input| input.1 != Kind::Text).zip(&self.values);
+            let inputs: Vec<_> =
+                inputs.map(|((name, kind), &value)| format!("{name} = {}", set.spell(value, *kind))).collect();
+            return format!("{}({})", operation.name, inputs.join(", "));
+        }
+        if self.key.op == crate::rule_set::TYPE_RULES {
+            return format!("the type {}", self.key.types[0]);
+        }
+        let set_fields = crate::build::ATTRIBUTES.iter().filter(|entry| self.key.access.get(entry.1) != 0);
+        let mut notes: Vec<_> = set_fields
+            .map(|&(name, field, kind)| {
+                let raw = i64::from(self.key.access.get(field));
+                format!("{name} = {}", set.spell(if kind == Kind::Int { 1 << raw } else { raw }, kind))
+            })
+            .collect();
+        notes.extend(self.key.flags.iter_names().map(|(name, _)| name.to_lowercase()));
+        let notes = if notes.is_empty() { String::new() } else { format!(" [{}]", notes.join(", ")) };
+        set.tables().describe(&self.key) + &notes
+    }
+}
+
+/// Every width up to 33, the edges of the larger classes, and both sides of each literal in a guard. Smallest first.
+pub fn universe(set: &RuleSet) -> Vec<Ty> {
+    let (mut widths, mut lanes) = ((1..=33).chain(WIDTHS).collect::<BTreeSet<_>>(), BTreeSet::from(LANES));
+    let mut elements: BTreeSet<_> = LANE_WIDTHS.map(Ty::int).into_iter().chain(Ty::FLOATS).collect();
+    for &expr in &set.exprs.list {
+        let Expr::Binary(op @ (Binary::Eq | Binary::Lt | Binary::Rem), a, b) = expr else { continue };
+        for (subject, literal) in [(a, b), (b, a)] {
+            let Some(literal) = set.exprs.constant(literal).and_then(|literal| u32::try_from(literal).ok()) else {
+                continue;
+            };
+            let around = |limit: u32| {
+                (literal.saturating_sub(1).max(1)..=literal.saturating_add(1)).filter(move |&n| n <= limit)
+            };
+            match set.exprs.get(subject) {
+                Expr::Unary(Unary::Bits, _) => widths.extend(around(Ty::MAX_BITS)),
+                Expr::Unary(Unary::Lanes, _) if op == Binary::Lt => lanes.extend(around(Ty::MAX_LANES)),
+                Expr::Unary(Unary::Lanes, _) => lanes.extend(around(Ty::MAX_LANES).filter(|&n| n == literal)),
+                Expr::Unary(Unary::Element, inner) if Ty(literal).is_int() => {
+                    widths.insert(Ty(literal).bits());
+                    elements.extend(matches!(set.exprs.get(inner), Expr::Type(_)).then_some(Ty(literal)));
+                }
+                Expr::Type(_) if Ty(literal).is_vector() => {
+                    lanes.insert(Ty(literal).lanes());
+                    elements.insert(Ty(literal).element());
+                }
+                Expr::Type(_) if Ty(literal).is_int() => drop(widths.insert(Ty(literal).bits())),
+                _ => {}
+            }
+        }
+    }
+    let vectors = lanes.iter().flat_map(|&lanes| elements.iter().map(move |&element| Ty::vector(lanes, element)));
+    let mut types: Vec<_> = widths.into_iter().map(Ty::int).chain(Ty::FLOATS).chain(vectors).collect();
+    types.retain(|ty| ty.bits() <= Ty::MAX_BITS);
+    types.sort_by_key(|ty| (ty.is_vector(), ty.bits()));
+    types
+}
+
+pub fn of_types(universe: &[Ty]) -> Vec<Case> {
+    universe
+        .iter()
+        .map(|&ty| Case { key: Key::new(crate::rule_set::TYPE_RULES, &[ty]), values: SmallVec::new() })
+        .collect()
+}
+
+/// One of `candidates` for each way that the parts of `conditions` which look at `leaf` alone can come out.
+pub fn distinct_values(
+    set: &RuleSet,
+    conditions: &[ExprId],
+    leaf: Expr,
+    candidates: impl Iterator<Item = i64>,
+    eval: impl Fn(i64, ExprId) -> i64,
+) -> Vec<i64> {
+    let mut atoms = BTreeSet::new();
+    for &condition in conditions {
+        set.exprs.walk(condition, &mut |id, _| {
+            let leaves = leaves(set, id);
+            let is_atom = leaves == [leaf];
+            atoms.extend(is_atom.then_some(id));
+            !is_atom && leaves.contains(&leaf)
+        });
+    }
+    let mut seen = FxHashSet::default();
+    candidates.filter(|&value| seen.insert(atoms.iter().map(|&atom| eval(value, atom)).collect::<Vec<_>>())).collect()
+}
+
+fn leaves(set: &RuleSet, id: ExprId) -> Vec<Expr> {
+    let mut leaves = Vec::new();
+    set.exprs.walk(id, &mut |_, expr| {
+        let is_leaf = !matches!(expr, Expr::Int(_) | Expr::Unary(..) | Expr::Binary(..) | Expr::If(..));
+        leaves.extend((is_leaf && !leaves.contains(&expr)).then_some(expr));
+        true
+    });
+    leaves
+}
+
+impl Cases {
+    pub fn new(set: &RuleSet, universe: &[Ty]) -> Result<Cases> {
+        let tables = set.tables();
+        let is_accepted = |&ty: &Ty| [ty, ty.element()].iter().all(|&ty| !matches!(tables.repr(ty), Repr::Refused(_)));
+        let mut cases = Cases {
+            by_op: Vec::new(),
+            relevant: Vec::new(),
+            types: universe.iter().copied().filter(is_accepted).collect(),
+        };
+        let conditions = conditions_by_op(set);
+        for op in set.all_ops() {
+            let (mut relevant, mut all) = ((0, 0), cases.typed(set, op));
+            let mut mentioned: Vec<_> = conditions[op.index()].iter().flat_map(|&id| leaves(set, id)).collect();
+            let mut seen = FxHashSet::default();
+            mentioned.retain(|&leaf| seen.insert(leaf));
+            if let Role::Table { inputs, .. } = &set.operations[op.index()].role {
+                all[0].values.resize(inputs.iter().filter(|input| input.1 != Kind::Text).count(), 0);
+            }
+            for leaf in mentioned {
+                let candidates = candidates(set, op, leaf, &conditions[op.index()], universe);
+                let probe = Case { key: Key::new(op, &[]), values: SmallVec::new() };
+                let eval = |value, atom| assigned(&probe, leaf, value).eval(&tables, atom);
+                let values = distinct_values(set, &conditions[op.index()], leaf, candidates.into_iter(), eval);
+                if all.len() * values.len() > MAX_CASES {
+                    return Err(set.operations[op.index()]
+                        .at
+                        .problem("the guards of this operation tell too many cases apart"));
+                }
+                if !values.is_empty() {
+                    all = all.iter().flat_map(|case| values.iter().map(|&value| assigned(case, leaf, value))).collect();
+                }
+                match leaf {
+                    Expr::Field(field) => relevant.0 |= field.mask(),
+                    Expr::Flag(flag) => relevant.1 |= flag,
+                    _ => {}
+                }
+            }
+            cases.by_op.push(all);
+            cases.relevant.push(relevant);
+        }
+        Ok(cases)
+    }
+
+    pub fn of(&self, op: Op) -> &[Case] {
+        &self.by_op[op.index()]
+    }
+
+    /// Without what makes no difference to it.
+    pub fn normalise(&self, key: Key) -> Key {
+        let (access, flags) = self.relevant[key.op.index()];
+        Key { access: Access(key.access.0 & access), flags: key.flags & Flags::from_bits_retain(flags), ..key }
+    }
+
+    fn typed(&self, set: &RuleSet, op: Op) -> Vec<Case> {
+        let (tables, operation) = (set.tables(), &set.operations[op.index()]);
+        if operation.role == Role::Structural || op.is_built_in() {
+            return Vec::new();
+        }
+        let target = Target::new(&tables);
+        let mut keys = vec![Key::new(op, &[])];
+        for (n, &constraint) in operation.variables.iter().enumerate() {
+            let fits = |&&ty: &&Ty| Env::of_types(&tables, &[ty; MAX_TYPES]).holds(constraint);
+            let fitting: Vec<_> = self.types.iter().filter(fits).copied().collect();
+            let with = |mut key: Key, ty: Ty| {
+                key.types[n] = ty;
+                (n == 0 || !tables.op(op).lanewise || key.types[0].lanes() == ty.lanes()).then_some(key)
+            };
+            keys = keys.iter().flat_map(|&key| fitting.iter().filter_map(move |&ty| with(key, ty))).collect();
+        }
+        keys.retain(|key| target.env(key, &()).holds(tables.op(op).valid));
+        keys.into_iter().map(|key| Case { key, values: SmallVec::new() }).collect()
+    }
+}
+
+fn assigned(case: &Case, leaf: Expr, value: i64) -> Case {
+    let mut case = case.clone();
+    match leaf {
+        Expr::Field(field) => case.key.access = case.key.access.with(field, value as u32),
+        Expr::Flag(flag) => case.key.flags.set(Flags::from_bits_retain(flag), value != 0),
+        Expr::Value(n) => {
+            case.values.resize(case.values.len().max(n as usize + 1), 0);
+            case.values[n as usize] = value;
+        }
+        _ => {}
+    }
+    case
+}
+
+fn candidates(set: &RuleSet, op: Op, leaf: Expr, conditions: &[ExprId], universe: &[Ty]) -> Vec<i64> {
+    let count = match leaf {
+        Expr::Field(Field::ALIGN | Field::SOURCE_ALIGN) => 7,
+        Expr::Field(Field::ORDER) => Order::NAMES.len(),
+        Expr::Field(Field::SCOPE) => Scope::NAMES.len(),
+        Expr::Field(Field::SPACE | Field::SOURCE_SPACE) => set.spaces.len(),
+        Expr::Field(_) | Expr::Flag(_) => 2,
+        Expr::Value(n) => {
+            let kind = match &set.operations[op.index()].role {
+                Role::Table { inputs, .. } => {
+                    inputs.iter().map(|input| input.1).filter(|&kind| kind != Kind::Text).nth(n as usize)
+                }
+                _ => None,
+            };
+            match kind {
+                Some(Kind::Bool) => 2,
+                Some(Kind::Enum(n)) => set.enumerations[n].members.len(),
+                Some(Kind::Type) => return universe.iter().chain(&[Ty::VOID]).map(|ty| i64::from(ty.0)).collect(),
+                _ => return numbers_near(set, conditions),
+            }
+        }
+        _ => 0,
+    };
+    (0..count as i64).collect()
+}
+
+/// Zero, and both sides of each literal that is no type.
+fn numbers_near(set: &RuleSet, conditions: &[ExprId]) -> Vec<i64> {
+    let mut numbers = BTreeSet::from([0, 1]);
+    for &condition in conditions {
+        set.exprs.walk(condition, &mut |_, expr| {
+            if let Expr::Int(literal) = expr {
+                numbers.extend([literal.saturating_sub(i64::from(literal != 0)), literal, literal.saturating_add(1)]);
+            }
+            true
+        });
+    }
+    numbers.into_iter().collect()
+}
+
+/// For each operation, the conditions of its total rules, and those on attributes and flags of all that they emit.
+fn conditions_by_op(set: &RuleSet) -> Vec<Vec<ExprId>> {
+    let mut own = vec![BTreeSet::new(); set.ops.len()];
+    let mut passes_to = vec![BTreeSet::new(); set.ops.len()];
+    for op in set.all_ops() {
+        for rule in set.operations[op.index()].rules.iter().map(|&id| &set.rules[id as usize]) {
+            own[op.index()].insert(rule.guard);
+            let mut programs = match rule.body {
+                Body::Expand { program, .. } => vec![program],
+                _ => Vec::new(),
+            };
+            passes_to[op.index()].extend(if let Body::Defer(next) = rule.body { Some(next) } else { None });
+            while let Some(program) = programs.pop() {
+                for step in &set.steps[set.programs[program as usize].steps.range()] {
+                    match *step {
+                        Step::Emit { op: next, access, keeps_flags, .. } if keeps_flags || access != ExprId::FALSE => {
+                            passes_to[op.index()].insert(next);
+                        }
+                        Step::When { condition, then, otherwise, .. } => {
+                            own[op.index()].insert(condition);
+                            programs.extend([then, otherwise]);
+                        }
+                        Step::If { then, otherwise, .. } => programs.extend([then, otherwise]),
+                        Step::Loop { body, .. } => programs.push(body),
+                        _ => {}
+                    }
+                }
+            }
+        }
+    }
+    let inherited = |op: Op| {
+        let (mut reached, mut pending) = (BTreeSet::from([op]), vec![op]);
+        while let Some(next) = pending.pop() {
+            pending.extend(passes_to[next.index()].iter().filter(|&&op| reached.insert(op)));
+        }
+        let on_attributes = |&&id: &&ExprId| {
+            let inputs = set.exprs.inputs(id);
+            inputs.contains(crate::exprs::Inputs::ATTRIBUTES) && !inputs.contains(crate::exprs::Inputs::VALUES)
+        };
+        // An operation that must be total is checked on all of its own cases anyway.
+        let partial = reached.iter().filter(|other| !set.operations[other.index()].is_total);
+        let others = partial.flat_map(|other| own[other.index()].iter().filter(on_attributes));
+        own[op.index()].iter().chain(others).copied().collect::<BTreeSet<_>>().into_iter().collect()
+    };
+    set.all_ops().map(inherited).collect()
+}

@@ -1,0 +1,373 @@
+//! Follows every case through the rules, as the legalizer would: each must find a rule, be well typed, and end.
+
+use lowerdeck_runtime::ir::{Access, Flags, Ty};
+use lowerdeck_runtime::tables::{
+    Body, Env, ExprId, Hole as Mention, Key, MAX_TYPES, Match, Op, Repr, Span, Step, Tables, Template,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::cases::{Case, Cases};
+use super::holes::{self, Hole};
+use super::overlap::Verdict;
+use super::targets::{Mask, Targets};
+use crate::exprs::Inputs;
+use crate::{Problem, Role, RuleKind, RuleSet};
+
+/// The legalizer recurses as deep as the rules nest.
+const MAX_DEPTH: usize = 120;
+
+type Types = SmallVec<[Ty; 8]>;
+/// Each local's type, and its value if it is a constant.
+type Frame = Vec<(Ty, i64)>;
+type Checked<T> = Result<T, String>;
+
+struct Walk<'w> {
+    set: &'w RuleSet,
+    tables: Tables<'w>,
+    cases: &'w Cases,
+    targets: &'w mut Targets,
+    /// The targets on which a case has yet to be followed, and whether it is being followed now.
+    states: FxHashMap<Key, (Mask, bool)>,
+    /// The cases being followed, each with its rule.
+    path: Vec<(Case, u32)>,
+    holes: Vec<Hole>,
+    blamed: FxHashSet<crate::At>,
+    problems: &'w mut Vec<Problem>,
+}
+
+pub fn check(
+    set: &RuleSet,
+    cases: &Cases,
+    targets: &mut Targets,
+    verdicts: &mut Vec<Verdict>,
+    problems: &mut Vec<Problem>,
+) {
+    let (states, path, holes, blamed) = Default::default();
+    let mut walk = Walk { set, tables: set.tables(), cases, targets, states, path, holes, blamed, problems };
+    for op in set.all_ops() {
+        let operation = &set.operations[op.index()];
+        if operation.is_total || operation.role == Role::Intrinsic {
+            cases.of(op).iter().for_each(|case| walk.follow(case, Mask::ALL));
+        }
+    }
+    for op in set.all_ops() {
+        let operation = &set.operations[op.index()];
+        verdicts.extend(operation.folds.iter().map(|&rule| Verdict { rule, wins: walk.fold(rule), beaten_by: None }));
+        // Rust may call a routine that no rule does.
+        if operation.recipes.is_some() && operation.variables.is_empty() {
+            cases.of(op).iter().for_each(|case| walk.follow(case, Mask::ALL));
+        }
+    }
+    holes::report(set, walk.holes, walk.targets, walk.problems);
+}
+
+impl Walk<'_> {
+    fn follow(&mut self, case: &Case, mask: Mask) {
+        let operation = &self.set.operations[case.key.op.index()];
+        let mut open = mask;
+        let state = self.states.entry(case.key).or_insert((Mask::ALL, false));
+        if state.1 {
+            return self.report_cycle(case, mask);
+        }
+        if case.values.is_empty() && operation.role != Role::Intrinsic {
+            open = self.targets.both(mask, state.0);
+            state.0 = self.targets.without(state.0, mask);
+        }
+        if open == Mask::NONE {
+            return;
+        }
+        state.1 = true;
+        for &rule in &operation.rules {
+            let row = &self.set.rules[rule as usize];
+            if !case.holds(&self.tables, row.guard) {
+                continue;
+            }
+            let won = self.targets.both(open, self.targets.of(row.when));
+            if won != Mask::NONE {
+                self.apply(case, rule, won);
+                open = self.targets.without(open, won);
+            }
+            if open == Mask::NONE {
+                break;
+            }
+        }
+        self.states.entry(case.key).and_modify(|state| state.1 = false);
+        // An intrinsic that the target lacks is the user's error, and the runtime says what it needs.
+        let is_excused =
+            operation.role == Role::Intrinsic && self.path.iter().all(|(case, _)| self.is_intrinsic(case.key.op));
+        if open != Mask::NONE && !is_excused {
+            self.holes.push(Hole { case: case.clone(), targets: open, emitter: self.path.last().map(|step| step.1) });
+        }
+    }
+
+    fn is_intrinsic(&self, op: Op) -> bool {
+        self.set.operations[op.index()].role == Role::Intrinsic
+    }
+
+    /// Whether any case matches the fold. What it emits must have rules too.
+    fn fold(&mut self, rule: u32) -> bool {
+        let (row, info) = (&self.set.rules[rule as usize], &self.set.infos[rule as usize]);
+        let mut conditions = self.set.exprs.conjuncts(row.guard);
+        conditions.retain(|&id| Inputs::TYPES.contains(self.set.exprs.inputs(id)));
+        conditions.push(info.inner_types);
+        let mut cases: Vec<_> = self.cases.of(info.op).to_vec();
+        cases.dedup_by_key(|case| case.key.types);
+        let is_legal = |ty: &&Ty| matches!(self.tables.repr(**ty), Repr::Register { .. });
+        for test in &self.tables.matches[row.pattern.range()] {
+            let Match::Bind { variable, .. } = *test else { continue };
+            let with = |case: &Case, &ty: &Ty| {
+                let mut case = case.clone();
+                case.key.types[variable as usize] = ty;
+                case
+            };
+            let legal: Vec<_> = self.cases.types.iter().filter(is_legal).collect();
+            cases = cases.iter().flat_map(|case| legal.iter().map(|ty| with(case, ty))).collect();
+        }
+        cases.retain(|case| conditions.iter().all(|&id| case.holds(&self.tables, id)));
+        cases.iter().for_each(|case| self.apply(case, rule, self.targets.of(row.when)));
+        !cases.is_empty()
+    }
+
+    fn apply(&mut self, case: &Case, rule: u32, mask: Mask) {
+        let (key, info) = (&case.key, &self.set.infos[rule as usize]);
+        self.path.push((case.clone(), rule));
+        let outcome = match self.set.rules[rule as usize].body {
+            _ if self.path.len() > MAX_DEPTH => Err(format!("expansions nest more than {MAX_DEPTH} deep")),
+            Body::Select(template) => self.template(case, &template, &info.local_types),
+            Body::Reject(_) if key.op.within(Op::COPY, Op::NO_UNROLL) && key.op != Op::GOTO_TABLE => {
+                Err("it must be a `select`".into())
+            }
+            _ if key.op.within(Op::COPY, Op::NO_UNROLL) && info.kind != RuleKind::Reject => {
+                Err("it must be a `select`".into())
+            }
+            Body::Expand { program, frame } => self.expansion(case, program, frame, &info.local_types, mask),
+            Body::Defer(op) | Body::Call(op) => self.emit(Key { op, ..*key }, &case.values, mask),
+            Body::Split if key.types.iter().any(|ty| ty.is_vector()) => {
+                self.unpack(key, mask).and_then(|()| self.emit(self.tables.split_key(key).0, &[], mask))
+            }
+            Body::Split => Err("only vectors can be split".into()),
+            _ => Ok(()),
+        };
+        self.path.pop();
+        if let Err(fault) = outcome
+            && self.blamed.insert(info.at)
+        {
+            self.problems.push(*info.at.problem(format!("for {}: {fault}", case.describe(self.set))));
+        }
+    }
+
+    fn template(&self, case: &Case, template: &Template, local_types: &[ExprId]) -> Checked<()> {
+        let registers = |ty: &ExprId| self.registers(Ty(case.eval(&self.tables, *ty) as u32));
+        let results: u32 = self.tables.results(case.key.op).iter().map(|slot| registers(&slot.ty)).sum();
+        for piece in &self.tables.pieces[template.pieces.range()] {
+            let (part, count, least) = match piece.hole {
+                Mention::Part { operand, part } => (part, registers(&local_types[operand as usize]), 2),
+                Mention::Results { first, .. } => (first, results, 1),
+                _ => continue,
+            };
+            if u32::from(part) >= count || count < least {
+                return Err(format!("the template names register {part} of a value that has {count}"));
+            }
+        }
+        Ok(())
+    }
+
+    fn registers(&self, ty: Ty) -> u32 {
+        match self.tables.repr(ty) {
+            Repr::Promoted(holder) => self.registers(holder),
+            Repr::Halved => 2 * self.registers(Ty::int(ty.bits() / 2)),
+            Repr::Parts(part) => ty.lanes() / part.lanes() * self.registers(part),
+            _ => 1,
+        }
+    }
+
+    fn expansion(&mut self, case: &Case, program: u32, size: u16, local_types: &[ExprId], mask: Mask) -> Checked<()> {
+        let typed = local_types.iter().enumerate();
+        let mut frame: Frame = typed
+            .map(|(n, &ty)| (Ty(case.eval(&self.tables, ty) as u32), case.values.get(n).copied().unwrap_or(0)))
+            .collect();
+        frame.resize(size as usize, (Ty::VOID, 0));
+        let given = self.run(case, program, &mut frame, mask)?;
+        same("the result", &given, &self.types_of(self.tables.results(case.key.op), &case.key))
+    }
+
+    fn types_of(&self, slots: &[lowerdeck_runtime::tables::Slot], key: &Key) -> Types {
+        slots.iter().map(|slot| Env::of_types(&self.tables, &key.types).ty(slot.ty)).collect()
+    }
+
+    fn listed(&self, list: Span, frame: &Frame) -> Types {
+        self.tables.locals[list.range()].iter().map(|&local| frame[local as usize].0).collect()
+    }
+
+    fn run(&mut self, case: &Case, program: u32, frame: &mut Frame, mask: Mask) -> Checked<Types> {
+        let program = self.tables.programs[program as usize];
+        for step in &self.tables.steps[program.steps.range()] {
+            let (to, types) = self.step(case, step, frame, mask)?;
+            types.iter().zip(&mut frame[to as usize..]).for_each(|(&ty, local)| local.0 = ty);
+        }
+        Ok(self.listed(program.results, frame))
+    }
+
+    fn step(&mut self, case: &Case, step: &Step, frame: &mut Frame, mask: Mask) -> Checked<(u16, Types)> {
+        let tables = self.tables;
+        let inputs = |id: ExprId| self.set.exprs.inputs(id);
+        let ty = |id: ExprId| match inputs(id) - Inputs::ATTRIBUTES {
+            others if Inputs::TYPES.contains(others) => Ok(Ty(case.eval(&tables, id) as u32)),
+            _ => Err("a type may not depend on the target or on an operand's value".to_owned()),
+        };
+        match *step {
+            Step::Constant { to, ty: id, value } => {
+                frame[to as usize].1 =
+                    if inputs(value).contains(Inputs::SETTINGS) { 0 } else { case.eval(&tables, value) };
+                match ty(id)? {
+                    ty if ty.element().is_int() => Ok((to, smallvec::smallvec![ty])),
+                    ty => Err(format!("an integer literal stands where {ty} is wanted")),
+                }
+            }
+            Step::Float { to, ty: id, .. } => match ty(id)? {
+                ty if ty.element().is_float() => Ok((to, smallvec::smallvec![ty])),
+                ty => Err(format!("a float literal stands where {ty} is wanted")),
+            },
+            Step::Emit { to, op, types, access, keeps_flags, args } => {
+                let access = Access(if inputs(access).contains(Inputs::SETTINGS) {
+                    0
+                } else {
+                    case.eval(&tables, access) as u32
+                });
+                let mut key = Key {
+                    op,
+                    flags: if keeps_flags { case.key.flags } else { Flags::empty() },
+                    access,
+                    types: [Ty::VOID; MAX_TYPES],
+                };
+                for (variable, id) in key.types.iter_mut().zip(types) {
+                    *variable = ty(id)?;
+                }
+                same(
+                    &format_args!("the operands of `{}`", tables.name(op)),
+                    &self.listed(args, frame),
+                    &self.types_of(tables.params(op), &key),
+                )?;
+                let values: SmallVec<[i64; 2]> = match self.is_intrinsic(op) {
+                    true => tables.locals[args.range()].iter().map(|&local| frame[local as usize].1).collect(),
+                    false => SmallVec::new(),
+                };
+                self.emit(key, &values, mask)?;
+                Ok((to, self.types_of(tables.results(op), &key)))
+            }
+            Step::When { to, condition, then, otherwise } => {
+                let is_fold =
+                    self.path.last().is_some_and(|step| self.set.infos[step.1 as usize].kind == RuleKind::Fold);
+                let seen = if is_fold { Inputs::TYPES } else { Inputs::TYPES | Inputs::ATTRIBUTES | Inputs::VALUES };
+                let masks = match inputs(condition) {
+                    Inputs::SETTINGS => {
+                        let holds = self.targets.of(condition);
+                        [self.targets.both(mask, holds), self.targets.without(mask, holds)]
+                    }
+                    known if !seen.contains(known) => [mask, mask],
+                    _ if case.holds(&tables, condition) => [mask, Mask::NONE],
+                    _ => [Mask::NONE, mask],
+                };
+                Ok((to, self.arms(case, [(then, masks[0]), (otherwise, masks[1])], frame)?))
+            }
+            Step::If { to, condition, then, otherwise } => {
+                same("the condition", &[frame[condition as usize].0], &[Ty::I1])?;
+                Ok((to, self.arms(case, [(then, mask), (otherwise, mask)], frame)?))
+            }
+            Step::Loop { to, initial, body } => {
+                let carried = self.listed(initial, frame);
+                carried.iter().zip(&mut frame[to as usize..]).for_each(|(&ty, local)| local.0 = ty);
+                let results = self.run(case, body, frame, mask)?;
+                same("the loop's condition", &results[..1], &[Ty::I1])?;
+                same("the loop's next values", &results[1..], &carried)?;
+                Ok((to, carried))
+            }
+        }
+    }
+
+    fn arms(&mut self, case: &Case, arms: [(u32, Mask); 2], frame: &mut Frame) -> Checked<Types> {
+        let mut results: Option<Types> = None;
+        for (program, mask) in arms.into_iter().filter(|arm| arm.1 != Mask::NONE) {
+            let given = self.run(case, program, frame, mask)?;
+            same("the second arm", &given, results.as_ref().unwrap_or(&given))?;
+            results = Some(given);
+        }
+        Ok(results.unwrap_or_default())
+    }
+
+    fn emit(&mut self, key: Key, values: &[i64], mask: Mask) -> Checked<()> {
+        let key = self.cases.normalise(key);
+        // Most cases have been met before, and were found well typed then.
+        if self.states.get(&key) == Some(&(Mask::NONE, false)) {
+            return Ok(());
+        }
+        let count = self.set.operations[key.op.index()].variables.len();
+        let is_held = |ty: &Ty| ty.bits() > 0 && !matches!(self.tables.repr(*ty), Repr::Refused(_));
+        if !key.types[..count].iter().all(is_held)
+            || !Env::of_types(&self.tables, &key.types).holds(self.tables.op(key.op).valid)
+        {
+            return Err(format!("it emits {}, which is ill typed", self.tables.describe(&key)));
+        }
+        if let Some(&(ref outer, rule)) = self.path.last()
+            && self.set.infos[rule as usize].kind == RuleKind::Promote
+            && outer.key.op == key.op
+            && let Some((_, &wide)) = outer.key.types.iter().zip(&key.types).find(|(narrow, wide)| narrow != wide)
+            && !matches!(self.tables.repr(wide), Repr::Register { .. } | Repr::Halved)
+        {
+            return Err(format!("it is promoted to {wide}, which is not legal"));
+        }
+        if key.op.is_built_in() {
+            return self.unpack(&key, mask);
+        }
+        self.follow(&Case { key, values: values.into() }, mask);
+        Ok(())
+    }
+
+    /// What the legalizer itself emits to reach the lanes of the packed vectors in an operation.
+    fn unpack(&mut self, key: &Key, mask: Mask) -> Checked<()> {
+        let types = self
+            .types_of(self.tables.params(key.op), key)
+            .into_iter()
+            .chain(self.types_of(self.tables.results(key.op), key));
+        for ty in types.filter(|ty| ty.is_vector()).collect::<Types>() {
+            let packed = match self.tables.repr(ty) {
+                Repr::Parts(part) if part.is_vector() => part,
+                Repr::Register { .. } => ty,
+                _ => continue,
+            };
+            let (word, lane) = (Ty::int(packed.bits()), Ty::int(packed.element().bits()));
+            let mut keys = vec![Key::new(Op::BITCAST, &[packed, word]), Key::new(Op::BITCAST, &[word, packed])];
+            keys.push(Key::new(Op::FIELD, &[word, lane]));
+            keys.extend(
+                (0..packed.lanes().ilog2()).map(|level| Key::new(Op::CONCAT, &[Ty::int(lane.bits() << level); 2])),
+            );
+            for key in keys.into_iter().filter(|key| self.set.operations[key.op.index()].role == Role::Declared) {
+                self.emit(key, &[], mask)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn report_cycle(&mut self, case: &Case, mask: Mask) {
+        let cycle = &self.path[self.path.iter().position(|step| step.0.key == case.key).unwrap_or(0)..];
+        let at = |step: &(Case, u32)| self.set.infos[step.1 as usize].at;
+        let start = cycle
+            .iter()
+            .min_by_key(|step| self.set.infos[step.1 as usize].in_library)
+            .map_or_else(Default::default, at);
+        if self.blamed.insert(start) {
+            let witness = case.describe(self.set) + &self.targets.describe(self.set, mask);
+            let problem = start.problem(format!("a cycle of expansions: {witness} leads back to itself"));
+            let steps = cycle.iter().fold(problem, |problem, step| {
+                problem.note(at(step), format!("{} goes here", step.0.describe(self.set)))
+            });
+            self.problems.push(*steps);
+        }
+    }
+}
+
+fn same(what: &(impl std::fmt::Display + ?Sized), given: &[Ty], wanted: &[Ty]) -> Checked<()> {
+    let list = |types: &[Ty]| types.iter().map(Ty::to_string).collect::<Vec<_>>().join(", ");
+    if given == wanted { Ok(()) } else { Err(format!("{what} should be {}, not {}", list(wanted), list(given))) }
+}

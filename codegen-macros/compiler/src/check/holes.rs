@@ -1,0 +1,66 @@
+//! Reporting the cases that have no rule.
+
+use std::collections::BTreeMap;
+
+use lowerdeck_runtime::tables::Op;
+
+use super::cases::Case;
+use super::targets::{Mask, Targets};
+use crate::{Problem, Role, RuleSet};
+
+const TYPES_LISTED: usize = 12;
+
+pub struct Hole {
+    pub case: Case,
+    pub targets: Mask,
+    /// The rule that emitted it, if one did.
+    pub emitter: Option<u32>,
+}
+
+/// One problem for each operation, which shows its smallest case and lists the other types.
+pub fn report(set: &RuleSet, holes: Vec<Hole>, targets: &Targets, problems: &mut Vec<Problem>) {
+    let mut by_op: BTreeMap<Op, Vec<Hole>> = BTreeMap::new();
+    holes.into_iter().for_each(|hole| by_op.entry(hole.case.key.op).or_default().push(hole));
+    for (op, mut holes) in by_op {
+        holes.sort_by_key(|hole| (hole.case.key.types.map(|ty| (ty.is_vector(), ty.bits())), hole.emitter.is_none()));
+        let (operation, smallest) = (&set.operations[op.index()], &holes[0]);
+        let witness = smallest.case.describe(set) + &targets.describe(set, smallest.targets);
+        let mut types: Vec<_> = holes.iter().map(|hole| hole.case.key.types[0].to_string()).collect();
+        types.dedup();
+        let more = if types.len() > TYPES_LISTED { ", and more" } else { "" };
+        types.truncate(TYPES_LISTED);
+
+        let declaring =
+            set.tables().repr_by_rule(smallest.case.key.types[0]).1.filter(|_| !operation.variables.is_empty());
+        let declaring = declaring.map(|rule| set.infos[rule as usize].at);
+        let emitter = smallest.emitter.map(|rule| set.infos[rule as usize].at);
+        let (name, first) = (&operation.name, &types[0]);
+        let mut problem = match operation.role {
+            Role::Table { .. } => operation.at.problem(format!("no row for {witness}")),
+            Role::Behind(_) => emitter
+                .unwrap_or(operation.at)
+                .problem(format!("{witness} is to be expanded, but no `recipe` covers it"))
+                .note(None, format!("write `expand {name}(...) => ...` for it, or a `recipe`")),
+            _ if operation.variables.is_empty() => {
+                emitter.unwrap_or(operation.at).problem(format!("no rule for {witness}"))
+            }
+            _ => declaring.unwrap_or(operation.at).problem(format!("no rule for {witness}")),
+        };
+        if !operation.variables.is_empty() {
+            problem = problem.note(None, format!("`{name}` lacks rules for {}{more}", types.join(", ")));
+        }
+        if let Some(emitter) = emitter.filter(|&emitter| Some(emitter) != problem.at) {
+            problem = problem.note(emitter, "this rule emits it");
+        }
+        if operation.role == Role::Declared && !operation.variables.is_empty() {
+            let action = if operation.recipes.is_some() {
+                format!(", or `action {name} {first} = Expand`")
+            } else {
+                String::new()
+            };
+            problem =
+                problem.note(None, format!("there is no default: add a `select`, an `expand` or a `reject`{action}"));
+        }
+        problems.push(*problem);
+    }
+}

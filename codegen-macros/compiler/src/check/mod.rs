@@ -1,0 +1,48 @@
+//! The checks that make a rule set total, unambiguous, well typed and terminating.
+//!
+//! Guards compare widths, lane counts and settings with literals, which cuts the endless cases into classes that no
+//! guard can tell apart. `cases` and `targets` pick members of each class. The other checks run the rules on those,
+//! with the runtime's own evaluator.
+
+mod cases;
+mod expansions;
+mod holes;
+mod overlap;
+mod targets;
+mod types;
+
+use lowerdeck_runtime::tables::common_types;
+
+use crate::rule_set::TYPE_RULES;
+use crate::{Problem, RuleSet};
+use cases::Cases;
+use targets::Targets;
+
+pub(crate) fn check(set: &mut RuleSet) -> Result<(), Vec<Problem>> {
+    let mut problems = Vec::new();
+    let mut targets = Targets::new(set).map_err(|problem| vec![*problem])?;
+    let universe = cases::universe(set);
+
+    if !set.operations[TYPE_RULES.index()].rules.is_empty() {
+        let order = overlap::order(set, TYPE_RULES, &cases::of_types(&universe), &mut targets, &mut problems);
+        set.operations[TYPE_RULES.index()].rules = order.rules;
+        overlap::report_dead(set, &order.verdicts, &mut problems);
+        types::check(set, &universe, &mut problems);
+        set.reprs = common_types().map(|ty| set.tables().repr_by_rule(ty).0).collect();
+    }
+    if !problems.is_empty() {
+        return Err(problems);
+    }
+
+    let cases = Cases::new(set, &universe).map_err(|problem| vec![*problem])?;
+    let mut verdicts = Vec::new();
+    for op in set.all_ops().filter(|&op| op != TYPE_RULES) {
+        let order = overlap::order(set, op, cases.of(op), &mut targets, &mut problems);
+        set.operations[op.index()].rules = order.rules;
+        verdicts.extend(order.verdicts);
+    }
+    expansions::check(set, &cases, &mut targets, &mut verdicts, &mut problems);
+    overlap::report_dead(set, &verdicts, &mut problems);
+    problems.dedup_by_key(|problem| (problem.at, problem.message.clone()));
+    if problems.is_empty() { Ok(()) } else { Err(problems) }
+}

@@ -1,0 +1,122 @@
+//! Which rule wins. A rule's domain is the cases and the targets that it takes; a strictly narrower one wins.
+
+use std::collections::BTreeMap;
+
+use lowerdeck_runtime::tables::Op;
+use rustc_hash::FxHashSet;
+
+use super::cases::Case;
+use super::targets::{Mask, Targets};
+use crate::{At, Problem, RuleKind, RuleSet};
+
+pub struct Order {
+    /// Narrowest first, so that the first to match wins.
+    pub rules: Vec<u32>,
+    pub verdicts: Vec<Verdict>,
+}
+
+pub struct Verdict {
+    pub rule: u32,
+    pub wins: bool,
+    pub beaten_by: Option<u32>,
+}
+
+struct Domain {
+    rule: u32,
+    cases: Vec<u64>,
+    count: usize,
+    targets: Mask,
+}
+
+impl Domain {
+    fn has(&self, case: usize) -> bool {
+        self.cases[case / 64] >> (case % 64) & 1 != 0
+    }
+
+    fn is_narrower_than(&self, other: &Domain, targets: &mut Targets) -> bool {
+        let is_inside = self.cases.iter().zip(&other.cases).all(|(mine, theirs)| mine & !theirs == 0);
+        is_inside
+            && targets.without(self.targets, other.targets) == Mask::NONE
+            && (self.count < other.count || self.targets != other.targets)
+    }
+}
+
+pub fn order(set: &RuleSet, op: Op, cases: &[Case], targets: &mut Targets, problems: &mut Vec<Problem>) -> Order {
+    let tables = set.tables();
+    let domain = |&rule: &u32| {
+        let (row, mut bits) = (&set.rules[rule as usize], vec![0u64; cases.len().div_ceil(64)]);
+        let matching = cases.iter().enumerate().filter(|(_, case)| case.holds(&tables, row.guard));
+        let count = matching.inspect(|(n, _)| bits[n / 64] |= 1 << (n % 64)).count();
+        Domain { rule, cases: bits, count, targets: targets.of(row.when) }
+    };
+    let domains = set.operations[op.index()].rules.iter().map(domain);
+    let (legal, mut domains): (Vec<_>, Vec<_>) =
+        domains.partition(|domain| set.infos[domain.rule as usize].kind == RuleKind::Legal);
+    domains.sort_by_key(|domain| domain.count * targets.count(domain.targets));
+
+    let mut verdicts: Vec<_> =
+        domains.iter().map(|domain| Verdict { rule: domain.rule, wins: false, beaten_by: None }).collect();
+    let (mut compared, mut matching) = (FxHashSet::default(), Vec::new());
+    for (n, case) in cases.iter().enumerate() {
+        matching.clear();
+        matching.extend((0..domains.len()).filter(|&rule| domains[rule].has(n)));
+        let mut open = Mask::ALL;
+        for (place, &first) in matching.iter().enumerate() {
+            let (winner, won) = (&domains[first], targets.both(open, domains[first].targets));
+            if won == Mask::NONE {
+                continue;
+            }
+            verdicts[first].wins = true;
+            open = targets.without(open, won);
+            let at = |domain: &Domain| set.infos[domain.rule as usize].at;
+            for (second, rival) in matching[place + 1..].iter().map(|&second| (second, &domains[second])) {
+                let shared = targets.both(won, rival.targets);
+                if shared == Mask::NONE || !compared.insert((winner.rule, rival.rule)) {
+                    continue;
+                }
+                verdicts[second].beaten_by = Some(winner.rule);
+                if !winner.is_narrower_than(rival, targets) {
+                    verdicts[second].wins = true;
+                    let witness = case.describe(set) + &targets.describe(set, shared);
+                    let problem = at(winner)
+                        .problem(format!("two rules match {witness}, and neither is narrower than the other"));
+                    let advice =
+                        "narrow one of them with `where` or `when`, or add a rule for just the cases that they share";
+                    problems.push(*problem.note(at(rival), "this is the other").note(None, advice));
+                }
+            }
+            for claim in
+                legal.iter().filter(|claim| claim.has(n) && set.infos[winner.rule as usize].kind != RuleKind::Select)
+            {
+                let shared = targets.both(won, claim.targets);
+                if shared != Mask::NONE
+                    && compared.insert((winner.rule, claim.rule))
+                    && !winner.is_narrower_than(claim, targets)
+                {
+                    let witness = case.describe(set) + &targets.describe(set, shared);
+                    let problem = at(claim).problem(format!("{witness} is Legal, but no `select` takes it"));
+                    problems.push(*problem.note(at(winner), "this rule takes it instead"));
+                }
+            }
+        }
+    }
+    verdicts.extend(legal.iter().map(|claim| Verdict { rule: claim.rule, wins: claim.count > 0, beaten_by: None }));
+    Order { rules: domains.iter().map(|domain| domain.rule).collect(), verdicts }
+}
+
+/// What is written once may stand for several rules, and is dead only if all are. A target may override the library.
+pub fn report_dead(set: &RuleSet, verdicts: &[Verdict], problems: &mut Vec<Problem>) {
+    let mut written: BTreeMap<At, &Verdict> = BTreeMap::new();
+    for verdict in verdicts.iter().filter(|verdict| !set.infos[verdict.rule as usize].in_library) {
+        let best = written.entry(set.infos[verdict.rule as usize].at).or_insert(verdict);
+        *best = if verdict.wins { verdict } else { best };
+    }
+    for (at, verdict) in written.into_iter().filter(|(_, verdict)| !verdict.wins) {
+        problems.push(match verdict.beaten_by {
+            Some(winner) => *at
+                .problem("this rule never wins: narrower rules take all of its cases")
+                .note(set.infos[winner as usize].at, "this is one of them"),
+            None => *at.problem("this rule never wins: no well-typed case matches it"),
+        });
+    }
+}

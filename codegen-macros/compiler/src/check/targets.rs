@@ -1,0 +1,149 @@
+//! The targets that the rules can tell apart, and sets of them.
+
+use lowerdeck_runtime::tables::{Expr, ExprId, Key, Op, Step, Target};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::cases::distinct_values;
+use crate::exprs::Inputs;
+use crate::problem::{At, Result};
+use crate::{Problem, RuleSet};
+
+const MAX_TARGETS: usize = 1 << 18;
+
+/// A set of targets. Equal sets have equal numbers.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Mask(u32);
+
+impl Mask {
+    pub const NONE: Mask = Mask(0);
+    pub const ALL: Mask = Mask(1);
+}
+
+#[derive(Default)]
+pub struct Targets {
+    /// One value of the settings for each class, lowest first.
+    members: Vec<[i64; lowerdeck_runtime::tables::MAX_SETTINGS]>,
+    /// The settings that some condition mentions.
+    relevant: Vec<usize>,
+    sets: Vec<Vec<u64>>,
+    numbers: FxHashMap<Vec<u64>, Mask>,
+    of_condition: FxHashMap<ExprId, Mask>,
+    combined: FxHashMap<(Mask, Mask, bool), Mask>,
+}
+
+impl Targets {
+    pub fn new(set: &RuleSet) -> Result<Targets> {
+        let choices = set
+            .steps
+            .iter()
+            .filter_map(|step| if let Step::When { condition, .. } = step { Some(*condition) } else { None });
+        let mut conditions: Vec<_> = set.rules.iter().map(|rule| rule.when).chain(choices).collect();
+        conditions.retain(|&id| set.exprs.inputs(id) == Inputs::SETTINGS);
+        conditions.sort_unstable();
+        conditions.dedup();
+
+        let tables = set.tables();
+        let (mut targets, key) = (Targets::default(), Key::new(Op::UNDEF, &[]));
+        let mut all = vec![Target::new(&tables)];
+        for (n, setting) in set.settings.iter().enumerate() {
+            let values =
+                distinct_values(set, &conditions, Expr::Setting(n as u8), setting.range.clone(), |value, atom| {
+                    let mut target = Target::new(&tables);
+                    target.settings[n] = value;
+                    target.env(&key, &()).eval(atom)
+                });
+            if values.len() * all.len() > MAX_TARGETS {
+                return Err(Box::new(Problem {
+                    at: None,
+                    ..*At::default().problem("the rules tell too many targets apart")
+                }));
+            }
+            targets.relevant.extend((values.len() > 1).then_some(n));
+            let with = |mut target: Target<'_>, value| {
+                target.settings[n] = value;
+                target.settings
+            };
+            let settings: Vec<_> =
+                all.iter().flat_map(|&target| values.iter().map(move |&value| with(target, value))).collect();
+            all = settings.into_iter().map(|settings| Target { tables: &tables, settings }).collect();
+        }
+        let (mut seen, mut answers) = (FxHashSet::default(), Vec::new());
+        for target in all {
+            let answer: Vec<_> = conditions.iter().map(|&id| target.env(&key, &()).holds(id)).collect();
+            if seen.insert(answer.clone()) {
+                targets.members.push(target.settings);
+                answers.push(answer);
+            }
+        }
+        for (id, holds) in [(ExprId::FALSE, false), (ExprId::TRUE, true)] {
+            targets.name_set(id, answers.iter().map(|_| holds));
+        }
+        for (n, &id) in conditions.iter().enumerate() {
+            targets.name_set(id, answers.iter().map(|answer| answer[n]));
+        }
+        Ok(targets)
+    }
+
+    fn name_set(&mut self, condition: ExprId, members: impl Iterator<Item = bool>) {
+        let mut words = vec![0; self.members.len().div_ceil(64)];
+        members.enumerate().for_each(|(n, holds)| words[n / 64] |= u64::from(holds) << (n % 64));
+        let mask = self.number(words);
+        self.of_condition.insert(condition, mask);
+    }
+
+    fn number(&mut self, words: Vec<u64>) -> Mask {
+        *self.numbers.entry(words).or_insert_with_key(|words| {
+            self.sets.push(words.clone());
+            Mask(self.sets.len() as u32 - 1)
+        })
+    }
+
+    /// Where a condition on the settings alone holds.
+    pub fn of(&self, condition: ExprId) -> Mask {
+        self.of_condition[&condition]
+    }
+
+    pub fn both(&mut self, a: Mask, b: Mask) -> Mask {
+        match (a, b) {
+            (Mask::ALL, other) | (other, Mask::ALL) => other,
+            _ => self.combine(a, b, false),
+        }
+    }
+
+    pub fn without(&mut self, a: Mask, b: Mask) -> Mask {
+        match b {
+            Mask::ALL => Mask::NONE,
+            Mask::NONE => a,
+            _ => self.combine(a, b, true),
+        }
+    }
+
+    fn combine(&mut self, a: Mask, b: Mask, invert: bool) -> Mask {
+        if let Some(&known) = self.combined.get(&(a, b, invert)) {
+            return known;
+        }
+        let words = self.sets[a.0 as usize]
+            .iter()
+            .zip(&self.sets[b.0 as usize])
+            .map(|(&a, &b)| a & if invert { !b } else { b });
+        let mask = self.number(words.collect());
+        self.combined.insert((a, b, invert), mask);
+        mask
+    }
+
+    pub fn count(&self, mask: Mask) -> usize {
+        self.sets[mask.0 as usize].iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    /// The lowest member, as in ` when sm = 35, ptx = 60`; nothing if the set is every target.
+    pub fn describe(&self, set: &RuleSet, mask: Mask) -> String {
+        let has = |n: &usize| self.sets[mask.0 as usize][n / 64] >> (n % 64) & 1 != 0;
+        let Some(member) = (0..self.members.len()).find(has).filter(|_| mask != Mask::ALL) else {
+            return String::new();
+        };
+        let spell = |&n: &usize| {
+            format!("{} = {}", set.settings[n].name, set.spell(self.members[member][n], set.settings[n].kind))
+        };
+        format!(" when {}", self.relevant.iter().map(spell).collect::<Vec<_>>().join(", "))
+    }
+}

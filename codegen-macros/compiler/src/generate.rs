@@ -1,0 +1,215 @@
+//! Spells a rule set as Rust: static tables, and constants that name their rows.
+
+use heck::{ToShoutySnakeCase, ToUpperCamelCase};
+use lowerdeck_runtime::tables::*;
+use proc_macro2::{Literal, TokenStream};
+use quote::{format_ident, quote};
+
+use crate::{Role, RuleSet, Sources};
+
+/// The items that the `rules!` macro expands to.
+pub fn generate(set: &RuleSet, sources: &Sources) -> TokenStream {
+    let tables = set.tables().rust();
+    // `include_str!` also makes cargo rebuild when a file changes.
+    let files = sources.files.iter().map(|file| {
+        let (name, path) = (&file.name, std::path::absolute(&file.path).unwrap_or_default().display().to_string());
+        quote!((#name, include_str!(#path)))
+    });
+    let is_table = |op: &Op| matches!(set.operations[op.index()].role, Role::Table { .. });
+    let table_names = set.all_ops().filter(is_table).map(|op| {
+        let (name, number) = (format_ident!("{}", set.operations[op.index()].name.to_shouty_snake_case()), op.0);
+        quote!(pub const #name: ::lowerdeck_runtime::ir::Op = ::lowerdeck_runtime::ir::Op(#number);)
+    });
+    let settings = set.settings.iter().enumerate().map(|(n, setting)| {
+        let name = format_ident!("{}", setting.name.to_shouty_snake_case());
+        quote!(pub const #name: usize = #n;)
+    });
+    let spaces = set.enumerations[0].members.iter().zip(&set.spaces).map(|(name, number)| {
+        let name = format_ident!("{}", name.to_shouty_snake_case());
+        quote!(pub const #name: u32 = #number;)
+    });
+    let enumerations = set.enumerations[crate::build::PROVIDED_ENUMERATIONS..].iter().map(|enumeration| {
+        let name = format_ident!("{}", enumeration.name.to_upper_camel_case());
+        let members: Vec<_> =
+            enumeration.members.iter().map(|member| format_ident!("{}", member.to_upper_camel_case())).collect();
+        quote! {
+            /// An `enum` of the rules. As a number, it is an input or an output of their tables.
+            #[allow(missing_docs, dead_code)]
+            #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+            pub enum #name { #(#members),* }
+
+            impl #name {
+                /// The members, by number.
+                #[allow(dead_code)]
+                pub const ALL: &[#name] = &[#(#name::#members),*];
+            }
+        }
+    });
+    quote! {
+        /// The legalizer, the selector and the decision tables.
+        pub static TABLES: ::lowerdeck_runtime::tables::Tables<'static> = {
+            use ::lowerdeck_runtime::tables::*;
+            #[allow(dead_code)]
+            const fn span(start: u32, len: u32) -> Span { Span { start, len } }
+            #tables
+        };
+
+        /// The name and the text of each file, the root first.
+        #[allow(dead_code)]
+        pub static SOURCES: &[(&str, &str)] = &[#(#files),*];
+
+        /// Each `table`, `text` and `const`.
+        #[allow(missing_docs, dead_code)]
+        pub mod table { #(#table_names)* }
+
+        /// Each `setting`, by its place in `Target::settings`.
+        #[allow(missing_docs, dead_code)]
+        pub mod setting { #(#settings)* }
+
+        /// Each address space, by its number in the IR.
+        #[allow(missing_docs, dead_code)]
+        pub mod space { #(#spaces)* }
+
+        #(#enumerations)*
+    }
+}
+
+/// A value as the Rust expression that makes it.
+trait Rust {
+    fn rust(&self) -> TokenStream;
+}
+
+macro_rules! numbers {
+    ($($ty:ty),*) => {$(
+        impl Rust for $ty {
+            fn rust(&self) -> TokenStream {
+                let magnitude = Literal::u128_unsuffixed(i128::from(*self).unsigned_abs());
+                if i128::from(*self) < 0 { quote!(-#magnitude) } else { quote!(#magnitude) }
+            }
+        }
+    )*};
+}
+
+macro_rules! structs {
+    ($($ty:ident $(<$life:lifetime>)? { $($field:ident),* })*) => {$(
+        impl Rust for $ty $(<$life>)? {
+            fn rust(&self) -> TokenStream {
+                let fields = [$((format_ident!(stringify!($field)), self.$field.rust())),*].map(|(name, value)| quote!(#name: #value));
+                let name = format_ident!(stringify!($ty));
+                quote!(#name { #(#fields),* })
+            }
+        }
+    )*};
+}
+
+macro_rules! enums {
+    ($($ty:ident { $($variant:ident $(($($item:ident),*))? $({ $($field:ident),* })?),* })*) => {$(
+        impl Rust for $ty {
+            fn rust(&self) -> TokenStream {
+                match self {$(
+                    $ty::$variant $(($($item),*))? $({ $($field),* })? => {
+                        let (ty, variant) = (format_ident!(stringify!($ty)), format_ident!(stringify!($variant)));
+                        let payload = quote!();
+                        $(let items = [$($item.rust()),*]; let payload = quote!(#payload (#(#items),*));)?
+                        $(
+                            let fields = [$((format_ident!(stringify!($field)), $field.rust())),*].map(|(name, value)| quote!(#name: #value));
+                            let payload = quote!(#payload { #(#fields),* });
+                        )?
+                        quote!(#ty::#variant #payload)
+                    }
+                )*}
+            }
+        }
+    )*};
+}
+
+macro_rules! by {
+    ($($ty:ty: |$value:ident| $tokens:expr;)*) => {$(
+        impl Rust for $ty {
+            fn rust(&self) -> TokenStream {
+                let $value = self;
+                $tokens
+            }
+        }
+    )*};
+}
+
+numbers!(u8, u16, u32, u64, i64);
+
+structs! {
+    Tables<'_> {
+        text, exprs, ops, slots, rules, places, dispatch, candidates, matches, programs, steps, locals, pieces, outputs,
+        catalogue, classes, type_rules, reprs, spaces
+    }
+    OpInfo { name, params, results, variables, valid, dispatch, by_cell, effect, lanewise, commutative }
+    Slot { ty, kind }
+    Choices { folds, rules }
+    Candidate { rule, test }
+    Rule { guard, when, pattern, body }
+    Template { pieces, addresses, absorbed, registers_only }
+    Place { file, line, label }
+    Program { steps, results }
+    Class { prefix, declared_as }
+    Piece { text, hole }
+    Field { shift, width }
+}
+
+enums! {
+    Expr { Int(a), Type(a), Access, Field(a), Flag(a), Setting(a), Value(a), Zeros(a), SignBits(a), Unary(a, b), Binary(a, b, c), If(a, b, c) }
+    Variable { Unused, Param(a), Result(a), Attribute }
+    Effect { Pure, Reads, Writes }
+    SlotKind { Value, Immediate, Pointer(a), Address, Source }
+    Body {
+        Select(a), Expand { program, frame }, Split, Defer(a), Call(a), Reject(a), Row(a), Register { class, immediate },
+        Promoted(a), Halved, Parts(a)
+    }
+    Match { Op { local, op }, Constant { local }, Same { local, other }, Bind { local, variable }, Swap { local } }
+    Step {
+        Constant { to, ty, value }, Float { to, ty, bits }, Emit { to, op, types, access, keeps_flags, args },
+        When { to, condition, then, otherwise }, If { to, condition, then, otherwise }, Loop { to, initial, body }
+    }
+    Output { Value(a), Text(a) }
+    Repr { Register { class, immediate }, Promoted(a), Halved, Parts(a), Refused(a) }
+    Immediate { No, Decimal, Hex(a) }
+    Hole {
+        None, Number(a), TypeName(a), Unless { condition, skip }, Operands { first, count }, Part { operand, part },
+        Address { operand }, Results { first, count }
+    }
+}
+
+by! {
+    bool: |value| quote!(#value);
+    &str: |text| quote!(#text);
+    Span: |span| call("span", &[span.start.rust(), span.len.rust()]);
+    ExprId: |id| call("ExprId", &[id.0.rust()]);
+    Op: |op| call("Op", &[op.0.rust()]);
+    Ty: |ty| call("Ty", &[ty.0.rust()]);
+    (Span, Op): |entry| { let (name, op) = (entry.0.rust(), entry.1.rust()); quote!((#name, #op)) };
+    Unary: |op| { let name = format_ident!("{}", format!("{op:?}")); quote!(Unary::#name) };
+    Binary: |op| { let name = format_ident!("{}", format!("{op:?}")); quote!(Binary::#name) };
+}
+
+fn call(name: &str, args: &[TokenStream]) -> TokenStream {
+    let name = format_ident!("{name}");
+    quote!(#name(#(#args),*))
+}
+
+impl<T: Rust> Rust for Option<T> {
+    fn rust(&self) -> TokenStream {
+        self.as_ref().map_or_else(|| quote!(None), |value| call("Some", &[value.rust()]))
+    }
+}
+
+impl<T: Rust> Rust for &[T] {
+    fn rust(&self) -> TokenStream {
+        let items = self.iter().map(T::rust);
+        quote!(&[#(#items),*])
+    }
+}
+
+impl<T: Rust, const N: usize> Rust for [T; N] {
+    fn rust(&self) -> TokenStream {
+        let items = self.iter().map(T::rust);
+        quote!([#(#items),*])
+    }
+}

@@ -1,0 +1,227 @@
+//! A compiled rule set: the runtime's tables, and what tools want to know beside them.
+
+use std::hash::Hash;
+use std::ops::RangeInclusive;
+
+use lowerdeck_runtime::tables::{
+    Binary, Candidate, Choices, Class, Expr, ExprId, Match, Op, OpInfo, Output, Piece, Place, Program, Repr, Rule,
+    Slot, Span, Step, Tables, Unary,
+};
+use rustc_hash::FxHashMap;
+
+use crate::At;
+use crate::exprs::Exprs;
+
+#[derive(Default)]
+pub struct RuleSet {
+    /// By [`Op`] number.
+    pub operations: Vec<Operation>,
+    /// By rule number.
+    pub infos: Vec<RuleInfo>,
+    pub settings: Vec<Setting>,
+    pub enumerations: Vec<Enumeration>,
+    pub(crate) exprs: Exprs,
+    pub(crate) text: String,
+    strings: FxHashMap<String, Span>,
+    pub(crate) ops: Vec<OpInfo>,
+    pub(crate) slots: Pool<Slot>,
+    pub(crate) rules: Vec<Rule>,
+    pub(crate) places: Vec<Place>,
+    pub(crate) dispatch: Vec<Choices>,
+    pub(crate) candidates: Pool<Candidate>,
+    pub(crate) matches: Pool<Match>,
+    pub(crate) programs: Vec<Program>,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) locals: Pool<u16>,
+    pub(crate) pieces: Pool<Piece>,
+    pub(crate) outputs: Vec<Output>,
+    pub(crate) catalogue: Vec<(Span, Op)>,
+    pub(crate) classes: Vec<Class>,
+    pub(crate) reprs: Vec<Repr>,
+    pub(crate) spaces: Vec<u32>,
+}
+
+/// What an expression yields while compiling.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Kind {
+    Int,
+    Bool,
+    Type,
+    Text,
+    /// An index into [`RuleSet::enumerations`].
+    Enum(usize),
+}
+
+pub struct Enumeration {
+    pub name: String,
+    pub members: Vec<String>,
+}
+
+pub struct Setting {
+    pub name: String,
+    pub kind: Kind,
+    pub range: RangeInclusive<i64>,
+}
+
+#[derive(Clone, Default)]
+pub struct Operation {
+    pub name: String,
+    pub at: At,
+    pub role: Role,
+    /// Every case must have a rule, whether or not an expansion emits it.
+    pub is_total: bool,
+    /// For each type variable, the condition on it alone.
+    pub variables: Vec<ExprId>,
+    /// The name of the type that is given beside the operands, and its variable.
+    pub type_attribute: Option<(String, usize)>,
+    /// Narrowest first, once checked.
+    pub rules: Vec<u32>,
+    pub folds: Vec<u32>,
+    /// Where `Expand` sends it.
+    pub recipes: Option<Op>,
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub enum Role {
+    /// Named in Rust, with no signature in the rules.
+    #[default]
+    Structural,
+    Declared,
+    Intrinsic,
+    /// Holds the recipes, or the routine's body, for another operation.
+    Behind(Op),
+    Table {
+        inputs: Vec<(String, Kind)>,
+        outputs: Vec<Kind>,
+    },
+}
+
+#[derive(Clone)]
+pub struct RuleInfo {
+    pub at: At,
+    pub op: Op,
+    pub kind: RuleKind,
+    pub in_library: bool,
+    /// For a fold: the condition that makes its inner operations well typed.
+    pub inner_types: ExprId,
+    /// The types of the operands, and of all that a fold's pattern adds to them.
+    pub local_types: Vec<ExprId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum RuleKind {
+    Type,
+    /// An action that only asks for a selection pattern. It never fires.
+    Legal,
+    /// `Expand` or `Split`, or the call of a routine.
+    Action,
+    Promote,
+    Expand,
+    Select,
+    Fold,
+    Reject,
+    Row,
+}
+
+/// Lists of items, where equal lists share their place.
+pub(crate) struct Pool<T> {
+    pub items: Vec<T>,
+    spans: FxHashMap<Vec<T>, Span>,
+}
+
+impl<T> Default for Pool<T> {
+    fn default() -> Self {
+        Pool { items: Vec::new(), spans: FxHashMap::default() }
+    }
+}
+
+impl<T: Copy + Eq + Hash> Pool<T> {
+    pub fn add(&mut self, list: Vec<T>) -> Span {
+        if list.is_empty() {
+            return Span::EMPTY;
+        }
+        *self.spans.entry(list).or_insert_with_key(|list| Span::append(&mut self.items, list))
+    }
+}
+
+/// The `type` rules are kept as those of an operation that can have no others.
+pub(crate) const TYPE_RULES: Op = Op::UNDEF;
+
+impl RuleSet {
+    pub fn tables(&self) -> Tables<'_> {
+        Tables {
+            text: &self.text,
+            exprs: &self.exprs.list,
+            ops: &self.ops,
+            slots: &self.slots.items,
+            rules: &self.rules,
+            places: &self.places,
+            dispatch: &self.dispatch,
+            candidates: &self.candidates.items,
+            matches: &self.matches.items,
+            programs: &self.programs,
+            steps: &self.steps,
+            locals: &self.locals.items,
+            pieces: &self.pieces.items,
+            outputs: &self.outputs,
+            catalogue: &self.catalogue,
+            classes: &self.classes,
+            type_rules: &self.operations[TYPE_RULES.index()].rules,
+            reprs: &self.reprs,
+            spaces: &self.spaces,
+        }
+    }
+
+    pub fn all_ops(&self) -> impl Iterator<Item = Op> + use<> {
+        (0..self.ops.len() as u16).map(Op)
+    }
+
+    pub(crate) fn string(&mut self, text: &str) -> Span {
+        if let Some(&span) = self.strings.get(text) {
+            return span;
+        }
+        let span = Span { start: self.text.len() as u32, len: text.len() as u32 };
+        self.text += text;
+        self.strings.insert(text.to_owned(), span);
+        span
+    }
+
+    /// A value as the rules would spell it.
+    pub fn spell(&self, value: i64, kind: Kind) -> String {
+        match kind {
+            Kind::Bool => (value != 0).to_string(),
+            Kind::Type => lowerdeck_runtime::ir::Ty(value as u32).to_string(),
+            Kind::Enum(n) => self.enumerations[n].members.get(value as usize).cloned().unwrap_or_default(),
+            Kind::Int | Kind::Text => value.to_string(),
+        }
+    }
+
+    /// A condition on the target, with its features written out.
+    pub fn spell_condition(&self, id: ExprId) -> String {
+        let compare = |a: ExprId, sign: &str, b: ExprId| match (self.exprs.get(a), self.exprs.get(b)) {
+            (Expr::Setting(n), Expr::Int(value)) => {
+                let setting = &self.settings[n as usize];
+                format!("{} {sign} {}", setting.name, self.spell(value, setting.kind))
+            }
+            _ => format!("{} {sign} {}", self.spell_condition(a), self.spell_condition(b)),
+        };
+        let is_int = |id: ExprId| self.exprs.constant(id).is_some();
+        match self.exprs.get(id) {
+            Expr::Int(value) => value.to_string(),
+            Expr::Setting(n) => self.settings[n as usize].name.clone(),
+            Expr::Binary(Binary::And, a, b) => format!("{} and {}", self.spell_condition(a), self.spell_condition(b)),
+            Expr::Binary(Binary::Or, a, b) => format!("({} or {})", self.spell_condition(a), self.spell_condition(b)),
+            Expr::Binary(Binary::Eq, a, b) => compare(a, "==", b),
+            Expr::Binary(Binary::Lt, a, b) if is_int(a) => compare(b, ">", a),
+            Expr::Binary(Binary::Lt, a, b) => compare(a, "<", b),
+            Expr::Binary(Binary::Div, a, b) => compare(a, "/", b),
+            Expr::Unary(Unary::Not, inner) => match self.exprs.get(inner) {
+                Expr::Binary(Binary::Lt, a, b) if is_int(a) => compare(b, "<=", a),
+                Expr::Binary(Binary::Lt, a, b) => compare(a, ">=", b),
+                Expr::Binary(Binary::Eq, a, b) => compare(a, "!=", b),
+                _ => format!("not ({})", self.spell_condition(inner)),
+            },
+            _ => "...".into(),
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Declarations and rules.
+
+use super::ast::*;
+use super::expressions::{expr, name, pattern};
+use super::{Children, Rule as Kind, Tree};
+use crate::problem::Result;
+
+pub(super) fn item(tree: Tree) -> Result<Item> {
+    let (kind, at) = (tree.rule(), tree.at());
+    let mut parts = tree.children();
+    Ok(match kind {
+        Kind::include => Item::Include(parts.next().map(Tree::plain), at),
+        Kind::registers => {
+            Item::Registers { name: parts.one().ident(), prefix: parts.one().plain(), declared_as: parts.one().plain() }
+        }
+        Kind::spaces => Item::Space(parts.one().ident(), parts.one().number()?),
+        Kind::setting => match (parts.one().ident(), parts.one(), parts.next()) {
+            (name, low, Some(high)) => Item::Setting(name, SettingKind::Range(low.number()?, high.number()?)),
+            (name, kind, None) => Item::Setting(name, SettingKind::Named(kind.ident())),
+        },
+        Kind::enumeration => Item::Enumeration(parts.one().ident(), parts.map(Tree::ident).collect()),
+        Kind::definition => Item::Definition(Definition {
+            is_const: parts.one().text() == "const",
+            name: parts.one().ident(),
+            formals: parts.optional(Kind::formals).map(idents),
+            body: expr(parts.one())?,
+        }),
+        Kind::set => Item::Set(parts.one().ident(), pattern(parts.one())?),
+        Kind::type_rule => Item::Type(TypeRule {
+            at,
+            pattern: pattern(parts.one())?,
+            guard: conditions(&mut parts)?.guards.pop(),
+            holding: holding(parts.one())?,
+        }),
+        Kind::operation => Item::Operation(operation(parts)?),
+        Kind::promotion => Item::Promotion(Promotion {
+            names: all(parts.one(), name)?,
+            needs: idents(parts.one()),
+            leaves: parts.next().map(Tree::ident),
+        }),
+        Kind::action => {
+            let (names, listed) = (all(parts.one(), name)?, parts.one());
+            let mut types = Pattern { at: listed.at(), alternatives: Vec::new() };
+            types.alternatives.extend(all(listed, pattern)?.into_iter().flat_map(|pattern| pattern.alternatives));
+            let conditions = conditions(&mut parts)?;
+            let mut outcome = parts.one().children();
+            let (verdict, argument) = (outcome.one().ident(), outcome.next().map(expr).transpose()?);
+            Item::Action(Action { at, names, types, conditions, verdict, argument })
+        }
+        Kind::lowering => Item::Rule(Rule {
+            keyword: parts.one().ident(),
+            head: node(parts.one())?,
+            traits: idents(parts.one()),
+            conditions: conditions(&mut parts)?,
+            body: expr(parts.one())?,
+        }),
+        Kind::table => Item::Table(Table {
+            name: parts.one().ident(),
+            inputs: fields(parts.one()),
+            outputs: fields(parts.one()),
+            rows: parts.map(rows).collect::<Result<_>>()?,
+        }),
+        Kind::text => {
+            let (name, inputs) = (parts.one().ident(), parts.optional(Kind::fields).map(fields).unwrap_or_default());
+            let row =
+                Row { at, label: String::new(), conditions: Conditions::default(), outputs: vec![expr(parts.one())?] };
+            let outputs = vec![(name.clone(), Ident { text: "text".into(), at })];
+            Item::Table(Table { name, inputs, outputs, rows: vec![(None, vec![row])] })
+        }
+        Kind::for_block => Item::For(for_head(parts.one())?, parts.map(item).collect::<Result<_>>()?),
+        _ => Item::When(expr(parts.one().only_child())?, parts.map(item).collect::<Result<_>>()?),
+    })
+}
+
+pub(super) fn all<T>(tree: Tree, each: fn(Tree) -> Result<T>) -> Result<Vec<T>> {
+    tree.children().map(each).collect()
+}
+
+pub(super) fn idents(tree: Tree) -> Vec<Ident> {
+    tree.children().map(Tree::ident).collect()
+}
+
+fn ident_pair(tree: Tree) -> (Ident, Ident) {
+    let mut parts = tree.children();
+    (parts.one().ident(), parts.one().ident())
+}
+
+fn fields(tree: Tree) -> Vec<(Ident, Ident)> {
+    tree.children().map(ident_pair).collect()
+}
+
+fn variable(tree: Tree) -> Result<(Ident, Pattern)> {
+    let mut parts = tree.children();
+    Ok((parts.one().ident(), pattern(parts.one())?))
+}
+
+fn conditions(parts: &mut Children) -> Result<Conditions> {
+    let mut clause = |kind| parts.optional(kind).map(|clause| expr(clause.only_child())).transpose();
+    Ok(Conditions { guards: clause(Kind::guard)?.into_iter().collect(), target: clause(Kind::target)? })
+}
+
+fn holding(tree: Tree) -> Result<Holding> {
+    let (kind, mut parts) = (tree.rule(), tree.children());
+    Ok(match kind {
+        Kind::in_register => Holding::Register(
+            parts.one().ident(),
+            parts.next().map(|immediate| immediate.children().next().map(Tree::plain)),
+        ),
+        Kind::promoted => Holding::Promoted(expr(parts.one())?),
+        Kind::halved => Holding::Halved,
+        Kind::split => Holding::Split(expr(parts.one())?),
+        _ => Holding::Refused(expr(parts.one())?),
+    })
+}
+
+fn operation(mut parts: Children) -> Result<Operation> {
+    let (keyword, names) = (parts.one().ident(), all(parts.one(), name)?);
+    let type_attribute = parts.optional(Kind::type_attributes).map(ident_pair);
+    let params = all(parts.one(), slot)?;
+    let results = parts.optional(Kind::results).map_or(Ok(Vec::new()), |results| all(results, slot))?;
+    let variables = parts.optional(Kind::variables).map_or(Ok(Vec::new()), |variables| all(variables, variable))?;
+    let early_guards = conditions(&mut parts)?.guards;
+    let traits = idents(parts.one());
+    let mut conditions = conditions(&mut parts)?;
+    conditions.guards.extend(early_guards);
+    let body = parts.next().map(expr).transpose()?;
+    Ok(Operation { keyword, names, type_attribute, params, results, variables, traits, conditions, body })
+}
+
+fn slot(tree: Tree) -> Result<Slot> {
+    let (at, mut parts) = (tree.at(), tree.children());
+    Ok(Slot {
+        at,
+        is_immediate: parts.optional(Kind::imm).is_some(),
+        name: parts.optional(Kind::label).map(Tree::ident),
+        ty: match parts.optional(Kind::pointer) {
+            Some(pointer) => SlotType::Pointer(pointer.children().next().map(expr).transpose()?),
+            None => SlotType::Value(expr(parts.one())?),
+        },
+        count: parts.next().map(expr).transpose()?,
+    })
+}
+
+fn node(tree: Tree) -> Result<Node> {
+    let (at, mut parts) = (tree.at(), tree.children());
+    Ok(Node {
+        at,
+        names: all(parts.one(), name)?,
+        attributes: parts.optional(Kind::attribute_patterns).map_or(Ok(Vec::new()), |list| all(list, variable))?,
+        captures: std::iter::from_fn(|| parts.optional(Kind::capture)).map(capture).collect::<Result<_>>()?,
+        result: parts.next().map(pattern).transpose()?,
+    })
+}
+
+fn capture(tree: Tree) -> Result<Capture> {
+    let mut parts = tree.children();
+    if let Some(inner) = parts.optional(Kind::node) {
+        return node(inner).map(Capture::Node);
+    }
+    if let Some(literal) = parts.optional(Kind::signed) {
+        return Ok(Capture::Literal(literal.number()?));
+    }
+    let is_immediate = parts.optional(Kind::imm).is_some();
+    Ok(Capture::Name { is_immediate, name: parts.one().ident(), pattern: parts.next().map(pattern).transpose()? })
+}
+
+fn rows(tree: Tree) -> Result<(Option<ForHead>, Vec<Row>)> {
+    if tree.rule() == Kind::row {
+        return Ok((None, vec![row(tree)?]));
+    }
+    let mut parts = tree.children();
+    Ok((Some(for_head(parts.one())?), parts.map(row).collect::<Result<_>>()?))
+}
+
+fn row(tree: Tree) -> Result<Row> {
+    let (at, mut parts) = (tree.at(), tree.children());
+    Ok(Row {
+        at,
+        label: parts.optional(Kind::plain).map(Tree::plain).unwrap_or_default(),
+        conditions: conditions(&mut parts)?,
+        outputs: parts.map(expr).collect::<Result<_>>()?,
+    })
+}
+
+fn for_head(tree: Tree) -> Result<ForHead> {
+    let mut parts = tree.children();
+    Ok(ForHead { names: idents(parts.one()), rows: parts.map(|row| all(row, expr)).collect::<Result<_>>()? })
+}

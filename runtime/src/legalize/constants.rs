@@ -1,0 +1,119 @@
+//! Constants of every type, and operations whose operands are constant.
+
+use super::{Legalizer, Machine, Values};
+use crate::ir::{Function, Inst, Op, Ty, Value};
+use crate::tables::{Key, Repr};
+
+impl Legalizer<'_> {
+    /// An integer, sign-extended to the type, or the bits of a float. A vector has it in every lane.
+    #[inline]
+    pub fn constant(&mut self, ty: Ty, value: i64) -> Value {
+        let scalar = self.out.function.constant(ty.element(), value as u64);
+        if ty.is_vector() { self.splat(ty, scalar) } else { scalar }
+    }
+
+    #[inline]
+    pub fn undef(&mut self, ty: Ty) -> Value {
+        self.out.function.undef(ty)
+    }
+
+    /// A scalar from its words, lowest first. Missing words are zero.
+    pub(super) fn constant_from_words(&mut self, ty: Ty, words: &[u64]) -> Value {
+        let low = words.first().copied().unwrap_or(0);
+        let fill = ((low as i64) >> 63) as u64;
+        let is_filled = |n: u32| {
+            let used = u64::MAX >> (64 * (n + 1)).saturating_sub(ty.bits());
+            (words.get(n as usize).copied().unwrap_or(0) ^ fill) & used == 0
+        };
+        if (1..ty.bits().div_ceil(64)).all(is_filled) {
+            return self.constant(ty, low as i64);
+        }
+        if let Repr::Promoted(holder) = self.tables.repr(ty) {
+            let held = self.constant_from_words(holder, words);
+            return self.out.parts(ty, &[held]);
+        }
+        let half = Ty::int(ty.bits() / 2);
+        let (low, high) = words.split_at(words.len().min(half.bits() as usize / 64));
+        let halves = [self.constant_from_words(half, low), self.constant_from_words(half, high)];
+        self.out.parts(ty, &halves)
+    }
+
+    /// A literal of the rules. Except in `f32` it must be exact, and zero, infinite, NaN or normal.
+    pub(super) fn float(&mut self, ty: Ty, bits: u64) -> Value {
+        let narrowed = |exponent_bits: u32, fraction_bits: u32| {
+            let all_ones = (1u128 << exponent_bits) - 1;
+            let exponent = match u128::from(bits >> 52 & 0x7ff) {
+                0 => 0,
+                0x7ff => all_ones,
+                biased => (biased + all_ones / 2).saturating_sub(1023).min(all_ones),
+            };
+            let fraction = (u128::from(bits) << 76) >> (128 - fraction_bits);
+            (u128::from(bits >> 63) << exponent_bits | exponent) << fraction_bits | fraction
+        };
+        let pattern = match ty.element() {
+            Ty::F16 => narrowed(5, 10),
+            Ty::BF16 => narrowed(8, 7),
+            Ty::F32 => u128::from((f64::from_bits(bits) as f32).to_bits()),
+            Ty::F64 => u128::from(bits),
+            _ => narrowed(15, 112),
+        };
+        let scalar = self.constant_from_words(ty.element(), &[pattern as u64, (pattern >> 64) as u64]);
+        if ty.is_vector() { self.splat(ty, scalar) } else { scalar }
+    }
+
+    /// A value of `source` that stands in no block. This emits no instruction.
+    pub(super) fn import(&mut self, source: &Function, value: Value) -> Value {
+        let Inst { op, ty, imm, .. } = source[value];
+        if !self.accepts(ty) {
+            return self.undef(ty);
+        }
+        match op {
+            Op::CONSTANT => self.out.function.constant(ty, imm),
+            Op::WIDE_CONSTANT => self.constant_from_words(ty, source.wide(value)),
+            Op::VECTOR_CONSTANT => {
+                let lanes: Values = source.args(value).iter().map(|&lane| self.import(source, lane)).collect();
+                self.build(ty, &lanes)
+            }
+            Op::GLOBAL => self.host.global(self, imm, ty),
+            _ => self.undef(ty),
+        }
+    }
+
+    /// The result, if constant operands settle it. Unlike folds, this is never turned off.
+    #[inline]
+    pub(super) fn evaluate(&mut self, key: &Key, args: &[Value]) -> Option<Value> {
+        let first = self.out.function[*args.first()?];
+        match first.op {
+            Op::CONSTANT | Op::UNDEF => self.evaluate_on(first.imm, key, args),
+            Op::SYMBOL if key.op == Op::ADD => {
+                let offset = Machine::offset(&first).checked_add(first.ty.signed(self.bits(args[1])?))?;
+                let imm = first.imm & !0xffff_ffff | u64::from(i32::try_from(offset).ok()? as u32);
+                Some(self.out.function.make(first.with_imm(imm), &[]))
+            }
+            _ => None,
+        }
+    }
+
+    fn evaluate_on(&mut self, a: u64, key: &Key, args: &[Value]) -> Option<Value> {
+        let [from, to, ..] = key.types;
+        if key.op == Op::SELECT {
+            return Some(args[if a != 0 { 1 } else { 2 }]);
+        }
+        if from.bits() > 64 {
+            let is_small_trunc = key.op == Op::TRUNC && !from.is_vector();
+            return is_small_trunc.then(|| self.constant(to, a as i64));
+        }
+        match *args {
+            [_] if key.op == Op::BITCAST && self.is_legal(to) => Some(self.out.function.constant(to, a)),
+            _ if from.is_vector() || to.is_vector() => None,
+            [_] if key.op == Op::SIGN_EXTEND_INREG => Some(self.constant(to, from.signed(a))),
+            [_] if key.op == Op::ZEXT => Some(self.constant_from_words(to, &[a])),
+            [_] => key.op.evaluate_cast(from, a).map(|bits| self.constant(to, bits as i64)),
+            [_, b] if from.is_int() => {
+                let bits = key.op.evaluate(from, a, self.bits(b)?)?;
+                Some(self.out.function.constant(if key.op.is_integer_compare() { Ty::I1 } else { from }, bits))
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Values that no one register holds: taking them apart and putting them together.
+
+use smallvec::SmallVec;
+
+use super::{Legalizer, Values};
+use crate::ir::{Inst, Op, Ty, Value};
+use crate::tables::{Key, Repr};
+
+impl Legalizer<'_> {
+    /// The type of each part, and how many there are. `None` for a type that one register holds.
+    #[inline]
+    pub(super) fn shape(&self, ty: Ty) -> Option<(Ty, u32)> {
+        match self.tables.repr(ty) {
+            Repr::Register { .. } | Repr::Refused(_) => None,
+            Repr::Promoted(holder) => Some((holder, 1)),
+            Repr::Halved => Some((Ty::int(ty.bits() / 2), 2)),
+            Repr::Parts(part) => Some((part, ty.lanes() / part.lanes())),
+        }
+    }
+
+    pub(super) fn part(&mut self, value: Value, n: u32) -> Value {
+        let Inst { op, ty, imm, .. } = self.out.function[value];
+        if op == Op::PARTS {
+            return self.out.function.arg(value, n as usize);
+        }
+        let (part, _) = self.shape(ty).unwrap_or((ty, 1));
+        match op {
+            // A negative constant is more often compared or added than zero-extended, so it keeps its sign.
+            Op::CONSTANT if n == 0 => self.constant(part, ty.signed(imm)),
+            Op::CONSTANT => self.constant(part, ty.signed(imm) >> part.bits().min(63)),
+            _ => self.undef(part),
+        }
+    }
+
+    pub(super) fn register_types(&self, ty: Ty, types: &mut SmallVec<[Ty; 8]>) {
+        match self.shape(ty) {
+            None => types.push(ty),
+            Some((part, count)) => (0..count).for_each(|_| self.register_types(part, types)),
+        }
+    }
+
+    /// Appends the value's registers and constants.
+    pub fn flatten(&mut self, value: Value, registers: &mut Values) {
+        let Some((_, count)) = self.shape(self.ty(value)) else { return registers.push(value) };
+        for n in 0..count {
+            let part = self.part(value, n);
+            self.flatten(part, registers);
+        }
+    }
+
+    /// The reverse of [`flatten`](Self::flatten).
+    pub(super) fn assemble(&mut self, ty: Ty, registers: &mut dyn Iterator<Item = Value>) -> Value {
+        let Some((part, count)) = self.shape(ty) else { return registers.next().unwrap_or(Value::NONE) };
+        let parts: Values = (0..count).map(|_| self.assemble(part, registers)).collect();
+        self.out.parts(ty, &parts)
+    }
+
+    /// A register, a constant that fits one, or a `PARTS` of those.
+    #[inline]
+    pub(super) fn as_operand(&mut self, value: Value) -> Value {
+        let Inst { op, ty, .. } = self.out.function[value];
+        if !op.floats() || self.is_legal(ty) {
+            return value;
+        }
+        let mut registers = Values::new();
+        self.flatten(value, &mut registers);
+        self.bundle(&registers)
+    }
+
+    pub(super) fn built_in(&mut self, key: &Key, args: &[Value]) -> Value {
+        let [ty, other, ..] = key.types;
+        match key.op {
+            Op::WIDEN => self.part(args[0], 0),
+            Op::NARROW if self.is_constant(args[0]) => self.out.function.constant(ty, self.out.function[args[0]].imm),
+            Op::NARROW => self.out.parts(ty, args),
+            Op::LO | Op::HI if ty.is_vector() => self.half_of_vector(args[0], key.op == Op::HI),
+            Op::LO | Op::HI => self.part(args[0], u32::from(key.op == Op::HI)),
+            Op::PAIR => self.pair(ty, args),
+            Op::JOIN => self.join(args[0], args[1]),
+            Op::LANE => match self.bits(args[1]) {
+                Some(lane) if lane < u64::from(ty.lanes()) => self.lane(args[0], lane as u32),
+                _ => self.undef(ty.element()),
+            },
+            Op::SPLAT => self.splat(ty, args[0]),
+            _ => {
+                if self.is_legal(other) && !self.out.function[args[0]].op.floats() {
+                    self.out.assume_extended(args[0], ty, key.op == Op::ASSUME_SEXT);
+                }
+                args[0]
+            }
+        }
+    }
+
+    /// Halves that spell a small constant stay one, so that folds can see it.
+    fn pair(&mut self, half: Ty, halves: &[Value]) -> Value {
+        let whole = Ty::int(2 * half.bits());
+        match (self.bits(halves[0]), self.bits(halves[1])) {
+            (Some(low), Some(high)) if half.bits() < 64 => self.constant(whole, (high << half.bits() | low) as i64),
+            (Some(low), Some(high)) if (low as i64) >> 63 == high as i64 => self.constant(whole, low as i64),
+            _ => self.out.parts(whole, halves),
+        }
+    }
+
+    /// Pins down every undefined part. A register that was never written could differ from use to use.
+    pub(super) fn freeze(&mut self, value: Value) -> Value {
+        let mut registers = Values::new();
+        self.flatten(value, &mut registers);
+        for register in &mut registers {
+            if self.out.function[*register].op == Op::UNDEF {
+                *register = self.out.function.constant(self.ty(*register), 0);
+            }
+        }
+        self.assemble(self.ty(value), &mut registers.into_iter())
+    }
+}

@@ -1,0 +1,118 @@
+//! Labels, branches, and the copies that replace phis.
+//!
+//! A phi's register is written at the end of each predecessor. That is safe on any edge but one that goes back,
+//! where the old value may still be wanted. So the phis of a loop's header each get a second register, which the
+//! edges write and the header reads.
+
+use super::Printer;
+use super::live::Liveness;
+use crate::ir::{Block, Cfg, Flags, Op, Ty, Value};
+use crate::legalize::Machine;
+
+#[derive(Default)]
+pub(super) struct Flow {
+    blocks: Vec<Traits>,
+    /// Each edge's copies: the predecessor, the block, the phi and its value. Sorted by predecessor.
+    copies: Vec<(Block, Block, Value, Value)>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Traits {
+    is_header: bool,
+    no_unroll: bool,
+    first_copy: u32,
+}
+
+impl Flow {
+    pub fn plan(&mut self, machine: &Machine, cfg: &Cfg, live: &Liveness) {
+        let function = &machine.function;
+        self.blocks.clear();
+        self.blocks.resize(function.block_count(), Traits::default());
+        self.copies.clear();
+        for block in function.blocks() {
+            for &from in cfg.predecessors(block).iter().filter(|&&from| cfg.rank(from) >= cfg.rank(block)) {
+                let traits = &mut self.blocks[block.index()];
+                traits.is_header = true;
+                traits.no_unroll |= function[function.terminator(from)].flags.contains(Flags::NOUNROLL);
+            }
+            for &phi in function.phis(block).iter().filter(|&&phi| live.has(phi)) {
+                let incoming = function.blocks_of(phi).iter().zip(function.args(phi));
+                let defined = incoming.filter(|&(_, &value)| function[value].op != Op::UNDEF);
+                self.copies.extend(defined.map(|(&from, &value)| (from, block, phi, value)));
+            }
+        }
+        self.copies.sort_unstable();
+        for (index, copy) in self.copies.iter().enumerate().rev() {
+            self.blocks[copy.0.index()].first_copy = index as u32;
+        }
+    }
+}
+
+impl Printer<'_> {
+    pub(super) fn open_block(&mut self, block: Block, flow: &Flow, live: &Liveness) {
+        if block != Block::ENTRY {
+            self.print(Op::LABEL, Ty::VOID, |printer, _, line| printer.label(block, line));
+        }
+        let Traits { is_header, no_unroll, .. } = flow.blocks[block.index()];
+        if no_unroll {
+            self.print(Op::NO_UNROLL, Ty::VOID, |_, _, _| {});
+        }
+        let function = &self.machine.function;
+        for &phi in function.phis(block).iter().filter(|&&phi| is_header && live.has(phi)) {
+            let (from, to) = (self.edge_register_of(phi), self.register_of(phi));
+            self.print(Op::COPY, function[phi].ty, |printer, operand, line| {
+                printer.spell(if operand.is_some() { from } else { to }, line);
+            });
+        }
+    }
+
+    pub(super) fn close_block(&mut self, block: Block, flow: &Flow, cfg: &Cfg) {
+        let copies = &flow.copies[flow.blocks[block.index()].first_copy as usize..];
+        for &(_, to, phi, value) in copies.iter().take_while(|copy| copy.0 == block) {
+            let register =
+                if flow.blocks[to.index()].is_header { self.edge_register_of(phi) } else { self.register_of(phi) };
+            self.copy(register, value);
+        }
+        let function = &self.machine.function;
+        let (last, next) = (function.terminator(block), self.machine.next_block[block.index()]);
+        match (function[last].op, function.blocks_of(last)) {
+            (Op::RETURN, _) => self.print(Op::LEAVE, Ty::VOID, |_, _, _| {}),
+            (Op::JUMP, &[target]) => self.go_to(target, next),
+            (Op::BRANCH, &[taken, other]) => {
+                // A loop that ends in a conditional exit and a plain jump back is the shape that assemblers unroll.
+                let goes_back = |target: Block| cfg.rank(target) <= cfg.rank(block);
+                let negated = if goes_back(taken) == goes_back(other) { taken == next } else { goes_back(taken) };
+                let (op, first, second) =
+                    if negated { (Op::GOTO_UNLESS, other, taken) } else { (Op::GOTO_IF, taken, other) };
+                self.go_by(op, function.arg(last, 0), &[first]);
+                self.go_to(second, next);
+            }
+            (Op::SWITCH, targets) => self.go_by(Op::GOTO_TABLE, function.arg(last, 0), targets),
+            _ => self.print(Op::DEAD_END, Ty::VOID, |_, _, _| {}),
+        }
+    }
+
+    fn go_to(&mut self, target: Block, next: Block) {
+        if target != next {
+            self.print(Op::GOTO, Ty::VOID, |printer, _, line| printer.label(target, line));
+        }
+    }
+
+    fn go_by(&mut self, op: Op, selector: Value, targets: &[Block]) {
+        let selector = self.in_register(selector);
+        self.print(op, Ty::VOID, |printer, operand, line| {
+            if operand == Some(0) {
+                return printer.spell(selector, line);
+            }
+            for (n, &target) in targets.iter().enumerate() {
+                line.extend_from_slice(if n > 0 { b", " } else { b"" });
+                printer.label(target, line);
+            }
+        });
+    }
+
+    fn label(&self, block: Block, line: &mut Vec<u8>) {
+        line.extend_from_slice(self.label_prefix);
+        line.extend_from_slice(itoa::Buffer::new().format(block.0).as_bytes());
+    }
+}
