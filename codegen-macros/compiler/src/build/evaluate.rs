@@ -139,6 +139,7 @@ impl<'a> Builder<'a> {
     fn index(&mut self, list: &'a Expr, index: &'a Expr) -> Result<Val> {
         let mut items = match self.evaluate(list, &[])? {
             Val::Tuple(items) => items,
+            Val::Results(types) => types.into_iter().map(|ty| Val::Static(ty, Kind::Type)).collect(),
             only => vec![only],
         };
         let position = self.expect(index, Kind::Int)?;
