@@ -196,6 +196,26 @@ impl RuleSet {
         }
     }
 
+    /// The parts of a conjunction, with only the highest of the lower bounds on each setting.
+    fn demands(&self, id: ExprId) -> Vec<ExprId> {
+        let Expr::Binary(Binary::And, a, b) = self.exprs.get(id) else { return vec![id] };
+        let lower_bound = |id: ExprId| {
+            let Expr::Unary(Unary::Not, below) = self.exprs.get(id) else { return None };
+            let Expr::Binary(Binary::Lt, subject, bound) = self.exprs.get(below) else { return None };
+            Some((subject, self.exprs.constant(bound)?))
+        };
+        let implies = |a, b| a == b || lower_bound(a).zip(lower_bound(b)).is_some_and(|(a, b)| a.0 == b.0 && a.1 > b.1);
+        let mut all = self.demands(a);
+        for demand in self.demands(b) {
+            match all.iter_mut().find(|known| implies(demand, **known) || implies(**known, demand)) {
+                Some(known) if implies(demand, *known) => *known = demand,
+                Some(_) => {}
+                None => all.push(demand),
+            }
+        }
+        all
+    }
+
     /// A condition on the target, with its features written out.
     pub fn spell_condition(&self, id: ExprId) -> String {
         let compare = |a: ExprId, sign: &str, b: ExprId| match (self.exprs.get(a), self.exprs.get(b)) {
@@ -209,7 +229,9 @@ impl RuleSet {
         match self.exprs.get(id) {
             Expr::Int(value) => value.to_string(),
             Expr::Setting(n) => self.settings[n as usize].name.clone(),
-            Expr::Binary(Binary::And, a, b) => format!("{} and {}", self.spell_condition(a), self.spell_condition(b)),
+            Expr::Binary(Binary::And, ..) => {
+                self.demands(id).into_iter().map(|each| self.spell_condition(each)).collect::<Vec<_>>().join(" and ")
+            }
             Expr::Binary(Binary::Or, a, b) => format!("({} or {})", self.spell_condition(a), self.spell_condition(b)),
             Expr::Binary(Binary::Eq, a, b) => compare(a, "==", b),
             Expr::Binary(Binary::Lt, a, b) if is_int(a) => compare(b, ">", a),

@@ -121,7 +121,7 @@ impl<'a> Builder<'a> {
         let mut named = Vec::new();
         for written in &declaration.params {
             let first = signature.params.len();
-            let slots = self.slots(written, &mut signature.variables)?;
+            let slots = self.slots(written, &mut signature)?;
             let local = |(slot, n): (&Slot, usize)| {
                 Val::Local(Local { slot: n as u16, ty: slot.ty, is_immediate: written.is_immediate })
             };
@@ -133,7 +133,8 @@ impl<'a> Builder<'a> {
             signature.params.extend(slots);
         }
         for written in &declaration.results {
-            signature.results.extend(self.slots(written, &mut signature.variables)?);
+            let slots = self.slots(written, &mut signature)?;
+            signature.results.extend(slots);
         }
         if signature.variables.len() > MAX_TYPES {
             return Err(declaration
@@ -147,7 +148,7 @@ impl<'a> Builder<'a> {
         Ok(self.conditions(ExprId::TRUE, &declaration.conditions, may_see)?.map(|conditions| (signature, conditions)))
     }
 
-    fn slots(&mut self, written: &'a ast::Slot, variables: &mut Vec<ExprId>) -> Result<Vec<Slot>> {
+    fn slots(&mut self, written: &'a ast::Slot, signature: &mut Signature) -> Result<Vec<Slot>> {
         let count = written.count.as_ref().map_or(Ok(1), |count| self.known_number(count, Kind::Int))?;
         if !(0..=MAX_SLOTS).contains(&count) {
             return Err(written.at.problem(format!("a group has from 0 to {MAX_SLOTS} members")));
@@ -168,9 +169,13 @@ impl<'a> Builder<'a> {
                         SlotKind::Pointer(self.set.spaces[place as usize])
                     }
                 };
-                let ty = self.set.exprs.variable(variables.len().min(MAX_TYPES - 1));
-                variables.push(self.in_class(ty, "address"));
-                Slot { ty, kind }
+                // Pointers into one named space have one width, so they share a variable.
+                let is_alike = |slot: &&Slot| slot.kind == kind && matches!(kind, SlotKind::Pointer(_));
+                signature.params.iter().find(is_alike).copied().unwrap_or_else(|| {
+                    let ty = self.set.exprs.variable(signature.variables.len().min(MAX_TYPES - 1));
+                    signature.variables.push(self.in_class(ty, "address"));
+                    Slot { ty, kind }
+                })
             }
         };
         Ok(vec![slot; count as usize])
@@ -287,6 +292,11 @@ impl<'a> Builder<'a> {
                 is_immediate: slot.kind == SlotKind::Immediate,
             };
             let head = Head { op, locals: signature.params.iter().zip(0..).map(local).collect(), ..Head::default() };
+            if declaration.is_refused {
+                let message = builder.rejection(body)?;
+                builder.add_rule(at, op, RuleKind::Reject, conditions, message);
+                return Ok(());
+            }
             let body = builder.body(&head, body, has_trait(declaration, "no_immediates"), false)?;
             if *declaration.keyword.text == *"routine" {
                 if !signature.variables.is_empty() || matches!(body, Body::Select(_)) {

@@ -79,6 +79,8 @@ pub struct Operation {
     pub variables: Vec<(Ident, Pattern)>,
     pub traits: Vec<Ident>,
     pub conditions: Conditions,
+    /// The body is the message of an error.
+    pub is_refused: bool,
     pub body: Option<Expr>,
 }
 

@@ -123,8 +123,9 @@ fn operation(mut parts: Children) -> Result<Operation> {
     let traits = idents(parts.one());
     let mut conditions = conditions(&mut parts)?;
     conditions.guards.extend(early_guards);
+    let is_refused = parts.optional(Kind::refusal).is_some();
     let body = parts.next().map(expr).transpose()?;
-    Ok(Operation { keyword, names, type_attribute, params, results, variables, traits, conditions, body })
+    Ok(Operation { keyword, names, type_attribute, params, results, variables, traits, conditions, is_refused, body })
 }
 
 fn slot(tree: Tree) -> Result<Slot> {
