@@ -9,6 +9,7 @@ mod dispatch;
 mod exprs;
 mod generate;
 mod problem;
+mod programs;
 mod rule_set;
 mod sources;
 mod syntax;
@@ -17,6 +18,7 @@ use std::path::Path;
 
 pub use generate::generate;
 pub use problem::{At, Problem};
+pub use programs::{all_steps, step_expressions};
 pub use rule_set::{Enumeration, Kind, Operation, Role, RuleInfo, RuleKind, RuleSet, Setting};
 pub use sources::{Source, Sources};
 

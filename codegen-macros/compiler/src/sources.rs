@@ -20,7 +20,7 @@ pub struct Source {
 /// The files read so far. [`At::file`] is an index into them.
 pub struct Sources {
     pub files: Vec<Source>,
-    embedded: &'static [(&'static str, &'static str)],
+    embedded: Vec<(String, String)>,
     root_folder: Option<PathBuf>,
 }
 
@@ -40,12 +40,13 @@ impl Sources {
     }
 
     /// Takes the library from a generated `SOURCES`, and all else from disk.
-    pub fn with_library(embedded: &'static [(&'static str, &'static str)]) -> Self {
-        Sources { files: Vec::new(), embedded, root_folder: Some(PathBuf::new()) }
+    pub fn with_library(embedded: &[(&str, &str)]) -> Self {
+        Sources { root_folder: Some(PathBuf::new()), ..Self::embedded(embedded) }
     }
 
     /// Takes every file from a generated `SOURCES`, whose first entry is the root.
-    pub fn embedded(embedded: &'static [(&'static str, &'static str)]) -> Self {
+    pub fn embedded(embedded: &[(&str, &str)]) -> Self {
+        let embedded = embedded.iter().map(|&(name, text)| (name.into(), text.into())).collect();
         Sources { files: Vec::new(), embedded, root_folder: None }
     }
 

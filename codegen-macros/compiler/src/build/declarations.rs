@@ -12,6 +12,13 @@ use crate::rule_set::TYPE_RULES;
 use crate::syntax::ast::{Holding, Ident, Item, SettingKind, TypeRule};
 use crate::{Enumeration, Kind, RuleKind, Setting};
 
+fn new_among<'k>(name: &Ident, mut known: impl Iterator<Item = &'k str>) -> Result<()> {
+    match known.any(|known| *known == *name.text) {
+        true => Err(name.at.problem(format!("`{}` is declared twice", name.text))),
+        false => Ok(()),
+    }
+}
+
 impl<'a> Builder<'a> {
     pub(super) fn declare_names(&mut self, items: &'a [Item]) {
         for (name, members) in [("Space", &[][..]), ("Order", &Order::NAMES), ("Scope", &Scope::NAMES)] {
@@ -38,6 +45,10 @@ impl<'a> Builder<'a> {
     fn declare_name(&mut self, item: &'a Item) -> Result<()> {
         match item {
             Item::Registers { name, prefix, declared_as } => {
+                new_among(name, self.classes.iter().map(|class| &**class))?;
+                if self.classes.len() > u8::MAX.into() {
+                    return Err(name.at.problem("there may be 256 register classes"));
+                }
                 let class = Class { prefix: self.set.string(prefix), declared_as: self.set.string(declared_as) };
                 self.set.classes.push(class);
                 self.classes.push(name.text.clone());
@@ -46,10 +57,15 @@ impl<'a> Builder<'a> {
                 if self.set.spaces.len() == 1 << Field::SPACE.width || self.set.spaces.contains(&(*number as u32)) {
                     return Err(name.at.problem("there may be 16 address spaces, each with a number of its own"));
                 }
+                new_among(name, self.set.enumerations[SPACE].members.iter().map(String::as_str))?;
                 self.set.enumerations[SPACE].members.push(name.text.to_string());
                 self.set.spaces.push(*number as u32);
             }
             Item::Enumeration(name, members) => {
+                new_among(name, self.set.enumerations.iter().map(|known| &*known.name))?;
+                for (n, member) in members.iter().enumerate() {
+                    new_among(member, members[..n].iter().map(|earlier| &*earlier.text))?;
+                }
                 let members = members.iter().map(|member| member.text.to_string()).collect();
                 self.set.enumerations.push(Enumeration { name: name.text.to_string(), members });
             }

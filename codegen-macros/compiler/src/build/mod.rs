@@ -28,6 +28,8 @@ use values::Val;
 /// Loops and products may make this many items, and definitions may use each other this deep.
 const MAX_ITEMS: usize = 1 << 16;
 const MAX_DEPTH: u32 = 64;
+/// One rule may use definitions this often.
+const MAX_USES: u32 = 1 << 16;
 
 #[derive(Clone)]
 enum Binding<'a> {
@@ -52,6 +54,7 @@ struct Builder<'a> {
     steps: Vec<Step>,
     next_local: u16,
     depth: u32,
+    uses: u32,
     items_made: usize,
     problems: Vec<Problem>,
 }
@@ -72,6 +75,7 @@ pub(crate) fn build(items: &[Item], sources: &Sources) -> std::result::Result<Ru
         steps: Vec::new(),
         next_local: 0,
         depth: 0,
+        uses: 0,
         items_made: 0,
         problems: Vec::new(),
     };
@@ -93,6 +97,7 @@ impl<'a> Builder<'a> {
     fn each_item(&mut self, items: &'a [Item], pass: Pass<'a>) {
         for item in items {
             let (scope, when) = (self.scope.len(), self.when);
+            self.uses = 0;
             let outcome = match item {
                 Item::For(head, body) => self.each_row(head, &mut |builder| {
                     builder.each_inner_item(body, pass);
@@ -133,6 +138,7 @@ impl<'a> Builder<'a> {
     }
 
     fn count_item(&mut self, at: At) -> Result<()> {
+        self.uses = 0;
         self.items_made += 1;
         if self.items_made > MAX_ITEMS {
             return Err(at.problem(format!("loops and products make more than {MAX_ITEMS} items")));

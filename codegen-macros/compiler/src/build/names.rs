@@ -4,7 +4,7 @@ use lowerdeck_runtime::ir::{Field, Flags, Ty};
 use lowerdeck_runtime::tables::{Binary, Expr as Node, ExprId, Op, Unary};
 
 use super::values::Val;
-use super::{Binding, Builder, MAX_DEPTH};
+use super::{Binding, Builder, MAX_DEPTH, MAX_USES};
 use crate::Kind;
 use crate::problem::{At, Result};
 use crate::syntax::ast::Definition;
@@ -161,6 +161,10 @@ impl<'a> Builder<'a> {
     pub(super) fn deeper<T>(&mut self, at: At, body: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == MAX_DEPTH {
             return Err(at.problem("this definition uses itself without end"));
+        }
+        self.uses += 1;
+        if self.uses > MAX_USES {
+            return Err(at.problem(format!("too much work: one rule uses definitions more than {MAX_USES} times")));
         }
         let (scope, floor) = (self.scope.len(), self.scope_floor);
         self.depth += 1;

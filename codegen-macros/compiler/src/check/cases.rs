@@ -9,6 +9,7 @@ use lowerdeck_runtime::tables::{
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+use super::grid::Grid;
 use crate::problem::Result;
 use crate::{Kind, Role, RuleSet};
 
@@ -26,7 +27,7 @@ pub struct Case {
 }
 
 pub struct Cases {
-    by_op: Vec<Vec<Case>>,
+    by_op: Vec<Grid>,
     /// For each operation, the attributes and flags that matter to it or to what it emits.
     relevant: Vec<(u32, u16)>,
     /// The types that the rules don't refuse.
@@ -154,7 +155,8 @@ impl Cases {
         };
         let conditions = conditions_by_op(set);
         for op in set.all_ops() {
-            let (mut relevant, mut all) = ((0, 0), cases.typed(set, op));
+            let (mut relevant, typed) = ((0, 0), cases.typed(set, op));
+            let mut all = vec![Case { key: Key::new(op, &[]), values: SmallVec::new() }];
             let mut mentioned: Vec<_> = conditions[op.index()].iter().flat_map(|&id| leaves(set, id)).collect();
             let mut seen = FxHashSet::default();
             mentioned.retain(|&leaf| seen.insert(leaf));
@@ -166,7 +168,7 @@ impl Cases {
                 let probe = Case { key: Key::new(op, &[]), values: SmallVec::new() };
                 let eval = |value, atom| assigned(&probe, leaf, value).eval(&tables, atom);
                 let values = distinct_values(set, &conditions[op.index()], leaf, candidates.into_iter(), eval);
-                if all.len() * values.len() > MAX_CASES {
+                if typed.len() * all.len() * values.len() > MAX_CASES {
                     return Err(set.operations[op.index()]
                         .at
                         .problem("the guards of this operation tell too many cases apart"));
@@ -180,13 +182,13 @@ impl Cases {
                     _ => {}
                 }
             }
-            cases.by_op.push(all);
+            cases.by_op.push(Grid::new(set, op, typed, all));
             cases.relevant.push(relevant);
         }
         Ok(cases)
     }
 
-    pub fn of(&self, op: Op) -> &[Case] {
+    pub fn of(&self, op: Op) -> &Grid {
         &self.by_op[op.index()]
     }
 
@@ -278,25 +280,15 @@ fn conditions_by_op(set: &RuleSet) -> Vec<Vec<ExprId>> {
     for op in set.all_ops() {
         for rule in set.operations[op.index()].rules.iter().map(|&id| &set.rules[id as usize]) {
             own[op.index()].insert(rule.guard);
-            let mut programs = match rule.body {
-                Body::Expand { program, .. } => vec![program],
-                _ => Vec::new(),
-            };
             passes_to[op.index()].extend(if let Body::Defer(next) = rule.body { Some(next) } else { None });
-            while let Some(program) = programs.pop() {
-                for step in &set.steps[set.programs[program as usize].steps.range()] {
-                    match *step {
-                        Step::Emit { op: next, access, keeps_flags, .. } if keeps_flags || access != ExprId::FALSE => {
-                            passes_to[op.index()].insert(next);
-                        }
-                        Step::When { condition, then, otherwise, .. } => {
-                            own[op.index()].insert(condition);
-                            programs.extend([then, otherwise]);
-                        }
-                        Step::If { then, otherwise, .. } => programs.extend([then, otherwise]),
-                        Step::Loop { body, .. } => programs.push(body),
-                        _ => {}
+            let Body::Expand { program, .. } = rule.body else { continue };
+            for step in crate::all_steps(&set.tables(), program) {
+                match step {
+                    Step::Emit { op: next, access, keeps_flags, .. } if keeps_flags || access != ExprId::FALSE => {
+                        passes_to[op.index()].insert(next);
                     }
+                    Step::When { condition, .. } => drop(own[op.index()].insert(condition)),
+                    _ => {}
                 }
             }
         }

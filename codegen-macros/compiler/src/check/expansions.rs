@@ -48,7 +48,7 @@ pub fn check(
     for op in set.all_ops() {
         let operation = &set.operations[op.index()];
         if operation.is_total || operation.role == Role::Intrinsic {
-            cases.of(op).iter().for_each(|case| walk.follow(case, Mask::ALL));
+            cases.of(op).seeds(set, cases).for_each(|case| walk.follow(&case, Mask::ALL));
         }
     }
     for op in set.all_ops() {
@@ -56,7 +56,7 @@ pub fn check(
         verdicts.extend(operation.folds.iter().map(|&rule| Verdict { rule, wins: walk.fold(rule), beaten_by: None }));
         // Rust may call a routine that no rule does.
         if operation.recipes.is_some() && operation.variables.is_empty() {
-            cases.of(op).iter().for_each(|case| walk.follow(case, Mask::ALL));
+            cases.of(op).seeds(set, cases).for_each(|case| walk.follow(&case, Mask::ALL));
         }
     }
     holes::report(set, walk.holes, walk.targets, walk.problems);
@@ -111,8 +111,7 @@ impl Walk<'_> {
         let mut conditions = self.set.exprs.conjuncts(row.guard);
         conditions.retain(|&id| Inputs::TYPES.contains(self.set.exprs.inputs(id)));
         conditions.push(info.inner_types);
-        let mut cases: Vec<_> = self.cases.of(info.op).to_vec();
-        cases.dedup_by_key(|case| case.key.types);
+        let mut cases = self.cases.of(info.op).typed.clone();
         let is_legal = |ty: &&Ty| matches!(self.tables.repr(**ty), Repr::Register { .. });
         for test in &self.tables.matches[row.pattern.range()] {
             let Match::Bind { variable, .. } = *test else { continue };

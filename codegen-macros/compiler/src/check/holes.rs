@@ -34,27 +34,26 @@ pub fn report(set: &RuleSet, holes: Vec<Hole>, targets: &Targets, problems: &mut
             set.tables().repr_by_rule(smallest.case.key.types[0]).1.filter(|_| !operation.variables.is_empty());
         let declaring = declaring.map(|rule| set.infos[rule as usize].at);
         let emitter = smallest.emitter.map(|rule| set.infos[rule as usize].at);
-        let (name, first) = (&operation.name, &types[0]);
+        let (name, types) = (&operation.name, types.join(", "));
+        // An operation that input can ask for needs its rules whoever else emits it.
+        let emitter = emitter.filter(|_| !operation.is_total);
+        let whose = if emitter.is_some() { ", which this rule emits" } else { "" };
+        // A type is to blame if it lacks the rule on every target.
+        let declaring = declaring.filter(|_| smallest.targets == Mask::ALL);
         let mut problem = match operation.role {
             Role::Table { .. } => operation.at.problem(format!("no row for {witness}")),
             Role::Behind(_) => emitter
                 .unwrap_or(operation.at)
                 .problem(format!("{witness} is to be expanded, but no `recipe` covers it"))
                 .note(None, format!("write `expand {name}(...) => ...` for it, or a `recipe`")),
-            _ if operation.variables.is_empty() => {
-                emitter.unwrap_or(operation.at).problem(format!("no rule for {witness}"))
-            }
-            _ => declaring.unwrap_or(operation.at).problem(format!("no rule for {witness}")),
+            _ => emitter.or(declaring).unwrap_or(operation.at).problem(format!("no rule for {witness}{whose}")),
         };
         if !operation.variables.is_empty() {
-            problem = problem.note(None, format!("`{name}` lacks rules for {}{more}", types.join(", ")));
+            problem = problem.note(None, format!("`{name}` lacks rules for {types}{more}"));
         }
-        if let Some(emitter) = emitter.filter(|&emitter| Some(emitter) != problem.at) {
-            problem = problem.note(emitter, "this rule emits it");
-        }
-        if operation.role == Role::Declared && !operation.variables.is_empty() {
-            let action = if operation.recipes.is_some() {
-                format!(", or `action {name} {first} = Expand`")
+        if operation.role == Role::Declared {
+            let action = if operation.recipes.is_some() && !operation.variables.is_empty() {
+                format!(", or `action {name} {types} = Expand`")
             } else {
                 String::new()
             };

@@ -6,6 +6,7 @@
 
 mod cases;
 mod expansions;
+mod grid;
 mod holes;
 mod overlap;
 mod targets;
@@ -37,7 +38,7 @@ pub(crate) fn check(set: &mut RuleSet) -> Result<(), Vec<Problem>> {
     let cases = Cases::new(set, &universe).map_err(|problem| vec![*problem])?;
     let mut verdicts = Vec::new();
     for op in set.all_ops().filter(|&op| op != TYPE_RULES) {
-        let order = overlap::order(set, op, cases.of(op), &mut targets, &mut problems);
+        let order = overlap::order(set, op, &cases.of(op).distinct, &mut targets, &mut problems);
         set.operations[op.index()].rules = order.rules;
         verdicts.extend(order.verdicts);
     }

@@ -67,9 +67,18 @@ pub(super) fn item(tree: Tree) -> Result<Item> {
             let outputs = vec![(name.clone(), Ident { text: "text".into(), at })];
             Item::Table(Table { name, inputs, outputs, rows: vec![(None, vec![row])] })
         }
-        Kind::for_block => Item::For(for_head(parts.one())?, parts.map(item).collect::<Result<_>>()?),
-        _ => Item::When(expr(parts.one().only_child())?, parts.map(item).collect::<Result<_>>()?),
+        Kind::for_block => Item::For(for_head(parts.one())?, parts.map(inner_item).collect::<Result<_>>()?),
+        _ => Item::When(expr(parts.one().only_child())?, parts.map(inner_item).collect::<Result<_>>()?),
     })
+}
+
+fn inner_item(tree: Tree) -> Result<Item> {
+    match tree.rule() {
+        Kind::include | Kind::registers | Kind::spaces | Kind::setting | Kind::enumeration => {
+            Err(tree.at().problem("this can't stand in a block; move it to the top level"))
+        }
+        _ => item(tree),
+    }
 }
 
 pub(super) fn all<T>(tree: Tree, each: fn(Tree) -> Result<T>) -> Result<Vec<T>> {

@@ -4,16 +4,19 @@ pub mod ast;
 mod expressions;
 mod items;
 
-use pest::Parser;
+use std::num::NonZeroUsize;
+
 use pest::error::{ErrorVariant, InputLocation};
 use pest::iterators::{Pair, Pairs};
+use pest::{Parser, Token};
 
 use crate::problem::{At, Result};
 use ast::{Ident, Item};
 
 /// Brackets may nest this deep, and an expression may have this many operators. Both are read by recursion.
-const MAX_NESTING: usize = 40;
+const MAX_NESTING: usize = 64;
 const MAX_OPERATORS: usize = 200;
+const MAX_PARSER_CALLS: usize = 50_000_000;
 
 #[derive(pest_derive::Parser)]
 #[grammar = "syntax/grammar.pest"]
@@ -21,37 +24,55 @@ struct Grammar;
 
 pub fn parse(text: &str, file: u16) -> Result<Vec<Item>> {
     let at = |offset: usize| At { file, start: offset as u32, end: offset as u32 };
-    if let Some(offset) = too_deep(text) {
-        return Err(at(offset).problem(format!("brackets nest more than {MAX_NESTING} deep")));
-    }
+    // The grammar tries a brace first as part of a name, so braces directly inside braces double its work.
+    pest::set_call_limit(NonZeroUsize::new(MAX_PARSER_CALLS));
+    let too_deep = |offset| at(offset).problem(format!("brackets and `else if` nest more than {MAX_NESTING} deep"));
     let mut pairs = Grammar::parse(Rule::file, text).map_err(|error| {
         let (InputLocation::Pos(offset) | InputLocation::Span((offset, _))) = error.location;
-        let ErrorVariant::ParsingError { positives, .. } = error.variant else {
-            return at(offset).problem("bad syntax");
-        };
+        let ErrorVariant::ParsingError { positives, .. } = error.variant else { return too_deep(offset) };
         let mut expected: Vec<_> = positives.iter().filter_map(|&rule| describe(rule)).collect();
         expected.sort_unstable();
         expected.dedup();
+        let found = match text[offset..].lines().next().and_then(|line| line.split_whitespace().next()) {
+            Some(word) => format!("`{}`", word.chars().take(20).collect::<String>()),
+            None => "the end of the line".into(),
+        };
         match &expected[..] {
-            [] => at(offset).problem("bad syntax"),
-            _ => at(offset).problem(format!("bad syntax: expected {}", expected.join(", or "))),
+            [] => at(offset).problem(format!("bad syntax at {found}")),
+            _ => at(offset).problem(format!("bad syntax at {found}: expected {}", expected.join(", or "))),
         }
     })?;
+    if let Some(offset) = first_too_deep(pairs.clone()) {
+        return Err(too_deep(offset));
+    }
     let root = Tree { pair: pairs.next().expect("the grammar's root is one pair"), file };
     root.children().filter(|item| item.rule() != Rule::EOI).map(items::item).collect()
 }
 
-fn too_deep(text: &str) -> Option<usize> {
-    let (mut depth, mut in_comment) = (0usize, false);
-    text.bytes().position(|byte| {
-        match byte {
-            b'#' => in_comment = true,
-            b'\n' => in_comment = false,
-            b'(' | b'[' | b'{' if !in_comment => depth += 1,
-            b')' | b']' | b'}' if !in_comment => depth = depth.saturating_sub(1),
-            _ => {}
+/// The parser guards its own stack. What reads its tree is guarded here.
+fn first_too_deep(pairs: Pairs<Rule>) -> Option<usize> {
+    let nests = |rule| {
+        matches!(
+            rule,
+            Rule::expr
+                | Rule::choice_of
+                | Rule::pattern
+                | Rule::node
+                | Rule::repeat
+                | Rule::for_block
+                | Rule::when_block
+        )
+    };
+    let mut depth = 0;
+    pairs.tokens().find_map(|token| match token {
+        Token::Start { rule, pos } => {
+            depth += usize::from(nests(rule));
+            (depth > MAX_NESTING).then_some(pos.pos())
         }
-        depth > MAX_NESTING
+        Token::End { rule, .. } => {
+            depth -= usize::from(nests(rule));
+            None
+        }
     })
 }
 

@@ -1,0 +1,3 @@
+lowerdeck_macros::rules!("bad_syntax.rules");
+
+fn main() {}

@@ -1,0 +1,3 @@
+lowerdeck_macros::rules!("cycle.rules");
+
+fn main() {}

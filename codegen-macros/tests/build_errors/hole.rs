@@ -1,0 +1,3 @@
+lowerdeck_macros::rules!("hole.rules");
+
+fn main() {}

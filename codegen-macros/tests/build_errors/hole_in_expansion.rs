@@ -1,0 +1,3 @@
+lowerdeck_macros::rules!("hole_in_expansion.rules");
+
+fn main() {}

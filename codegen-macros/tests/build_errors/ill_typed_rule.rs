@@ -1,0 +1,3 @@
+lowerdeck_macros::rules!("ill_typed_rule.rules");
+
+fn main() {}

@@ -1,0 +1,3 @@
+lowerdeck_macros::rules!("ill_typed_template.rules");
+
+fn main() {}

@@ -1,0 +1,3 @@
+lowerdeck_macros::rules!("illegal_promotion.rules");
+
+fn main() {}

@@ -1,0 +1,3 @@
+lowerdeck_macros::rules!("narrower_promotion.rules");
+
+fn main() {}

@@ -1,0 +1,3 @@
+lowerdeck_macros::rules!("overlap.rules");
+
+fn main() {}

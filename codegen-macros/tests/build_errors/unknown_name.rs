@@ -1,0 +1,3 @@
+lowerdeck_macros::rules!("unknown_name.rules");
+
+fn main() {}
