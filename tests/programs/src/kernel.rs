@@ -167,8 +167,13 @@ impl Kernel {
 
     /// Declares and calls a function. An argument's name may start with attributes.
     pub fn call(&mut self, result: &Type, name: &str, arguments: &[Value]) -> Value {
+        self.call_with("", result, name, arguments)
+    }
+
+    /// Each of the fast-math `flags` starts with a blank.
+    pub fn call_with(&mut self, flags: &str, result: &Type, name: &str, arguments: &[Value]) -> Value {
         self.declarations.insert(format!("declare {result} @{name}({})\n", join(arguments.iter().map(|one| &one.ty))));
-        self.emit(result, format!("call {result} @{name}({})", join(arguments)))
+        self.emit(result, format!("call{flags} {result} @{name}({})", join(arguments)))
     }
 
     /// Defines a device function; `build` writes its body, the `ret` included.

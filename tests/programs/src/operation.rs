@@ -5,6 +5,7 @@ use crate::kernel::{Kernel, Row, Value};
 use crate::sample;
 use crate::types::{Bits, Type, join};
 use fastrand::Rng;
+use std::rc::Rc;
 
 /// Gives `None` where the result is poison, undefined or unspecified.
 type Meaning = Box<dyn Fn(&[Bits]) -> Option<Vec<Bits>>>;
@@ -35,6 +36,10 @@ pub struct Operation {
     pub leeway: Leeway,
     pub meaning: Meaning,
     pub alternative: Option<Meaning>,
+    /// Fast-math flags, each after a blank.
+    pub flags: String,
+    /// An operand's position, and what is done to it first.
+    pub inner: Option<(usize, Rc<Operation>)>,
 }
 
 impl Operation {
@@ -46,7 +51,37 @@ impl Operation {
     ) -> Self {
         let [operands, results] = [operands, results].map(|types| types.iter().copied().cloned().collect());
         let (name, meaning) = (name.into(), Box::new(meaning));
-        Self { name, syntax, operands, immediate: None, results, leeway: Leeway::Ulps(0), meaning, alternative: None }
+        let (leeway, flags) = (Leeway::Ulps(0), String::new());
+        Self {
+            name,
+            syntax,
+            operands,
+            immediate: None,
+            results,
+            leeway,
+            meaning,
+            alternative: None,
+            flags,
+            inner: None,
+        }
+    }
+
+    pub fn flagged(self, flag: &str) -> Self {
+        Self { flags: format!("{} {flag}", self.flags), ..self }
+    }
+
+    /// The same, with the one-operand `inner` applied to an operand first. A NaN's bits are not followed through it.
+    pub fn after(self, position: usize, inner: Self) -> Self {
+        let inner = Rc::new(inner);
+        let compose = |outer: Meaning| -> Meaning {
+            let inner = inner.clone();
+            Box::new(move |x| {
+                let prepared = (inner.meaning)(&x[position..=position])?;
+                outer(&[&x[..position], &prepared, &x[position + 1..]].concat())
+            })
+        };
+        let (meaning, alternative) = (compose(self.meaning), self.alternative.map(compose));
+        Self { meaning, alternative, inner: Some((position, inner)), ..self }
     }
 
     pub fn with(self, immediate: Value) -> Self {
@@ -63,20 +98,24 @@ impl Operation {
 
     /// Applies the operation to scalars, or to vectors lane by lane.
     pub fn emit(&self, kernel: &mut Kernel, operands: &[Value]) -> Vec<Value> {
-        let (name, shape) = (&self.name, &operands[0].ty);
+        let mut operands = operands.to_vec();
+        if let Some((position, inner)) = &self.inner {
+            operands[*position] = inner.emit(kernel, &operands[*position..=*position]).remove(0);
+        }
+        let (name, flags, shape) = (&self.name, &self.flags, &operands[0].ty);
         let results: Vec<_> = self.results.iter().map(|result| shape.with_element(result)).collect();
         let ty = if let [only] = &results[..] { only.clone() } else { Type::Struct(results.clone()) };
         let value = match self.syntax {
             Syntax::Instruction => {
-                kernel.emit(&ty, format!("{name} {shape} {}", join(operands.iter().map(|one| &one.name))))
+                kernel.emit(&ty, format!("{name}{flags} {shape} {}", join(operands.iter().map(|one| &one.name))))
             }
-            Syntax::Listed => kernel.emit(&ty, format!("{name} {}", join(operands))),
+            Syntax::Listed => kernel.emit(&ty, format!("{name} {}", join(&operands))),
             Syntax::Cast => kernel.cast(name, &operands[0], &ty),
             Syntax::Intrinsic(overloads) => {
                 let types: Vec<_> = operands.iter().map(|one| &one.ty).chain(&results).collect();
                 let suffix: String = overloads.iter().map(|&index| format!(".{}", types[index].mangled())).collect();
                 let arguments: Vec<_> = operands.iter().chain(&self.immediate).cloned().collect();
-                kernel.call(&ty, &format!("llvm.{name}{suffix}"), &arguments)
+                kernel.call_with(flags, &ty, &format!("llvm.{name}{suffix}"), &arguments)
             }
         };
         if results.len() == 1 {
@@ -87,14 +126,17 @@ impl Operation {
 
     fn title(&self, shape: &Type) -> String {
         let (from, to) = (&self.operands[self.operands.len() - 1], &self.results[0]);
-        let mut title = format!("{} {}", self.name, shape.with_element(from).mangled());
+        let mut title = format!("{}{} {}", self.name, self.flags, shape.with_element(from).mangled());
         if to != from && (*to != Type::Int(1) || self.operands.len() == 1) {
             title += &format!(" to {}", to.mangled());
+        }
+        if let Some((position, inner)) = &self.inner {
+            title += &format!(" operand{position} {}", inner.title(shape));
         }
         title + &self.immediate.as_ref().map(|immediate| format!(" {}", immediate.name)).unwrap_or_default()
     }
 
-    fn row(&self, inputs: Vec<Bits>) -> Option<Row> {
+    pub fn row(&self, inputs: Vec<Bits>) -> Option<Row> {
         let alternative = self.alternative.as_ref().and_then(|alternative| alternative(&inputs));
         Some(Row { results: (self.meaning)(&inputs)?, alternative, inputs })
     }

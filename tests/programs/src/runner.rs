@@ -90,7 +90,7 @@ pub fn simulate(cases: &[Case], mut compile: impl FnMut(&str) -> Result<String, 
     })
 }
 
-fn launch(device: &mut Device, case: &Case) -> Result<Vec<u8>, Error> {
+pub(crate) fn launch(device: &mut Device, case: &Case) -> Result<Vec<u8>, Error> {
     let output = device.allocate(&vec![OUTPUT_FILL; case.expected.len()]);
     let pointers = [device.allocate(&case.input), output].map(u64::to_le_bytes);
     let arguments: Vec<&[u8]> =

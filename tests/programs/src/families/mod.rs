@@ -3,7 +3,9 @@
 mod atomics;
 mod borders;
 mod control_flow;
+mod elementary;
 mod expressions;
+mod float_pairs;
 mod globals;
 mod masked;
 mod memory;
@@ -14,11 +16,13 @@ mod vectors;
 pub use atomics::{atomics, wide_atomics};
 pub use borders::borders;
 pub use control_flow::control_flow;
+pub use elementary::{approximations, elementary_functions, worst_errors};
 pub use expressions::expressions;
+pub use float_pairs::float_pairs;
 pub use globals::globals;
 pub use masked::masked_memory;
 pub use memory::{block_memory, loads_and_stores};
-pub use scalars::{conversions, elementary_functions, floats, integers, narrow_integers, wide_integers};
+pub use scalars::{conversions, floats, integers, narrow_integers, wide_integers, widest_conversions};
 pub use vectors::{lanewise, vector_shapes};
 
 use crate::Case;
@@ -26,13 +30,15 @@ use crate::Case;
 /// Makes a family's cases from a seed.
 pub type Family = fn(u64) -> Vec<Case>;
 
-/// Every family that any GPU must pass, which leaves out [`wide_atomics`].
+/// Every family but [`wide_atomics`], which not every GPU can run, and [`widest_conversions`], which is slow.
 pub const ALL: &[(&str, Family)] = &[
     ("narrow_integers", narrow_integers),
     ("integers", integers),
     ("wide_integers", wide_integers),
     ("conversions", conversions),
     ("floats", floats),
+    ("float_pairs", float_pairs),
+    ("approximations", approximations),
     ("elementary_functions", |seed| elementary_functions(seed, 2)),
     ("lanewise", lanewise),
     ("vector_shapes", vector_shapes),

@@ -187,11 +187,14 @@ pub fn floats(seed: u64) -> Vec<Case> {
     cases
 }
 
-/// `sin`, `exp`, `pow` and their kin, up to `double`, at most `ulps` units from the correctly rounded result.
-///
-/// A `double` gets one more unit for the reference's own error, and `powi` 16 more for its chain of multiplications.
-pub fn elementary_functions(seed: u64, ulps: u32) -> Vec<Case> {
+/// Conversions between floats and the widest integers.
+pub fn widest_conversions(seed: u64) -> Vec<Case> {
     let rng = &mut Rng::with_seed(seed);
-    let operations = FORMATS[..4].iter().flat_map(|&format| float_operations::elementary(format, ulps));
-    operations.map(|operation| operation.case(None, true, &operation.sampled_rows(rng, 500))).collect()
+    let pairs = [(Format::Double, 2048), (Format::Quad, 20_000), (Format::Single, 65_536)];
+    let both_ways = |(format, width)| {
+        let (float, int) = (Type::Float(format), Type::Int(width));
+        conversions::between(&float, &int).into_iter().chain(conversions::between(&int, &float))
+    };
+    let mut case = |operation: Operation| operation.case(None, false, &operation.sampled_rows(rng, 6));
+    pairs.into_iter().flat_map(both_ways).map(&mut case).collect()
 }

@@ -111,8 +111,9 @@ impl Number {
             _ if self.is_zero() && other.is_zero() => Nan,
             (_, Infinite) => Finite(Bits::ZERO, 0),
             (Finite(a, x), Finite(b, y)) if !b.is_zero() => {
-                let (quotient, remainder) = (a << GUARD).div_rem(b);
-                Finite(quotient | Bits::from(!remainder.is_zero()), x - y - GUARD as i64)
+                let shift = GUARD + b.bits();
+                let (quotient, remainder) = (a << shift).div_rem(b);
+                Finite(quotient | Bits::from(!remainder.is_zero()), x - y - shift as i64)
             }
             _ => Infinite,
         };

@@ -138,36 +138,6 @@ fn classes(format: Format) -> impl Iterator<Item = Operation> {
     })
 }
 
-/// The functions that need not be correctly rounded. The reference is computed in doubles.
-pub fn elementary(format: Format, ulps: u32) -> Vec<Operation> {
-    let ty = &Type::Float(format);
-    let leeway = Leeway::Ulps(ulps + u32::from(format == Format::Double));
-    let function = |name, arity: usize, results: usize, meaning: Box<dyn Fn(f64, f64) -> Vec<f64>>| {
-        let meaning = move |x: &[Bits]| {
-            let results = meaning(format.to_f64(&x[0]), format.to_f64(&x[arity - 1]));
-            let results = results.into_iter().map(|result| format.of_f64(result)).collect();
-            (!x.iter().any(|bits| format.is_signaling(bits))).then_some(results)
-        };
-        Operation::new(name, INTRINSIC, (&[ty; 2][..arity], &[ty; 2][..results]), meaning).within(leeway)
-    };
-    let names = "sin cos tan asin acos atan sinh cosh tanh exp exp2 exp10 log log2 log10".split(' ');
-    let unary = {
-        use libm::*;
-        [sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, exp, exp2, exp10, log, log2, log10]
-    };
-    let mut operations: Vec<_> =
-        names.zip(unary).map(|(name, op)| function(name, 1, 1, Box::new(move |a, _| vec![op(a)]))).collect();
-    // `powi` may be any chain of multiplications, so it is tested where none of them overflows or underflows.
-    let powi = Operation::new("powi", Syntax::Intrinsic(&[0, 1]), (&[ty, &Type::Int(32)], &[ty]), move |x| {
-        let (base, exponent) = (format.to_f64(&x[0]), f64::from(i32::try_from(signed(&x[1], 32)).ok()?));
-        let in_range = exponent.abs() <= 16.0 && (base.abs().log2() * exponent).abs() < (format.bias() - 2) as f64;
-        in_range.then(|| vec![format.of_f64(libm::pow(base, exponent))])
-    });
-    operations.extend([
-        function("atan2", 2, 1, Box::new(|a, b| vec![libm::atan2(a, b)])),
-        function("pow", 2, 1, Box::new(|a, b| vec![libm::pow(a, b)])),
-        function("sincos", 1, 2, Box::new(|a, _| vec![libm::sin(a), libm::cos(a)])),
-        powi.within(Leeway::Ulps(ulps + 16)),
-    ]);
-    operations
+pub fn named(format: Format, name: &str) -> Operation {
+    exact(format).into_iter().find(|operation| operation.name == name).expect("the table has this operation")
 }
