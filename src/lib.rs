@@ -1,1 +1,29 @@
-//! A compiler from LLVM IR to NVIDIA PTX.
+//! A compiler from LLVM IR to NVIDIA PTX, with no LLVM inside.
+//!
+//! ```
+//! let ir = "define ptx_kernel void @fill(ptr %p) {\n store i32 7, ptr %p\n ret void\n}";
+//! let options = lowerdeck::Options::new("sm_80")?;
+//! let ptx = lowerdeck::compile(ir, &options)?;
+//! assert!(ptx.contains(".visible .entry fill("));
+//! # Ok::<(), lowerdeck::Diagnostic>(())
+//! ```
+//!
+//! The library does no I/O, prints nothing and has no global state. The same input and options give the same text,
+//! whatever the number of threads.
+
+#![warn(missing_docs)]
+
+mod api;
+mod function;
+mod module;
+mod target;
+
+pub use api::{Compilation, Diagnostic, DivisionPrecision, Input, Location, Options, compile, compile_inputs};
+pub use lowerdeck_abi as abi;
+
+/// For lowerdeck's own command and tests. Nothing here is kept from one release to the next.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::api::{Inspection, compile_with_rules};
+    pub use lowerdeck_passes::STAGES;
+}

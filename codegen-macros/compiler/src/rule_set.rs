@@ -190,7 +190,7 @@ impl RuleSet {
     pub fn spell(&self, value: i64, kind: Kind) -> String {
         match kind {
             Kind::Bool => (value != 0).to_string(),
-            Kind::Type => lowerdeck_runtime::ir::Ty(value as u32).to_string(),
+            Kind::Type => format!("{:#}", lowerdeck_runtime::ir::Ty(value as u32)),
             Kind::Enum(n) => self.enumerations[n].members.get(value as usize).cloned().unwrap_or_default(),
             Kind::Int | Kind::Text => value.to_string(),
         }

@@ -5,6 +5,7 @@
 
 mod access;
 mod cfg;
+mod display;
 mod evaluate;
 mod function;
 mod op;

@@ -141,7 +141,7 @@ impl Ty {
     }
 }
 
-/// Spelled as in LLVM IR.
+/// Spelled as in LLVM IR; with `{:#}`, as in the rules.
 impl fmt::Display for Ty {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const NAMES: [&str; 11] = [
@@ -157,8 +157,11 @@ impl fmt::Display for Ty {
             "metadata",
             "token",
         ];
+        const IN_RULES: [&str; 8] = ["void", "f16", "bf16", "f32", "f64", "f80", "f128", "ppc_f128"];
         match self.space() {
+            _ if self.is_vector() && f.alternate() => write!(f, "<{} x {:#}>", self.lanes(), self.element()),
             _ if self.is_vector() => write!(f, "<{} x {}>", self.lanes(), self.element()),
+            _ if self.is_float() && f.alternate() => f.write_str(IN_RULES[self.0 as usize]),
             _ if self.is_int() => write!(f, "i{}", self.bits()),
             Some(0) => f.write_str("ptr"),
             Some(space) => write!(f, "ptr addrspace({space})"),

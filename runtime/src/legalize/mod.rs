@@ -38,7 +38,7 @@ pub trait Host {
     fn lower(&self, legalizer: &mut Legalizer, source: &Function, inst: Value, args: &[Value]) -> Values;
 
     /// Calls the support routine whose body is the operation `routine`.
-    fn call_routine(&self, legalizer: &mut Legalizer, routine: Op, args: &[Value], results: &[Ty]) -> Values;
+    fn call_routine(&self, legalizer: &mut Legalizer, routine: Op, args: &[Value]) -> Values;
 }
 
 #[derive(Clone, Copy, Default)]
@@ -127,8 +127,7 @@ impl Legalizer<'_> {
             Body::Split => self.split(key, args),
             Body::Defer(op) => self.emit(&Key { op, ..*key }, args),
             Body::Call(routine) => {
-                let types = self.result_types(key);
-                let results = self.host.call_routine(self, routine, args, &types);
+                let results = self.host.call_routine(self, routine, args);
                 self.bundle(&results)
             }
             Body::Reject(message) => {
@@ -237,6 +236,11 @@ impl Legalizer<'_> {
     #[inline]
     pub fn bits(&self, value: Value) -> Option<u64> {
         self.out.function.bits(value)
+    }
+
+    /// Whether the value is a constant or a symbol.
+    pub fn is_literal(&self, value: Value) -> bool {
+        matches!(self.out.function[self.out.function.producer(value)].op, Op::CONSTANT | Op::UNDEF | Op::SYMBOL)
     }
 
     #[inline]

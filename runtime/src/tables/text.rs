@@ -1,5 +1,7 @@
 //! Templates: assembly with holes.
 
+use std::io::Write;
+
 use super::{Env, ExprId};
 use crate::ir::Span;
 
@@ -51,7 +53,7 @@ impl Env<'_> {
             match piece.hole {
                 Hole::None => {}
                 Hole::Number(id) => out.extend_from_slice(itoa::Buffer::new().format(self.eval(id)).as_bytes()),
-                Hole::TypeName(id) => out.extend_from_slice(self.ty(id).to_string().as_bytes()),
+                Hole::TypeName(id) => _ = write!(out, "{:#}", self.ty(id)),
                 Hole::Unless { condition, skip } if !self.holds(condition) => {
                     pieces = pieces.as_slice()[skip as usize..].iter();
                 }

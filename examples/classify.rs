@@ -1,6 +1,6 @@
 //! Lays out a struct and classifies a function that takes it, as a front end would, for both targets.
 
-use lowerdeck_abi::{AddressSpace, Error, Field, Float, Record, Signature, Target, Types};
+use lowerdeck::abi::{AddressSpace, Error, Field, Float, Record, Signature, Target, Types};
 
 fn main() -> Result<(), Error> {
     for target in [Target::Amdgpu, Target::Nvptx] {

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io::Read;
 use std::path::Path;
 
-use lowerdeck_abi::{Error, Function, Language, ParseOptions, Passing, Signature, Target, Type, Types, Unit};
+use lowerdeck::abi::{Error, Function, Language, ParseOptions, Passing, Signature, Target, Type, Types, Unit};
 use serde_json::{Value, json};
 
 const USAGE: &str = "\
@@ -120,7 +120,7 @@ fn render(error: &Error, name: &str, source: &str) -> String {
 }
 
 fn report(source: &str, options: ParseOptions, format: Format) -> Result<String, Error> {
-    let Unit { types, signatures, left_out, .. } = lowerdeck_abi::parse(source, options)?;
+    let Unit { types, signatures, left_out, .. } = lowerdeck::abi::parse(source, options)?;
     let functions = signatures.iter().map(|signature| types.classify(signature)).collect::<Result<Vec<_>, _>>()?;
     let pairs = signatures.iter().zip(&functions);
     let note = match left_out {
@@ -198,15 +198,4 @@ fn record_json(types: &Types, record: Type) -> Result<Value, Error> {
     });
     let fields = fields.collect::<Result<Vec<_>, Error>>()?;
     Ok(json!({ "type": types.llvm_type(record)?, "size": layout.size, "align": layout.align, "fields": fields }))
-}
-
-fn main() -> std::process::ExitCode {
-    match run(&std::env::args_os().skip(2).collect::<Vec<_>>()) {
-        Ok(text) => print!("{text}"),
-        Err(error) => {
-            eprintln!("{error}");
-            return std::process::ExitCode::FAILURE;
-        }
-    }
-    std::process::ExitCode::SUCCESS
 }

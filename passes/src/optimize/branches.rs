@@ -1,0 +1,33 @@
+//! Branches whose way is known, and the blocks that they leave behind.
+
+use lowerdeck_runtime::ir::{Block, Cfg, Function, Op, Value};
+
+/// Makes the terminator a jump if its operand is constant, and says so.
+pub fn settle_branch(function: &mut Function, terminator: Value) -> bool {
+    let (args, targets) = (function.args(terminator), function.blocks_of(terminator));
+    let taken = match (function[terminator].op, args.first().and_then(|&arg| function.bits(arg))) {
+        (Op::BRANCH, Some(condition)) => targets[usize::from(condition == 0)],
+        (Op::BRANCH, None) if targets[0] == targets[1] => targets[0],
+        (Op::SWITCH, Some(key)) => targets[(1..args.len()).find(|&n| function.bits(args[n]) == Some(key)).unwrap_or(0)],
+        _ => return false,
+    };
+    function[terminator].op = Op::JUMP;
+    function.set_args(terminator, &[]);
+    function.set_blocks(terminator, &[taken]);
+    true
+}
+
+/// Also takes the edges that are gone out of phis, and brings `cfg` up to date.
+pub fn drop_unreachable(function: &mut Function, cfg: &mut Cfg) {
+    cfg.compute(function);
+    let mut leads_to = vec![Block::NONE; function.block_count()];
+    for &block in &cfg.order {
+        cfg.predecessors(block).iter().for_each(|from| leads_to[from.index()] = block);
+        for index in 0..function.phis(block).len() {
+            function.retain_incoming(function[block][index], |from| (leads_to[from.index()] == block).then_some(from));
+        }
+    }
+    let reachable: Vec<_> = function.blocks().filter(|&block| cfg.is_reachable(block)).collect();
+    function.reorder_blocks(&reachable);
+    cfg.compute(function);
+}

@@ -1,0 +1,213 @@
+//! Inlining, for modules that are linked: a library's functions are small, and mostly fold away once placed.
+
+use lowerdeck_frontend::{Body, CallSite, Definition, GlobalId, Linkage, Param};
+use lowerdeck_runtime::ir::{Block, Function, Inst, Op, Span, Value};
+use lowerdeck_runtime::{Error, Result};
+use rustc_hash::FxHashMap;
+
+use crate::edit::{Values, instructions};
+use crate::{Context, Pipeline};
+
+/// A callee of at most so many instructions is inlined unasked; a hint or a library's membership allows more.
+const SMALL: usize = 80;
+const HINTED: usize = 600;
+/// Calls are inlined this deep, and until the caller has this many values. `alwaysinline` past that is an error.
+const DEEPEST: u32 = 64;
+const LARGEST_CALLER: usize = 1 << 22;
+
+/// Callees, read and simplified once for each thread, with their sizes. Their own calls are still calls.
+#[derive(Default)]
+pub struct Callees(FxHashMap<GlobalId, (Body, usize)>);
+
+/// A call that has been inlined, and the one that it came from.
+struct Frame {
+    callee: GlobalId,
+    parent: usize,
+    depth: u32,
+}
+
+pub fn inline(pipeline: &mut Pipeline, context: &Context, caller: GlobalId, body: &mut Body) -> Result<()> {
+    let mut frames = vec![Frame { callee: caller, parent: 0, depth: 0 }];
+    let mut pending: Vec<(Block, usize)> = body.function.blocks().rev().map(|block| (block, 0)).collect();
+    let (mut layout, mut hoisted) = (Vec::new(), Vec::new());
+    // The block that each block's terminator ends up in, for the phis of its successors.
+    let mut moved_ends = FxHashMap::default();
+    while let Some((first, frame)) = pending.pop() {
+        let (mut block, mut later) = (first, Vec::new());
+        for value in std::mem::take(&mut body.function[first]) {
+            let Some(id) = choose(pipeline, context, body, value, &frames, frame)? else {
+                body.function[block].push(value);
+                continue;
+            };
+            frames.push(Frame { callee: id, parent: frame, depth: frames[frame].depth + 1 });
+            let (copied, after) = splice(body, block, value, &pipeline.callees.0[&id].0, &mut hoisted);
+            later.extend(copied.map(|copy| (Block(copy), frames.len() - 1)));
+            later.push((after, usize::MAX));
+            block = after;
+        }
+        moved_ends.extend((block != first).then_some((first, block)));
+        layout.push(first);
+        pending.extend(later.into_iter().rev());
+        // What follows a call has been looked at already, and only waits for its place in the layout.
+        while let Some((after, _)) = pending.pop_if(|entry| entry.1 == usize::MAX) {
+            layout.push(after);
+        }
+    }
+    if frames.len() > 1 {
+        let function = &mut body.function;
+        for phi in instructions(function).filter(|&value| function[value].op == Op::PHI).collect::<Vec<_>>() {
+            function.retain_incoming(phi, |from| Some(moved_ends.get(&from).copied().unwrap_or(from)));
+        }
+        function[Block::ENTRY].splice(0..0, hoisted);
+        function.settle();
+        function.reorder_blocks(&layout);
+        super::drop_unreachable(function, &mut pipeline.cfg);
+    }
+    Ok(())
+}
+
+/// The function to put in place of this instruction, if it is a call worth that.
+fn choose(
+    pipeline: &mut Pipeline,
+    context: &Context,
+    body: &Body,
+    value: Value,
+    frames: &[Frame],
+    frame: usize,
+) -> Result<Option<GlobalId>> {
+    let function = &body.function;
+    let callee = (function[value].op == Op::CALL).then(|| function[function.resolve(function.arg(value, 0))]);
+    let Some(Inst { op: Op::GLOBAL, imm, .. }) = callee else { return Ok(None) };
+    let (id, global, site) =
+        (imm as GlobalId, &context.module.globals[imm as usize], &body.calls[function[value].imm as usize]);
+    let Definition::Function(header) = &global.definition else { return Ok(None) };
+    let (attributes, signature) = (&context.module.attributes[header.attributes as usize], &header.signature);
+    let types = |params: &[Param]| params.iter().map(|param| param.ty).collect::<Vec<_>>();
+    let ancestors = || std::iter::successors(Some(frame), |&frame| (frame > 0).then(|| frames[frame].parent));
+    let is_possible = header.has_body
+        && !(header.is_kernel
+            || signature.is_variadic
+            || attributes.no_inline
+            || site.no_inline
+            || global.linkage == Linkage::Weak)
+        && (context.optimize || attributes.always_inline)
+        && site.result.ty == signature.result.ty
+        && types(body.args(site)) == types(&signature.params)
+        && signature.params.iter().all(|param| param.byval.is_none())
+        && ancestors().all(|frame| frames[frame].callee != id);
+    if !is_possible {
+        return Ok(None);
+    }
+    if !pipeline.callees.0.contains_key(&id) {
+        let prepared = prepare(pipeline, context, id)?;
+        pipeline.callees.0.insert(id, prepared);
+    }
+    let size = pipeline.callees.0[&id].1;
+    let has_room = frames[frame].depth < DEEPEST && function.value_count().saturating_add(size) < LARGEST_CALLER;
+    if attributes.always_inline && !has_room && size != usize::MAX {
+        let message =
+            format!("inlining goes more than {DEEPEST} calls deep here, or past {LARGEST_CALLER} instructions");
+        return Err(Error::new(function[value].origin.source, message));
+    }
+    // The allowance halves with each level, so that a tree of small calls can't grow without bound.
+    let allowance =
+        (if attributes.inline_hint || global.from_library { HINTED } else { SMALL }) >> (frames[frame].depth / 2);
+    Ok((has_room && (attributes.always_inline || size <= allowance)).then_some(id))
+}
+
+/// The size is `usize::MAX` if the function grows the stack, which only its own return undoes.
+fn prepare(pipeline: &mut Pipeline, context: &Context, id: GlobalId) -> Result<(Body, usize)> {
+    let mut body = Body::default();
+    context.module.read_body(id, &mut pipeline.reader, &mut body)?;
+    pipeline.intrinsics.resolve(context, &mut body)?;
+    let function = &mut body.function;
+    pipeline.cfg.compute(function);
+    pipeline.dominators.compute(&pipeline.cfg);
+    if context.optimize {
+        super::promote_allocas(context, function, &pipeline.cfg, &pipeline.dominators);
+    }
+    pipeline.simplify(context, function);
+    let allocas = instructions(function).filter(|&value| function[value].op == Op::ALLOCA).count();
+    let fixed = function[Block::ENTRY].iter().filter(|&&value| is_fixed_alloca(function, value)).count();
+    let size = if allocas == fixed { instructions(function).count() } else { usize::MAX };
+    Ok((body, size))
+}
+
+fn is_fixed_alloca(function: &Function, value: Value) -> bool {
+    function[value].op == Op::ALLOCA && function.bits(function.arg(value, 0)).is_some()
+}
+
+/// Ends `block` with a jump to a copy of the callee. Gives the copy's blocks, and the block that it returns to.
+fn splice(
+    body: &mut Body,
+    block: Block,
+    call: Value,
+    callee: &Body,
+    hoisted: &mut Vec<Value>,
+) -> (std::ops::Range<u32>, Block) {
+    let (source, first_block) = (&callee.function, body.function.block_count() as u32);
+    let origin = body.function[call].origin;
+    let copies = copy_values(body, call, callee);
+    let function = &mut body.function;
+    source.blocks().for_each(|_| _ = function.add_block());
+    let (after, mut returns) = (function.add_block(), Vec::new());
+    for old in source.blocks() {
+        let new = Block(first_block + old.0);
+        for &value in &source[old] {
+            let copy = copies[value.index()];
+            if source[value].op == Op::RETURN {
+                returns.push((new, Values::from(function.args(copy))));
+                function[copy].op = Op::JUMP;
+                function.set_args(copy, &[]);
+                function.set_blocks(copy, &[after]);
+            } else if source[value].op == Op::PHI || source[value].op.is_terminator() {
+                let blocks: Vec<_> = source.blocks_of(value).iter().map(|block| Block(first_block + block.0)).collect();
+                function.set_blocks(copy, &blocks);
+            }
+            if is_fixed_alloca(source, value) { &mut *hoisted } else { &mut function[new] }.push(copy);
+        }
+    }
+    let jump = function.push(block, Inst::new(Op::JUMP, Default::default()).from(origin), &[]);
+    function.set_blocks(jump, &[Block(first_block)]);
+    let exits: Vec<_> = returns.iter().map(|exit| exit.0).collect();
+    for n in (0..function.result_count(call)).rev() {
+        let values: Values = returns.iter().map(|exit| exit.1[n]).collect();
+        let phi = function.push(after, Inst::new(Op::PHI, function[call.result(n)].ty).from(origin), &values);
+        function.set_blocks(phi, &exits);
+        function.replace(call.result(n), phi);
+    }
+    (first_block..after.0, after)
+}
+
+/// Copies every value of the callee, in order, so that results stay behind their instructions. Code that has no line of its
+/// own in this function takes the call's.
+fn copy_values(body: &mut Body, call: Value, callee: &Body) -> Vec<Value> {
+    let (source, function) = (&callee.function, &mut body.function);
+    let (debug, first_call, first_asm) = (function[call].origin.debug, body.calls.len() as u64, body.asms.len() as u32);
+    let values = || (0..source.value_count() as u32).map(Value);
+    let mut copy = |value: Value| match source[value] {
+        Inst { op: Op::PARAM, imm, .. } => function.arg(call, 1 + imm as usize),
+        Inst { op: op @ (Op::CONSTANT | Op::UNDEF | Op::GLOBAL), ty, imm, .. } => function.intern(op, ty, imm),
+        Inst { op: Op::WIDE_CONSTANT, ty, .. } => function.wide_constant(ty, source.wide(value)),
+        Inst { op: Op::ALIAS | Op::PARTS, ty, .. } => function.undef(ty),
+        mut inst => {
+            inst.origin.debug = debug;
+            inst.imm += if matches!(inst.op, Op::CALL | Op::ASM) { first_call } else { 0 };
+            function.make(inst, &[])
+        }
+    };
+    let copies: Vec<_> = values().map(&mut copy).collect();
+    for value in values().filter(|&value| !source[value].op.floats() || source[value].op == Op::VECTOR_CONSTANT) {
+        let args: Values = source.args(value).iter().filter_map(|arg| copies.get(arg.index()).copied()).collect();
+        function.set_args(copies[value.index()], &args);
+    }
+    for site in &callee.calls {
+        body.calls.push(CallSite {
+            args: Span::append(&mut body.call_args, callee.args(site)),
+            asm: site.asm + first_asm,
+            ..*site
+        });
+    }
+    body.asms.extend_from_slice(&callee.asms);
+    copies
+}

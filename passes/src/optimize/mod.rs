@@ -1,0 +1,20 @@
+//! The optimisations that the assembler leaves to us.
+
+mod addresses;
+mod branches;
+mod inline;
+mod invariant;
+mod promote;
+mod provenance;
+mod simplify;
+mod spaces;
+mod ssa;
+mod vectorize;
+
+pub use branches::drop_unreachable;
+pub use inline::{Callees, inline};
+pub use invariant::mark_invariant_loads;
+pub use promote::promote_allocas;
+pub use simplify::Simplifier;
+pub use spaces::infer_spaces;
+pub use vectorize::vectorize;

@@ -1,0 +1,77 @@
+use std::num::NonZeroUsize;
+
+use super::Diagnostic;
+
+/// How to compile. Start from [`Options::new`] or the default, and set fields.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// As `-mcpu`: `sm_80`, `sm_90a`. The default is the oldest, `sm_35`.
+    pub gpu: Option<String>,
+    /// Major and minor. The default is the lowest that covers the GPU and the instructions used.
+    pub ptx_version: Option<(u8, u8)>,
+    /// From 0 to 3; the default is 2. Level 0 runs no optional pass and no fold, and the others are alike.
+    pub opt_level: u8,
+    /// Compile a module whatever its `target triple` says, as `-march` and `-mtriple` do.
+    pub ignore_triple: bool,
+    /// Make pointers to shared, constant and local memory 32 bits wide, whatever the module's data layout says.
+    pub short_pointers: bool,
+    /// Fuse products and sums even where the IR doesn't say `contract`.
+    pub fuse_multiply_add: bool,
+    /// Flush `float` denormals to zero in every function.
+    pub flush_denormals: bool,
+    /// Of `float` division.
+    pub division: DivisionPrecision,
+    /// Use the hardware's approximate `float` square root.
+    pub approximate_sqrt: bool,
+    /// Turn debug locations into line information. On by default.
+    pub line_info: bool,
+    /// Answers for `__nvvm_reflect`, beside or in place of those that the other options give.
+    pub reflect: Vec<(String, i64)>,
+    /// The most threads to use; by default, one for each core. Small modules start none.
+    pub threads: Option<NonZeroUsize>,
+}
+
+/// How exactly `float` division is done.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub enum DivisionPrecision {
+    /// Fastest; within 2 ULP, except for divisors near the end of the range.
+    Approximate,
+    /// Within 2 ULP everywhere.
+    FullRange,
+    /// Correctly rounded.
+    Exact,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options {
+            gpu: None,
+            ptx_version: None,
+            opt_level: 2,
+            ignore_triple: false,
+            short_pointers: false,
+            fuse_multiply_add: false,
+            flush_denormals: false,
+            division: DivisionPrecision::Exact,
+            approximate_sqrt: false,
+            line_info: true,
+            reflect: Vec::new(),
+            threads: None,
+        }
+    }
+}
+
+impl Options {
+    /// The defaults, for a GPU such as `sm_80`.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such GPU.
+    pub fn new(gpu: &str) -> Result<Self, Diagnostic> {
+        let options = Options { gpu: Some(gpu.to_owned()), ..Options::default() };
+        crate::target::Gpu::new(&lowerdeck_rules::TABLES, &options)?;
+        Ok(options)
+    }
+}

@@ -1,0 +1,64 @@
+//! Compiling, as llc does.
+
+use std::ffi::OsString;
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+
+use lowerdeck::Input;
+use lowerdeck::internal::compile_with_rules;
+
+use crate::flags::{self, Request};
+use crate::{error, output, wants_colour};
+
+pub fn run(arguments: &[OsString]) -> Result<(), String> {
+    let mut job = match flags::parse(arguments).map_err(error)? {
+        Request::Print(text) => return crate::print(&text),
+        Request::Compile(job) => job,
+    };
+    let paths = || job.inputs.iter().chain(&job.libraries);
+    let contents = paths().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
+    let names: Vec<_> =
+        paths().map(|path| if path == "-" { "<stdin>".into() } else { path.to_string_lossy() }).collect();
+    let input = |n: usize| if n < job.inputs.len() { Input::module } else { Input::library }(&names[n], &contents[n]);
+    let inputs: Vec<_> = (0..contents.len()).map(input).collect();
+
+    let outcome = compile_with_rules(&lowerdeck_rules::TABLES, &inputs, &job.options, &mut job.inspection);
+    let _ = std::io::stderr().write_all(job.inspection.printed.as_bytes());
+    let compilation = outcome.map_err(|diagnostic| match diagnostic.location {
+        None => error(diagnostic.message),
+        Some(_) if wants_colour() => format!("{diagnostic:#}"),
+        Some(_) => diagnostic.to_string(),
+    })?;
+    let mut ptx = compilation.ptx;
+    // Clients take anything on standard error for a warning, so only a person at a terminal is told there.
+    if let Some(name) = compilation.undefined_functions.iter().find(|name| name.starts_with("__nv_")) {
+        let note = format!(
+            "note: `{}` is in libdevice; to link it, add --link CUDA/nvvm/libdevice/libdevice.10.bc\n",
+            name.escape_default()
+        );
+        if std::io::IsTerminal::is_terminal(&std::io::stderr()) {
+            let _ = write!(std::io::stderr(), "lowerdeck: {note}");
+        }
+        ptx += &format!("// {note}");
+    }
+    if job.discards_output {
+        return Ok(());
+    }
+    output::write(&job.output.take().unwrap_or_else(|| default_output(&job.inputs[0])), ptx.as_bytes()).map_err(error)
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    let outcome =
+        if path == "-" { std::io::stdin().read_to_end(&mut bytes).map(|_| bytes) } else { std::fs::read(path) };
+    outcome.map_err(|cause| error(format!("can't read {}: {cause}", path.display())))
+}
+
+/// `kernel.ll` gives `kernel.s`, as in llc.
+fn default_output(input: &Path) -> PathBuf {
+    match input.extension() {
+        _ if input == "-" => input.to_owned(),
+        Some(extension) if extension == "ll" || extension == "bc" => input.with_extension("s"),
+        _ => input.with_added_extension("s"),
+    }
+}

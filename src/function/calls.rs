@@ -1,0 +1,196 @@
+//! Calls: a scope that declares the slots, fills them, calls, and reads the result.
+
+use lowerdeck_frontend::{GlobalId, Param};
+use lowerdeck_rules::{space, table};
+use lowerdeck_runtime::ir::{Function, Op, Ty, Value};
+use lowerdeck_runtime::legalize::{Fragment, Legalizer, Mention, Values};
+
+use super::host::{FunctionHost, Place};
+use super::slots::Slot;
+use super::{Job, Subject};
+
+/// A `byval` is copied without a loop, since a slot can't be indexed.
+const LARGEST_BYVAL: u64 = 1 << 20;
+
+pub struct Argument {
+    pub slot: Slot,
+    /// The slot's leaves.
+    pub values: Values,
+    /// Memory that is copied into the slot: the offset there, the source, and the size.
+    pub copies: Vec<(u64, Place, u64)>,
+}
+
+enum Callee<'n> {
+    Named(&'n [u8]),
+    /// With whether the last argument holds the variadic ones.
+    Pointer(Value, bool),
+}
+
+impl FunctionHost<'_, '_, '_> {
+    pub fn call(&self, legalizer: &mut Legalizer, source: &Function, inst: Value, args: &[Value]) -> Values {
+        let (unit, site) = (self.unit, &self.body.calls[source[inst].imm as usize]);
+        let given = self.body.args(site);
+        let fixed = site.fixed.map_or(given.len(), |fixed| fixed as usize);
+        let target = source[source.arg(inst, 0)];
+        let header = (target.op == Op::GLOBAL).then(|| unit.header(target.imm as GlobalId)).flatten();
+        if header.is_some_and(|header| header.is_kernel) {
+            legalizer.fail("a kernel can only be launched, not called");
+        }
+        // A call that disagrees with its callee goes through a pointer, with a prototype of its own.
+        let declared = header.map(|header| &header.signature).filter(|signature| {
+            let agrees = |(declared, given): (&Param, &Param)| {
+                let size = |param: &Param| param.byval.map(|ty| unit.module.types.size(ty));
+                declared.ty == given.ty && (given.byval.is_none() || size(declared) == size(given))
+            };
+            let has_shape = signature.params.len() == fixed && signature.is_variadic == site.fixed.is_some();
+            has_shape && signature.result.ty == site.result.ty && signature.params.iter().zip(given).all(agrees)
+        });
+
+        let (mut arguments, mut values) = (Vec::with_capacity(given.len()), &args[1..]);
+        for (n, stated) in given[..fixed].iter().enumerate() {
+            let param = declared.map_or(*stated, |signature| merged(&signature.params[n], stated));
+            let own = values.split_off(..unit.module.types.leaf_count(param.ty) as usize).unwrap_or_default();
+            arguments.extend(Slot::new(unit, &param, false).map(|slot| {
+                let copies = self.copy_of(legalizer, &Param { align: stated.align.or(param.align), ..param }, own, 0);
+                Argument { slot, values: own.into(), copies: copies.into_iter().collect() }
+            }));
+        }
+        if site.fixed.is_some() {
+            arguments.push(self.variadic_argument(legalizer, &given[fixed..], values));
+        }
+        let result = Slot::new(unit, declared.map_or(&site.result, |signature| &signature.result), false);
+        let callee = match declared {
+            Some(_) => Callee::Named(unit.names.of(target.imm as GlobalId)),
+            None => Callee::Pointer(args[0], site.fixed.is_some()),
+        };
+        self.emit_call(legalizer, &callee, &arguments, result.as_ref())
+    }
+
+    pub fn routine_call(&self, legalizer: &mut Legalizer, routine: Op, args: &[Value]) -> Values {
+        self.needs.borrow_mut().routines.push(routine);
+        let Subject { name, slots, result, .. } = Subject::new(self.unit, Job::Routine(routine));
+        let argument = |(slot, &value): (Option<Slot>, &Value)| {
+            Some(Argument { slot: slot?, values: smallvec::smallvec![value], copies: Vec::new() })
+        };
+        let arguments: Vec<_> = slots.into_iter().zip(args).filter_map(argument).collect();
+        self.emit_call(legalizer, &Callee::Named(&name), &arguments, result.as_ref())
+    }
+
+    /// The copy that a `byval` argument asks for, to `offset` in its slot.
+    pub fn copy_of(
+        &self,
+        legalizer: &mut Legalizer,
+        param: &Param,
+        values: &[Value],
+        offset: u64,
+    ) -> Option<(u64, Place, u64)> {
+        let (types, ty) = (&self.unit.module.types, param.byval?);
+        if types.size(ty) > LARGEST_BYVAL {
+            legalizer.fail(format!("a `byval` argument may have at most {LARGEST_BYVAL} bytes"));
+            return None;
+        }
+        let access = self.access(param.ty.space().unwrap_or(0), param.align.map_or(types.align(ty), u64::from));
+        Some((offset, Place { address: values[0], access }, types.size(ty)))
+    }
+
+    fn emit_call(
+        &self,
+        legalizer: &mut Legalizer,
+        callee: &Callee,
+        arguments: &[Argument],
+        result: Option<&Slot>,
+    ) -> Values {
+        let (unit, gpu) = (self.unit, &self.unit.gpu);
+        self.line(legalizer, |text| gpu.target.write(text, table::OPEN_CALL, &[], &[]));
+        let mut names = Vec::with_capacity(8 * arguments.len());
+        for (argument, n) in arguments.iter().zip(0..) {
+            let name = unit.names.own(gpu, table::ARGUMENT_NAME, &[n], &[]);
+            self.declare(legalizer, &argument.slot, &name);
+            let place = self.slot_place(legalizer, &name, &argument.slot, space::CALL);
+            self.fill(legalizer, place, &argument.slot, &argument.values);
+            for &(offset, from, size) in &argument.copies {
+                let to = place.at(legalizer, offset);
+                copy(legalizer, to, from, size);
+            }
+            names.extend(if n > 0 { &b", "[..] } else { b"" }.iter().chain(&name));
+        }
+        let returned = unit.names.own(gpu, table::RETURNED_NAME, &[], &[]);
+        result.inspect(|slot| self.declare(legalizer, slot, &returned));
+
+        let is_direct = matches!(callee, Callee::Named(_));
+        let start = |text: &mut Vec<u8>| {
+            gpu.target.write(text, table::CALL_START, &[result.is_some().into(), is_direct.into()], &[&returned])
+        };
+        let end = |text: &mut Vec<u8>| gpu.target.write(text, table::CALL_END, &[is_direct.into()], &[&names]);
+        match *callee {
+            Callee::Named(name) => self.line(legalizer, |text| {
+                start(text);
+                text.extend_from_slice(name);
+                end(text);
+            }),
+            Callee::Pointer(pointer, is_variadic) => {
+                self.line(legalizer, |text| self.prototype(arguments, is_variadic, result, text));
+                let parts = [(legalizer.text(start), Mention::Register(0)), (legalizer.text(end), Mention::Nothing)];
+                legalizer.assembly(&parts.map(|(text, then)| Fragment { text, then }), &[pointer], &[], true);
+            }
+        }
+        let values = result.map(|slot| self.read_result(legalizer, slot, &returned)).unwrap_or_default();
+        self.line(legalizer, |text| gpu.target.write(text, table::CLOSE_CALL, &[], &[]));
+        values
+    }
+
+    fn read_result(&self, legalizer: &mut Legalizer, slot: &Slot, name: &[u8]) -> Values {
+        let place = self.slot_place(legalizer, name, slot, space::CALL);
+        let mut read = |&(offset, ty): &(u64, Ty)| {
+            if slot.extended == Ty::VOID || slot.extended == ty {
+                return place.at(legalizer, offset).load(legalizer, ty);
+            }
+            let whole = place.load(legalizer, slot.extended);
+            legalizer.emit_as(Op::TRUNC, &[whole], ty)
+        };
+        slot.leaves.iter().map(&mut read).collect()
+    }
+
+    fn prototype(&self, arguments: &[Argument], is_variadic: bool, result: Option<&Slot>, out: &mut Vec<u8>) {
+        let (unit, unnamed) = (self.unit, self.unit.gpu.text(table::UNNAMED, &[], &[]));
+        let (mut returned, mut parameters) = (Vec::new(), Vec::new());
+        result.inspect(|slot| slot.declare(unit, &unnamed, &mut returned));
+        for (n, argument) in arguments.iter().enumerate() {
+            parameters.extend_from_slice(if n > 0 { b", " } else { b"" });
+            if is_variadic && n + 1 == arguments.len() {
+                unit.gpu.target.write(&mut parameters, table::VARIADIC_FORMAL, &[], &[&unnamed]);
+            } else {
+                argument.slot.declare(unit, &unnamed, &mut parameters);
+            }
+        }
+        unit.gpu.target.write(out, table::PROTOTYPE, &[], &[&returned, &parameters]);
+    }
+
+    fn declare(&self, legalizer: &mut Legalizer, slot: &Slot, name: &[u8]) {
+        self.line(legalizer, |text| {
+            slot.declare(self.unit, name, text);
+            text.push(b';');
+        });
+    }
+
+    fn line(&self, legalizer: &mut Legalizer, write: impl FnOnce(&mut Vec<u8>)) {
+        let text = legalizer.text(write);
+        legalizer.assembly(&[Fragment { text, then: Mention::Nothing }], &[], &[], true);
+    }
+}
+
+/// The callee's layout, with an extension that either side asks for.
+fn merged(declared: &Param, stated: &Param) -> Param {
+    let is_unstated = declared.extension == Default::default();
+    Param { extension: if is_unstated { stated.extension } else { declared.extension }, ..*declared }
+}
+
+fn copy(legalizer: &mut Legalizer, to: Place, from: Place, size: u64) {
+    let (widest, mut offset) = (to.access.align().min(from.access.align()).min(8), 0);
+    while offset < size {
+        let bytes = widest.min(1 << (size - offset).ilog2());
+        let word = from.at(legalizer, offset).load(legalizer, Ty::int(8 * bytes as u32));
+        to.at(legalizer, offset).store(legalizer, word);
+        offset += bytes;
+    }
+}

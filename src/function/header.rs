@@ -1,0 +1,198 @@
+//! A function's name, slots and directives, as its definition and its declaration both state them.
+
+use std::borrow::Cow;
+
+use lowerdeck_frontend::{Attributes, Global, Linkage, Param, Signature};
+use lowerdeck_rules::{Bound, Construct, Visibility, table};
+use lowerdeck_runtime::ir::Ty;
+use lowerdeck_runtime::tables::Env;
+use lowerdeck_runtime::{Error, Result};
+
+use super::slots::Slot;
+use super::{Job, plain_ascii};
+use crate::module::Unit;
+
+/// Each bound's attribute, and its annotations: one for each dimension.
+const BOUNDS: [(Bound, &str, &[&str]); 7] = [
+    (Bound::Reqntid, "nvvm.reqntid", &["reqntidx", "reqntidy", "reqntidz"]),
+    (Bound::Maxntid, "nvvm.maxntid", &["maxntidx", "maxntidy", "maxntidz"]),
+    (Bound::Minctasm, "nvvm.minctasm", &["minctasm"]),
+    (Bound::Maxnreg, "nvvm.maxnreg", &["maxnreg"]),
+    (Bound::ClusterDim, "nvvm.cluster_dim", &["cluster_dim_x", "cluster_dim_y", "cluster_dim_z"]),
+    (Bound::Maxclusterrank, "nvvm.maxclusterrank", &["maxclusterrank"]),
+    (Bound::Blocksareclusters, "nvvm.blocksareclusters", &[]),
+];
+
+pub struct Subject<'a, 's> {
+    pub name: Cow<'a, [u8]>,
+    pub signature: Cow<'a, Signature>,
+    pub result: Option<Slot>,
+    /// One for each parameter.
+    pub slots: Vec<Option<Slot>>,
+    pub is_kernel: bool,
+    pub source: u32,
+    pub debug: u32,
+    visibility: Visibility,
+    /// The global that gives the name, and the one that has the body; they differ for an alias. A routine has none.
+    globals: Option<(&'a Global<'s>, &'a Global<'s>, &'a Attributes<'s>)>,
+}
+
+pub fn visibility(global: &Global) -> Visibility {
+    match global.linkage {
+        _ if !global.is_defined() => Visibility::Imported,
+        Linkage::AvailableExternally | Linkage::ExternWeak => Visibility::Imported,
+        Linkage::Internal => Visibility::Internal,
+        Linkage::Weak | Linkage::WeakOdr => Visibility::Overridable,
+        Linkage::Common => Visibility::Common,
+        Linkage::External | Linkage::Appending => Visibility::Exported,
+    }
+}
+
+impl<'a, 's> Subject<'a, 's> {
+    pub fn new(unit: &'a Unit<'a, 's>, job: Job) -> Self {
+        let id = match job {
+            Job::Function(id) => id,
+            Job::Routine(op) => {
+                let tables = unit.gpu.target.tables;
+                let env = Env::of_types(tables, &[Ty::VOID; 4]);
+                let params: Vec<_> =
+                    tables.params(op).iter().map(|slot| Param { ty: env.ty(slot.ty), ..Param::default() }).collect();
+                return Subject {
+                    name: unit.names.own(&unit.gpu, table::ROUTINE_NAME, &[], &[tables.name(op).as_bytes()]).into(),
+                    result: Slot::of_leaves(
+                        unit,
+                        &tables.results(op).iter().map(|slot| env.ty(slot.ty)).collect::<Vec<_>>(),
+                    ),
+                    slots: params.iter().map(|param| Slot::of_leaves(unit, &[param.ty])).collect(),
+                    signature: Cow::Owned(Signature { params, ..Signature::default() }),
+                    is_kernel: false,
+                    source: 0,
+                    debug: 0,
+                    visibility: Visibility::Internal,
+                    globals: None,
+                };
+            }
+        };
+        let [global, owner] = [id, unit.resolve(id)].map(|id| &unit.module.globals[id as usize]);
+        let header = unit.header(unit.resolve(id)).expect("only functions are jobs");
+        Subject {
+            name: unit.names.of(id).into(),
+            signature: Cow::Borrowed(&header.signature),
+            result: Slot::new(unit, &header.signature.result, false),
+            slots: header.signature.params.iter().map(|param| Slot::new(unit, param, header.is_kernel)).collect(),
+            is_kernel: header.is_kernel,
+            source: global.source,
+            debug: header.debug,
+            visibility: visibility(global),
+            globals: Some((global, owner, unit.attributes(header))),
+        }
+    }
+
+    pub fn flushes_denormals(&self) -> bool {
+        let Some((.., attributes)) = self.globals else { return false };
+        let mode = attributes.get("denormal-fp-math-f32").or(attributes.get("denormal-fp-math"));
+        mode.is_some_and(|mode| mode.starts_with("preserve-sign")) || attributes.get("nvptx-f32ftz") == Some("true")
+    }
+
+    pub fn formal_name(&self, unit: &Unit, n: usize) -> Vec<u8> {
+        unit.names.own(&unit.gpu, table::FORMAL_NAME, &[n as i64], &[&self.name])
+    }
+
+    pub fn variadic_name(&self, unit: &Unit) -> Vec<u8> {
+        unit.names.own(&unit.gpu, table::VARIADIC_NAME, &[], &[&self.name])
+    }
+
+    /// Gives the PTX version that the header needs.
+    pub fn write_header(&self, unit: &Unit, is_definition: bool, out: &mut Vec<u8>) -> Result<i64> {
+        let (gpu, mut version) = (&unit.gpu, 0);
+        if self.is_kernel && (self.signature.is_variadic || self.result.is_some()) {
+            return Err(Error::new(self.source, "a kernel can't be variadic or return a value"));
+        }
+        if is_definition {
+            let name = self.globals.map_or(&*self.name, |globals| &globals.0.name);
+            out.extend_from_slice(b"\n// @");
+            out.extend(plain_ascii(&String::from_utf8_lossy(name)).map(|byte| if byte == b'\n' { b'?' } else { byte }));
+            out.push(b'\n');
+        }
+        gpu.target.write(out, table::FUNCTION_START, &[self.visibility as i64, self.is_kernel.into()], &[]);
+        if let Some(result) = &self.result {
+            out.extend_from_slice(b" (");
+            result.declare(unit, &unit.names.own(gpu, table::RESULT_NAME, &[], &[]), out);
+            out.extend_from_slice(b") ");
+        }
+        out.extend_from_slice(&self.name);
+        out.extend_from_slice(if is_definition { b"(" } else { b"\n(" });
+        let mut separator: &[u8] = b"\n\t";
+        for (n, slot) in self.slots.iter().enumerate().filter_map(|(n, slot)| Some((n, slot.as_ref()?))) {
+            out.extend_from_slice(std::mem::replace(&mut separator, b",\n\t"));
+            slot.declare(unit, &self.formal_name(unit, n), out);
+        }
+        if self.signature.is_variadic {
+            version = gpu.require(Construct::VariadicFunction, "a variadic function", self.source)?;
+            out.extend_from_slice(std::mem::replace(&mut separator, b",\n\t"));
+            gpu.target.write(out, table::VARIADIC_FORMAL, &[], &[&self.variadic_name(unit)]);
+        }
+        out.extend_from_slice(if separator.starts_with(b",") { b"\n)" } else { b")" });
+
+        let Some((_, owner, attributes)) = self.globals else { return Ok(version) };
+        if self.is_kernel {
+            return self.write_bounds(unit, owner, attributes, out);
+        }
+        if attributes.no_return && self.result.is_none() && gpu.has(Construct::NoReturn) {
+            out.push(b'\n');
+            gpu.target.write(out, table::NO_RETURN_DIRECTIVE, &[], &[]);
+        }
+        Ok(version)
+    }
+
+    fn write_bounds(&self, unit: &Unit, kernel: &Global, attributes: &Attributes, out: &mut Vec<u8>) -> Result<i64> {
+        let (mut version, mut written) = (0, Vec::new());
+        for (bound, attribute, annotations) in BOUNDS {
+            let Some(values) = self.bound(kernel, attributes.get(attribute), attribute, annotations)? else { continue };
+            match bound {
+                // The assembler refuses a limit beside the exact number that it limits.
+                Bound::Maxntid if written.contains(&Bound::Reqntid) => continue,
+                Bound::Maxclusterrank if written.contains(&Bound::ClusterDim) => continue,
+                // A GPU without clusters also refuses every instruction that could tell their shape.
+                Bound::ClusterDim | Bound::Maxclusterrank if !unit.gpu.has(Construct::ClusterShape) => continue,
+                Bound::Blocksareclusters => {
+                    version = unit.gpu.require(Construct::BlocksAreClusters, attribute, self.source)?
+                }
+                _ => {}
+            }
+            let list = values.iter().map(u64::to_string).collect::<Vec<_>>().join(", ");
+            out.push(b'\n');
+            unit.gpu.target.write(
+                out,
+                table::BOUND,
+                &[bound as i64, (values.first() != Some(&0)).into()],
+                &[list.as_bytes()],
+            );
+            written.push(bound);
+        }
+        Ok(version)
+    }
+
+    fn bound(
+        &self,
+        kernel: &Global,
+        stated: Option<&str>,
+        attribute: &str,
+        annotations: &[&str],
+    ) -> Result<Option<Vec<u64>>> {
+        if let Some(list) = stated {
+            let values: std::result::Result<Vec<_>, _> =
+                list.split_terminator(',').map(|value| value.trim().parse()).collect();
+            let values = values
+                .ok()
+                .filter(|values| values.len() <= annotations.len() && values.is_empty() == annotations.is_empty());
+            return values
+                .map(Some)
+                .ok_or_else(|| Error::new(self.source, format!("\"{list}\" is no value for \"{attribute}\"")));
+        }
+        let is_key = |found: &str, key: &str| found == key || (found, key) == ("cluster_max_blocks", "maxclusterrank");
+        let value = |key: &&str| kernel.annotations.iter().find(|entry| is_key(&entry.0, key)).map(|entry| entry.1);
+        let count = annotations.iter().rposition(|key| value(key).is_some()).map(|last| last + 1);
+        Ok(count.map(|count| annotations[..count].iter().map(|key| value(key).unwrap_or(1)).collect()))
+    }
+}

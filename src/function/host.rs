@@ -1,0 +1,188 @@
+//! What the legalizer leaves to the product: parameters, results, globals and the stack.
+
+use std::cell::RefCell;
+
+use lowerdeck_frontend::{Body, Extension, GlobalId};
+use lowerdeck_rules::{space, table};
+use lowerdeck_runtime::ir::{Access, Block, Field, Function, Op, Ty, Value};
+use lowerdeck_runtime::legalize::{Host, Legalizer, Values};
+use lowerdeck_runtime::tables::Key;
+
+use super::Subject;
+use super::slots::Slot;
+use crate::module::Unit;
+
+/// The largest stack frame that any GPU gives a thread.
+const STACK_BYTES: u64 = 1 << 32;
+
+/// What a function has been found to need of its module, and of its own header.
+#[derive(Default)]
+pub struct Needs {
+    pub globals: Vec<GlobalId>,
+    pub routines: Vec<Op>,
+    /// Sizes and alignments.
+    pub stack_slots: Vec<(u64, u64)>,
+    pub version: i64,
+    pub assemblies: u32,
+}
+
+pub struct FunctionHost<'h, 'a, 's> {
+    pub unit: &'h Unit<'a, 's>,
+    pub subject: &'h Subject<'h, 's>,
+    pub body: &'h Body,
+    read_in_place: &'h [usize],
+    /// The allocas that run once, in the entry block. Sorted.
+    fixed_allocas: Vec<Value>,
+    pub needs: RefCell<Needs>,
+}
+
+/// A place in memory, or in a slot.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub address: Value,
+    pub access: Access,
+}
+
+impl Place {
+    pub fn at(self, legalizer: &mut Legalizer, offset: u64) -> Place {
+        if offset == 0 {
+            return self;
+        }
+        let ty = legalizer.ty(self.address);
+        let distance = legalizer.constant(ty, offset as i64);
+        Place { address: legalizer.emit_as(Op::ADD, &[self.address, distance], ty), access: self.access.at(offset) }
+    }
+
+    pub fn load(self, legalizer: &mut Legalizer, ty: Ty) -> Value {
+        if !legalizer.accepts(ty) {
+            return legalizer.undef(ty);
+        }
+        legalizer.emit(&Key::new(Op::LOAD, &[ty, legalizer.ty(self.address)]).with_access(self.access), &[self.address])
+    }
+
+    pub fn store(self, legalizer: &mut Legalizer, value: Value) {
+        let key = Key::new(Op::STORE, &[legalizer.ty(value), legalizer.ty(self.address)]);
+        legalizer.emit(&key.with_access(self.access), &[self.address, value]);
+    }
+}
+
+impl<'h, 'a, 's> FunctionHost<'h, 'a, 's> {
+    pub fn new(
+        unit: &'h Unit<'a, 's>,
+        subject: &'h Subject<'h, 's>,
+        body: &'h Body,
+        read_in_place: &'h [usize],
+    ) -> Self {
+        let function = &body.function;
+        let is_fixed =
+            |value: &Value| function[*value].op == Op::ALLOCA && function.bits(function.arg(*value, 0)).is_some();
+        let mut fixed_allocas: Vec<_> = function[Block::ENTRY].iter().copied().filter(is_fixed).collect();
+        fixed_allocas.sort_unstable();
+        FunctionHost { unit, subject, body, read_in_place, fixed_allocas, needs: RefCell::default() }
+    }
+
+    pub fn finish(self) -> Needs {
+        self.needs.into_inner()
+    }
+
+    pub fn access(&self, space: u32, align: u64) -> Access {
+        Access::aligned(align).with(Field::SPACE, self.unit.gpu.space(space).unwrap_or(0) as u32)
+    }
+
+    /// The memory of a slot. `space` tells a function's own parameters from the slots of calls and results.
+    pub fn slot_place(&self, legalizer: &mut Legalizer, name: &[u8], slot: &Slot, space: u32) -> Place {
+        let name = legalizer.text(|text| text.extend_from_slice(name));
+        Place { address: legalizer.symbol(name, Ty::I64, space == space::CALL), access: self.access(space, slot.align) }
+    }
+
+    /// Writes a value's leaves, or the integer that it is extended to.
+    pub fn fill(&self, legalizer: &mut Legalizer, place: Place, slot: &Slot, values: &[Value]) {
+        for (&(offset, ty), &value) in slot.leaves.iter().zip(values) {
+            let extend = match slot.extension {
+                _ if slot.extended == Ty::VOID || slot.extended == ty => None,
+                Extension::Sign => Some(Op::SEXT),
+                Extension::Zero => Some(Op::ZEXT),
+                // Other compilers read a `bool` as a whole byte.
+                Extension::None if ty == Ty::I1 => Some(Op::ZEXT),
+                Extension::None => Some(Op::ANYEXT),
+            };
+            let value = extend.map_or(value, |op| legalizer.emit_as(op, &[value], slot.extended));
+            place.at(legalizer, offset).store(legalizer, value);
+        }
+    }
+
+    /// The address of a parameter, as that of its copy on the stack.
+    pub fn stack_address(&self, legalizer: &mut Legalizer, symbol: Value, ty: Ty) -> Value {
+        let address = legalizer.emit_as(Op::COPY, &[symbol], Ty::I64);
+        if ty == Ty::I64 { address } else { legalizer.emit_as(Op::TRUNC, &[address], ty) }
+    }
+
+    fn alloca(&self, legalizer: &mut Legalizer, source: &Function, inst: Value, size: Value) -> Value {
+        let (ty, access) = (source[inst].ty, source[inst].access());
+        let Some(size) = legalizer.bits(size).filter(|_| self.fixed_allocas.binary_search(&inst).is_ok()) else {
+            return legalizer.emit(&Key::new(Op::STACK_ALLOCATE, &[ty]).with_access(access), &[size]);
+        };
+        if size >= STACK_BYTES {
+            legalizer.fail("this alloca is larger than a thread's stack can be");
+        }
+        let mut needs = self.needs.borrow_mut();
+        let name = self.unit.names.own(&self.unit.gpu, table::STACK_SLOT_NAME, &[needs.stack_slots.len() as i64], &[]);
+        needs.stack_slots.push((size, access.align()));
+        let name = legalizer.text(|text| text.extend_from_slice(&name));
+        legalizer.symbol(name, ty, false)
+    }
+}
+
+impl Host for FunctionHost<'_, '_, '_> {
+    fn parameters(&self, legalizer: &mut Legalizer, source: &Function) -> Values {
+        let mut values = Values::new();
+        for (n, (param, slot)) in self.subject.signature.params.iter().zip(&self.subject.slots).enumerate() {
+            let place = slot
+                .as_ref()
+                .map(|slot| self.slot_place(legalizer, &self.subject.formal_name(self.unit, n), slot, space::PARAM));
+            if param.byval.is_some() {
+                let ty = source[source.params[values.len()]].ty;
+                values.push(match place {
+                    None => legalizer.constant(ty, 0),
+                    Some(place) if self.read_in_place.contains(&n) => place.address,
+                    Some(place) => self.stack_address(legalizer, place.address, ty),
+                });
+            } else if let (Some(slot), Some(place)) = (slot, place) {
+                values.extend(slot.leaves.iter().map(|&(offset, ty)| place.at(legalizer, offset).load(legalizer, ty)));
+            }
+        }
+        values
+    }
+
+    fn global(&self, legalizer: &mut Legalizer, global: u64, ty: Ty) -> Value {
+        self.needs.borrow_mut().globals.push(global as GlobalId);
+        let name = legalizer.text(|text| text.extend_from_slice(self.unit.names.of(global as GlobalId)));
+        legalizer.symbol(name, ty, false)
+    }
+
+    fn lower(&self, legalizer: &mut Legalizer, source: &Function, inst: Value, args: &[Value]) -> Values {
+        match source[inst].op {
+            Op::CALL => self.call(legalizer, source, inst, args),
+            Op::ASM => self.assembly(legalizer, source, inst, args),
+            Op::ALLOCA => smallvec::smallvec![self.alloca(legalizer, source, inst, args[0])],
+            Op::VA_START => self.start_variadics(legalizer, Place { address: args[0], access: source[inst].access() }),
+            Op::VA_ARG => self.next_variadic(
+                legalizer,
+                Place { address: args[0], access: source[inst].access() },
+                Ty((source[inst].imm >> 32) as u32),
+            ),
+            _ => {
+                if let Some(slot) = &self.subject.result {
+                    let name = self.unit.names.own(&self.unit.gpu, table::RESULT_NAME, &[], &[]);
+                    let place = self.slot_place(legalizer, &name, slot, space::CALL);
+                    self.fill(legalizer, place, slot, args);
+                }
+                Values::new()
+            }
+        }
+    }
+
+    fn call_routine(&self, legalizer: &mut Legalizer, routine: Op, args: &[Value]) -> Values {
+        self.routine_call(legalizer, routine, args)
+    }
+}

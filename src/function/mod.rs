@@ -1,0 +1,176 @@
+//! One function, from the input to its PTX.
+
+mod assembly;
+mod calls;
+mod header;
+mod host;
+mod slots;
+mod variadics;
+
+use lowerdeck_frontend::{Body, GlobalId};
+use lowerdeck_passes::Pipeline;
+use lowerdeck_rules::{setting, table};
+use lowerdeck_runtime::ir::{Block, Function, Inst, Op, Origin, Ty};
+use lowerdeck_runtime::legalize::{self, Legalizer, Machine, Scratch};
+use lowerdeck_runtime::tables::Env;
+use lowerdeck_runtime::write::{Notes, Writer};
+use lowerdeck_runtime::{Error, Result};
+
+use crate::module::Unit;
+use crate::module::lines::{Lines, Reference};
+pub use assembly::plain_ascii;
+pub use header::{Subject, visibility};
+use host::{FunctionHost, Needs};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Job {
+    /// A support routine, by the operation that is its body.
+    Routine(Op),
+    /// A function, or a copy of one under an alias's name.
+    Function(GlobalId),
+}
+
+pub struct Compiled {
+    pub job: Job,
+    pub text: Vec<u8>,
+    /// The gaps that its line information leaves in `text`.
+    pub references: Vec<Reference>,
+    pub uses: Vec<GlobalId>,
+    pub routines: Vec<Op>,
+    /// The PTX version that its directives need.
+    pub version: i64,
+    /// Its IR, if that was asked for.
+    pub printed: String,
+}
+
+/// One thread's buffers.
+#[derive(Default)]
+pub struct Worker {
+    pipeline: Pipeline,
+    body: Body,
+    machine: Machine,
+    scratch: Scratch,
+    writer: Writer,
+    instructions: Vec<u8>,
+}
+
+struct Annotations<'n, 'a, 's> {
+    unit: &'n Unit<'a, 's>,
+    lines: Lines,
+}
+
+impl Worker {
+    pub fn fired(&self) -> impl Iterator<Item = u32> + '_ {
+        self.machine.fired()
+    }
+
+    pub fn compile(&mut self, unit: &Unit, job: Job) -> Result<Compiled> {
+        self.compile_unnamed(unit, job).map_err(|error| match job {
+            // Bitcode has no lines, so the function's name is all that can lead to the place.
+            Job::Function(id) if unit.has_bitcode && !error.message.contains(&unit.display_name(id)) => {
+                Error::new(error.source, format!("{} (in `{}`)", error.message, unit.display_name(id)))
+            }
+            _ => error,
+        })
+    }
+
+    fn compile_unnamed(&mut self, unit: &Unit, job: Job) -> Result<Compiled> {
+        let (subject, mut printed) = (Subject::new(unit, job), String::new());
+        match job {
+            Job::Routine(op) => self.build_routine(unit, op),
+            Job::Function(id) => {
+                self.pipeline.run(&unit.passes, unit.resolve(id), &mut self.body, &mut |stage, function| {
+                    if unit.inspection.print_after.as_deref() == Some(stage) {
+                        printed = format!(
+                            "; {} after {stage}\n{}\n",
+                            unit.display_name(id),
+                            function.display(unit.gpu.target.tables)
+                        );
+                    }
+                })?
+            }
+        }
+
+        let gpu = if subject.flushes_denormals() { unit.gpu.with(setting::FTZ, 1) } else { unit.gpu };
+        // A routine is shared by all functions, and its algorithm is exact.
+        let gpu = if let Job::Routine(_) = job { gpu.exact() } else { gpu };
+        let ceiling = gpu.with(setting::PTX, gpu.ceiling).target;
+        let options = legalize::Options {
+            folds: unit.inspection.folds.unwrap_or(unit.options.opt_level > 0),
+            trace: !unit.inspection.rule_files.is_empty(),
+            ceiling: (gpu.ceiling > gpu.version()).then_some(&ceiling),
+        };
+        let host = FunctionHost::new(unit, &subject, &self.body, &self.pipeline.read_in_place);
+        let origin = Origin { source: subject.source, debug: subject.debug };
+        let legalizer = Legalizer::new(&gpu.target, &host, options, &mut self.machine);
+        legalizer.legalize(&self.body.function, &self.pipeline.cfg, origin, &mut self.scratch)?;
+        let needs = host.finish();
+
+        let mut notes = Annotations { unit, lines: Lines::default() };
+        let labels = gpu.text(table::LABEL_PREFIX, &[], &[&unit.names.suffix]);
+        self.instructions.clear();
+        self.writer.write(&gpu.target, &self.machine, &labels, &mut notes, &mut self.instructions);
+        let Lines { mut references, error, .. } = notes.lines;
+        error.map_or(Ok(()), Err)?;
+
+        let mut text = Vec::with_capacity(self.instructions.len() + 512 + 64 * subject.signature.params.len());
+        let version = subject.write_header(unit, true, &mut text)?.max(needs.version);
+        text.extend_from_slice(b"\n{\n");
+        self.declare_storage(unit, &needs, &mut text);
+        references.iter_mut().for_each(|reference| reference.offset += text.len() as u32);
+        text.extend_from_slice(&self.instructions);
+        text.extend_from_slice(b"}\n");
+        Ok(Compiled { job, text, references, uses: needs.globals, routines: needs.routines, version, printed })
+    }
+
+    fn declare_storage(&self, unit: &Unit, needs: &Needs, out: &mut Vec<u8>) {
+        let (target, tables) = (&unit.gpu.target, unit.gpu.target.tables);
+        for (&(size, align), n) in needs.stack_slots.iter().zip(0..) {
+            let name = unit.names.own(&unit.gpu, table::STACK_SLOT_NAME, &[n], &[]);
+            target.write(out, table::DECLARE_STACK_SLOT, &[align as i64, size.max(1) as i64], &[&name]);
+        }
+        for (class, count) in tables.classes.iter().zip(self.writer.register_counts()).filter(|entry| entry.1 > 0) {
+            let names = [class.declared_as, class.prefix].map(|name| tables.str(name).as_bytes());
+            target.write(out, table::DECLARE_REGISTERS, &[count.into()], &names);
+        }
+        out.push(b'\n');
+    }
+
+    /// A function that applies one operation to its parameters.
+    fn build_routine(&mut self, unit: &Unit, op: Op) {
+        let (tables, function): (_, &mut Function) = (unit.gpu.target.tables, &mut self.body.function);
+        let env = Env::of_types(tables, &[Ty::VOID; 4]);
+        function.clear();
+        function.add_block();
+        let params: Vec<_> = tables
+            .params(op)
+            .iter()
+            .zip(0..)
+            .map(|(slot, n)| function.make(Inst::new(Op::PARAM, env.ty(slot.ty)).with_imm(n), &[]))
+            .collect();
+        let mut types = tables.results(op).iter().map(|slot| env.ty(slot.ty));
+        let first = function.push(Block::ENTRY, Inst::new(op, types.next().unwrap_or(Ty::VOID)), &params);
+        types.for_each(|ty| _ = function.add_result(first, ty));
+        let results: Vec<_> = (0..tables.results(op).len()).map(|n| first.result(n)).collect();
+        function.push(Block::ENTRY, Inst::new(Op::RETURN, Ty::VOID), &results);
+        function.params = params;
+        self.pipeline.cfg.compute(function);
+        self.pipeline.read_in_place.clear();
+    }
+}
+
+impl Notes for Annotations<'_, '_, '_> {
+    fn locate(&mut self, debug: u32, out: &mut Vec<u8>) {
+        if self.unit.options.line_info {
+            self.lines.locate(self.unit, debug, out);
+        }
+    }
+
+    fn trace(&mut self, rules: &[u32], out: &mut Vec<u8>) {
+        let place = |&rule: &u32| {
+            let place = self.unit.gpu.target.tables.places[rule as usize];
+            format!("{}:{}", self.unit.inspection.rule_files[place.file as usize], place.line)
+        };
+        out.extend(plain_ascii(&format!(" // {}", rules.iter().map(place).collect::<Vec<_>>().join(" > "))));
+    }
+}

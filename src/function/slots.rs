@@ -1,0 +1,112 @@
+//! How one value crosses a call. Definitions, declarations, call sites and prototypes all get their slots here.
+
+use lowerdeck_frontend::{Extension, Param};
+use lowerdeck_rules::table;
+use lowerdeck_runtime::ir::Ty;
+use smallvec::SmallVec;
+
+use crate::module::Unit;
+
+pub struct Slot {
+    /// What the rules' table is asked about: a scalar or a vector, or `void`.
+    ty: Ty,
+    in_kernel: bool,
+    pub size: u64,
+    pub align: u64,
+    /// The integer that the value is extended to, or `void`.
+    pub extended: Ty,
+    pub extension: Extension,
+    /// The scalars and vectors in it, with their offsets. A `byval` has none: its bytes are copied.
+    pub leaves: SmallVec<[(u64, Ty); 2]>,
+    /// The space and the alignment of what a kernel's pointer points to.
+    pointee: Option<(i64, u32)>,
+}
+
+impl Slot {
+    /// `None` for a value of no size, which is not passed at all.
+    pub fn new(unit: &Unit, param: &Param, in_kernel: bool) -> Option<Slot> {
+        let (types, whole) = (&unit.module.types, param.byval.unwrap_or(param.ty));
+        if whole == Ty::VOID || types.size(whole) == 0 {
+            return None;
+        }
+        let mut leaves = SmallVec::<[(u64, Ty); 2]>::new();
+        if param.byval.is_none() {
+            types.leaves(whole, &mut |offset, leaf| leaves.push((offset, types.erase_pointers(leaf))));
+        }
+        let is_plain = param.byval.is_none() && whole.aggregate_index().is_none();
+        let natural = types.align(whole).min(unit.gpu.number(table::LARGEST_PARAMETER_ALIGNMENT) as u64);
+        let align = match param.byval {
+            Some(_) => natural.max(param.align.unwrap_or(1).into()).max(param.stack_align.unwrap_or(1).into()),
+            None => param.stack_align.map_or(natural, u64::from),
+        };
+        let space = whole.space().filter(|_| in_kernel && is_plain && !whole.is_vector());
+        let pointee = space.and_then(|space| unit.gpu.space(space)).map(|space| (space, param.align.unwrap_or(1)));
+        let ty = if is_plain { leaves[0].1 } else { Ty::VOID };
+        Some(Slot::decided(
+            unit,
+            Slot {
+                ty,
+                in_kernel,
+                size: types.size(whole),
+                align,
+                extended: Ty::VOID,
+                extension: param.extension,
+                leaves,
+                pointee,
+            },
+        ))
+    }
+
+    /// For values that a routine takes or gives. Several lie side by side, as in a struct.
+    pub fn of_leaves(unit: &Unit, leaf_types: &[Ty]) -> Option<Slot> {
+        let (types, mut leaves) = (&unit.module.types, SmallVec::new());
+        let (mut size, mut align) = (0u64, 1);
+        for &leaf in leaf_types {
+            leaves.push((size.next_multiple_of(types.align(leaf)), leaf));
+            size = size.next_multiple_of(types.align(leaf)) + types.size(leaf);
+            align = types.align(leaf).max(align);
+        }
+        let ty = if let [only] = *leaf_types { only } else { Ty::VOID };
+        let slot = Slot {
+            ty,
+            in_kernel: false,
+            size,
+            align,
+            extended: Ty::VOID,
+            extension: Extension::None,
+            leaves,
+            pointee: None,
+        };
+        (size > 0).then(|| Slot::decided(unit, slot))
+    }
+
+    /// Bytes that the caller lays out itself.
+    pub fn buffer(size: u64, align: u64, leaves: SmallVec<[(u64, Ty); 2]>) -> Slot {
+        Slot {
+            ty: Ty::VOID,
+            in_kernel: false,
+            size,
+            align,
+            extended: Ty::VOID,
+            extension: Extension::None,
+            leaves,
+            pointee: None,
+        }
+    }
+
+    fn decided(unit: &Unit, mut slot: Slot) -> Slot {
+        let inputs = slot.inputs();
+        let decision = unit.gpu.target.decide(table::PARAMETER, &inputs);
+        (slot.extended, slot.align) = (decision.ty(1), decision.value(2) as u64);
+        slot
+    }
+
+    fn inputs(&self) -> [i64; 4] {
+        [self.ty.0.into(), self.in_kernel.into(), self.size as i64, self.align as i64]
+    }
+
+    pub fn declare(&self, unit: &Unit, name: &[u8], out: &mut Vec<u8>) {
+        let pointee = self.pointee.map(|(space, align)| unit.gpu.text(table::POINTEE, &[space, align.into()], &[]));
+        unit.gpu.target.write(out, table::PARAMETER, &self.inputs(), &[name, pointee.as_deref().unwrap_or_default()]);
+    }
+}

@@ -1,0 +1,86 @@
+//! Joins the module's text. PTX wants each name declared before it is used.
+
+use std::collections::BTreeSet;
+
+use lowerdeck_frontend::{Definition, GlobalId, Linkage};
+use lowerdeck_rules::{setting, table};
+use lowerdeck_runtime::Result;
+
+use super::lines::Numbering;
+use super::schedule::Work;
+use super::{Unit, constructors, variables};
+use crate::Compilation;
+use crate::function::{Job, Subject, plain_ascii};
+
+/// `version` is the PTX version that the instructions need.
+pub fn assemble(unit: &Unit, work: Work, mut version: i64) -> Result<Compilation> {
+    let mut declarations = Vec::new();
+    let undefined_functions = declare_functions(unit, &work, &mut declarations, &mut version)?;
+    for (line, _) in &unit.module.assembly {
+        declarations.extend(plain_ascii(line).chain(*b"\n"));
+    }
+    version = version.max(variables::write_all(unit, &work.is_needed, &mut declarations)?);
+    version =
+        work.functions.iter().fold(version.max(unit.gpu.version()), |version, function| version.max(function.version));
+
+    let length: usize = work.functions.iter().map(|function| function.text.len() + 4 * function.references.len()).sum();
+    let mut out = Vec::with_capacity(length + declarations.len() + 4096);
+    let producer = concat!("lowerdeck ", env!("CARGO_PKG_VERSION"));
+    unit.gpu.with(setting::PTX, version).target.write(&mut out, table::MODULE_HEADER, &[], &[producer.as_bytes()]);
+    out.push(b'\n');
+    out.append(&mut declarations);
+    let mut numbering = Numbering::default();
+    for function in work.functions {
+        numbering.append(unit, &function.text, &function.references, &mut out)?;
+    }
+    for &alias in &work.aliases {
+        unit.gpu.target.write(&mut out, table::ALIAS, &[], &[unit.names.of(alias), unit.names.of(unit.resolve(alias))]);
+        out.push(b'\n');
+    }
+    constructors::write(unit, &work.constructors, &mut out);
+    numbering.write_tables(unit, &mut out);
+    let ptx = String::from_utf8(out).expect("names are escaped, and all other text of the input is made ASCII");
+    Ok(Compilation { ptx, undefined_functions })
+}
+
+/// Declares each function that is named before it is defined. Gives the names of those that never are.
+fn declare_functions(unit: &Unit, work: &Work, out: &mut Vec<u8>, version: &mut i64) -> Result<Vec<String>> {
+    let globals = &unit.module.globals;
+    let is_imported = |id: GlobalId| {
+        !globals[id as usize].is_defined() || globals[id as usize].linkage == Linkage::AvailableExternally
+    };
+    let mut early: BTreeSet<_> = work.aliases.iter().map(|&alias| Job::Function(alias)).collect();
+    early.extend(
+        work.constructors
+            .iter()
+            .map(|entry| Job::Function(entry.function))
+            .filter(|job| matches!(*job, Job::Function(id) if is_imported(id))),
+    );
+    for (global, _) in globals.iter().zip(&work.is_needed).filter(|(_, is_needed)| **is_needed) {
+        if let Definition::Variable(variable) = &global.definition {
+            let relocations = variable.initializer.iter().flat_map(|image| &image.relocations);
+            early.extend(relocations.map(|relocation| Job::Function(unit.resolve(relocation.address.global))));
+        }
+    }
+    for function in &work.functions {
+        let named = function
+            .uses
+            .iter()
+            .map(|&id| Job::Function(id))
+            .chain(function.routines.iter().map(|&op| Job::Routine(op)));
+        early.extend(named.filter(|&job| job > function.job || matches!(job, Job::Function(id) if is_imported(id))));
+    }
+    let mut undefined = Vec::new();
+    for job in
+        early.into_iter().filter(|&job| !matches!(job, Job::Function(id) if unit.header(unit.resolve(id)).is_none()))
+    {
+        *version = Subject::new(unit, job).write_header(unit, false, out)?.max(*version);
+        out.extend_from_slice(b";\n");
+        if let Job::Function(id) = job
+            && is_imported(id)
+        {
+            undefined.push(String::from_utf8_lossy(&globals[id as usize].name).into_owned());
+        }
+    }
+    Ok(undefined)
+}

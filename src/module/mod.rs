@@ -1,0 +1,112 @@
+//! A whole module: what is compiled, by which thread, and in what order it is printed.
+
+mod assemble;
+mod constructors;
+pub mod lines;
+mod names;
+mod schedule;
+mod variables;
+
+use lowerdeck_frontend::{Attributes, Definition, FunctionHeader, GlobalId, Input, Module, Place, ReadOptions};
+use lowerdeck_passes::Context;
+use lowerdeck_rules::{setting, table};
+use lowerdeck_runtime::{Error, Result};
+
+use crate::api::Inspection;
+use crate::target::Gpu;
+use crate::{Compilation, Options};
+pub use names::Names;
+
+/// What all threads share.
+pub struct Unit<'a, 's> {
+    pub gpu: Gpu<'a>,
+    pub module: &'a Module<'s>,
+    pub passes: Context<'a, 's>,
+    pub names: Names<'a>,
+    pub options: &'a Options,
+    pub inspection: &'a Inspection,
+    pub has_bitcode: bool,
+}
+
+pub fn compile(gpu: &Gpu, inputs: &[Input], options: &Options, inspection: &mut Inspection) -> Result<Compilation> {
+    let (mut data_layout, narrowable) = (gpu.string(table::DATA_LAYOUT), gpu.narrowable_spaces());
+    if options.short_pointers {
+        narrowable.iter().for_each(|space| data_layout += &format!("-p{space}:32:32"));
+    }
+    let module = Module::read(inputs, &ReadOptions { data_layout: &data_layout, narrowable: &narrowable })?;
+    if !options.ignore_triple {
+        check_triples(&module)?;
+    }
+
+    let query_functions = gpu.string(table::QUERY_FUNCTIONS);
+    let query_functions: Vec<_> = query_functions.split(' ').collect();
+    let answers = answers(gpu, &module, options);
+    let passes = Context {
+        module: &module,
+        tables: gpu.target.tables,
+        memory: gpu.memory(),
+        query_functions: &query_functions,
+        answers: &answers,
+        least_table_cases: gpu.number(table::LEAST_TABLE_CASES) as usize,
+        optimize: options.opt_level > 0,
+        inline: inputs.len() > 1,
+    };
+    let has_bitcode = inputs.iter().any(|input| Place::find(&[*input], 0).line == 0);
+    let unit =
+        Unit { gpu: *gpu, module: &module, passes, names: Names::new(gpu, &module), options, inspection, has_bitcode };
+    let mut work = schedule::run(&unit)?;
+    let (printed, fired) =
+        (work.functions.iter().map(|function| &*function.printed).collect(), std::mem::take(&mut work.fired));
+    let version = fired.iter().map(|&rule| gpu.version_for(rule)).max().unwrap_or(0);
+    let compilation = assemble::assemble(&unit, work, version);
+    (inspection.printed, inspection.fired) = (printed, fired);
+    compilation
+}
+
+fn check_triples(module: &Module) -> Result<()> {
+    let Some((triple, source)) =
+        module.triples.iter().find(|(triple, _)| !triple.is_empty() && !triple.starts_with("nvptx64"))
+    else {
+        return Ok(());
+    };
+    let message = match triple.starts_with("nvptx") {
+        true => "32-bit `nvptx` is not supported, as CUDA has dropped it; use `nvptx64`".into(),
+        false => format!("this module is for `{triple}`; to compile it for a GPU all the same, say -march=nvptx64"),
+    };
+    Err(Error::new(*source, message))
+}
+
+fn answers(gpu: &Gpu, module: &Module, options: &Options) -> Vec<(String, i64)> {
+    let flag = module.flags.iter().find(|flag| flag.0 == "nvvm-reflect-ftz").map_or(0, |flag| flag.1 as i64);
+    let architecture = (gpu.string(table::ARCHITECTURE_QUERY), gpu.number(table::ARCHITECTURE_ANSWER));
+    let flush = (gpu.string(table::FLUSH_QUERY), flag.max(gpu.target.settings[setting::FTZ]));
+    [architecture, flush].into_iter().chain(options.reflect.iter().cloned()).collect()
+}
+
+impl<'a, 's> Unit<'a, 's> {
+    pub fn header(&self, id: GlobalId) -> Option<&'a FunctionHeader<'s>> {
+        if let Definition::Function(header) = &self.module.globals[id as usize].definition {
+            Some(header)
+        } else {
+            None
+        }
+    }
+
+    /// An alias's target, or the global itself.
+    pub fn resolve(&self, id: GlobalId) -> GlobalId {
+        if let Definition::Alias(alias) = &self.module.globals[id as usize].definition {
+            alias.target.global
+        } else {
+            id
+        }
+    }
+
+    pub fn attributes(&self, header: &FunctionHeader) -> &'a Attributes<'s> {
+        &self.module.attributes[header.attributes as usize]
+    }
+
+    /// For messages.
+    pub fn display_name(&self, id: GlobalId) -> String {
+        format!("@{}", String::from_utf8_lossy(&self.module.globals[id as usize].name))
+    }
+}

@@ -1,0 +1,33 @@
+//! Generated programs, compiled and run in the simulator against a plain reference evaluation.
+
+mod common;
+
+use lowerdeck_programs::{Case, families, simulate};
+
+/// With folds and passes on a recent GPU, and without them on an old one.
+fn run(cases: &[Case]) {
+    for (gpu, opt_level) in [("sm_90", 2), ("sm_52", 0)] {
+        let options = common::options(gpu, opt_level);
+        simulate(cases, |ir| common::try_compile(ir, &options)).assert_passed();
+    }
+}
+
+macro_rules! families {
+    ($($name:ident $(($count:expr))?),* $(,)?) => {$(
+        #[test]
+        fn $name() {
+            run(&families::$name(1 $(, $count)?));
+        }
+    )*};
+}
+
+families! {
+    narrow_integers, integers, wide_integers, lanewise, vector_shapes, masked_memory, loads_and_stores, block_memory,
+    atomics, globals, borders, expressions(400), control_flow(400),
+}
+
+#[test]
+fn wide_atomics() {
+    let options = common::options("sm_90", 2);
+    simulate(&families::wide_atomics(1), |ir| common::try_compile(ir, &options)).assert_passed();
+}
