@@ -1,0 +1,106 @@
+//! The real targets, in classes that a rule can't tell apart.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::rc::Rc;
+
+use lowerdeck_rules::{TABLES, Variant, setting, table};
+use lowerdeck_runtime::tables::{Expr, ExprId, Key, Op, Target};
+
+use crate::expressions;
+use crate::ptxas::Ptxas;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Gpu {
+    pub sm: i64,
+    variant: usize,
+}
+
+impl Gpu {
+    pub const HOPPER: Gpu = Gpu { sm: 90, variant: Variant::Portable as usize };
+
+    pub fn suffix(self) -> &'static str {
+        match Variant::ALL[self.variant] {
+            Variant::Portable => "",
+            Variant::Family => "f",
+            Variant::Specific => "a",
+        }
+    }
+}
+
+impl fmt::Display for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "sm_{}{}", self.sm, self.suffix())
+    }
+}
+
+/// The first and the last PTX version on each GPU.
+pub type Versions = BTreeMap<Gpu, [i64; 2]>;
+
+pub fn widen(versions: &mut Versions, others: &Versions) {
+    for (&gpu, &[first, last]) in others {
+        let known = versions.entry(gpu).or_insert([first, last]);
+        *known = [known[0].min(first), known[1].max(last)];
+    }
+}
+
+pub struct Class {
+    /// Any one member.
+    pub target: Target<'static>,
+    pub versions: Versions,
+}
+
+pub struct Targets {
+    members: Vec<(Gpu, Target<'static>)>,
+    classes: BTreeMap<BTreeSet<ExprId>, Rc<[Class]>>,
+}
+
+fn with(mut target: Target<'static>, setting: usize, value: i64) -> Target<'static> {
+    target.settings[setting] = value;
+    target
+}
+
+impl Targets {
+    pub fn all() -> Targets {
+        let (blank, mut members) = (Target::new(&TABLES), Vec::new());
+        let ask = |target: Target, question: Op| target.decide(question, &[]).value(0);
+        for gpu in (35..200).flat_map(|sm| (0..Variant::ALL.len()).map(move |variant| Gpu { sm, variant })) {
+            let target = with(with(blank, setting::SM, gpu.sm), setting::VARIANT, gpu.variant as i64);
+            let lowest = ask(target, table::LOWEST_PTX);
+            let versions = (lowest..=ask(target, table::NEWEST_PTX)).map(|version| with(target, setting::PTX, version));
+            let real = versions.filter(|&target| lowest > 0 && ask(target, table::IS_PTX_VERSION) != 0);
+            members.extend(real.map(|target| (gpu, target)));
+        }
+        Targets { members, classes: BTreeMap::new() }
+    }
+
+    pub fn known_to(ptxas: &Ptxas) -> Targets {
+        let mut targets = Targets::all();
+        targets.members.retain(|(gpu, target)| ptxas.knows(*gpu, target.settings[setting::PTX]));
+        targets
+    }
+
+    /// The targets, with every value of the options, grouped by how `conditions` see them.
+    pub fn classes(&mut self, conditions: &[ExprId]) -> Rc<[Class]> {
+        let questions = conditions.iter().copied().flat_map(expressions::on_target).collect();
+        self.classes.entry(questions).or_insert_with_key(|questions| group(&self.members, questions)).clone()
+    }
+}
+
+fn group(members: &[(Gpu, Target<'static>)], questions: &BTreeSet<ExprId>) -> Rc<[Class]> {
+    let (questions, mut members) = (Vec::from_iter(questions.iter().copied()), members.to_vec());
+    for expr in expressions::within(&questions) {
+        let Expr::Setting(option) = expr else { continue };
+        if ![setting::SM, setting::VARIANT, setting::PTX].contains(&option.into()) {
+            let each = |(gpu, target)| (0..4).map(move |value| (gpu, with(target, option.into(), value)));
+            members = members.into_iter().flat_map(each).collect();
+        }
+    }
+    let (key, mut classes) = (Key::new(Op::UNDEF, &[]), BTreeMap::new());
+    for (gpu, target) in members {
+        let answers: Vec<_> = questions.iter().map(|&question| target.env(&key, &()).eval(question)).collect();
+        let class = classes.entry(answers).or_insert(Class { target, versions: Versions::new() });
+        widen(&mut class.versions, &Versions::from([(gpu, [target.settings[setting::PTX]; 2])]));
+    }
+    classes.into_values().collect()
+}
