@@ -154,6 +154,12 @@ impl Exprs {
         }
     }
 
+    /// Whether it looks at no type variable from `limit` on.
+    pub fn variables_below(&self, id: ExprId, limit: u8) -> bool {
+        let expr = self.get(id);
+        !matches!(expr, Expr::Type(n) if n >= limit) && children(expr).all(|child| self.variables_below(child, limit))
+    }
+
     /// The terms of a conjunction.
     pub fn conjuncts(&self, id: ExprId) -> Vec<ExprId> {
         let mut terms = Vec::new();

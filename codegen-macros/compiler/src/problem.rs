@@ -29,7 +29,7 @@ impl At {
     }
 
     /// For an unknown name, with the nearest known one.
-    pub(crate) fn unknown<'k>(self, what: &str, name: &str, known: impl Iterator<Item = &'k str>) -> Box<Problem> {
+    pub fn unknown<'k>(self, what: &str, name: &str, known: impl Iterator<Item = &'k str>) -> Box<Problem> {
         let distances =
             known.map(|known| (strsim::damerau_levenshtein(&name.to_lowercase(), &known.to_lowercase()), known));
         match distances.min().filter(|&(distance, _)| distance <= name.len().div_ceil(3)) {

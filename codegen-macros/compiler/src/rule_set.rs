@@ -79,6 +79,16 @@ pub struct Operation {
     pub folds: Vec<u32>,
     /// Where `Expand` sends it.
     pub recipes: Option<Op>,
+    /// Only [`compile_with_meanings`](crate::compile_with_meanings) gives these.
+    pub meaning: Option<Meaning>,
+}
+
+/// What an operation or an instruction computes, as a program that ends in primitives.
+#[derive(Clone, Copy)]
+pub struct Meaning {
+    pub at: At,
+    pub program: u32,
+    pub frame: u16,
 }
 
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -88,6 +98,10 @@ pub enum Role {
     Structural,
     Declared,
     Intrinsic,
+    /// Known to the prover by its name.
+    Primitive,
+    /// Named by its mnemonic.
+    Instruction,
     /// Holds the recipes, or the routine's body, for another operation.
     Behind(Op),
     Table {

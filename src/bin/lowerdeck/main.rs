@@ -4,6 +4,7 @@ mod abi;
 mod compile;
 mod flags;
 mod output;
+mod rules;
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, Write};
@@ -13,6 +14,7 @@ fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     let outcome = match arguments.first().and_then(|first| first.to_str()) {
         Some("abi") => abi::run(&arguments[1..]).and_then(|text| print(&text)),
+        Some("rules") => rules::run(&arguments[1..]),
         _ => compile::run(&arguments),
     };
     let Err(message) = outcome else { return ExitCode::SUCCESS };

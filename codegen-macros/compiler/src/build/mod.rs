@@ -5,6 +5,7 @@ mod calls;
 mod declarations;
 mod evaluate;
 mod flow;
+mod meanings;
 mod names;
 mod patterns;
 mod rules;
@@ -22,7 +23,7 @@ use crate::exprs::Inputs;
 use crate::problem::{At, Problem, Result};
 use crate::syntax::ast::{Conditions, Definition, Expr, ForHead, Form, Item, Name, NamePart, Pattern, Promotion};
 use crate::{RuleInfo, RuleKind, RuleSet, Sources};
-pub(crate) use names::{ATTRIBUTES, PROVIDED_ENUMERATIONS};
+pub use names::{ATTRIBUTES, PROVIDED_ENUMERATIONS};
 use values::Val;
 
 /// Loops and products may make this many items, and definitions may use each other this deep.
@@ -38,8 +39,8 @@ enum Binding<'a> {
     Set(&'a Pattern),
 }
 
-struct Builder<'a> {
-    set: RuleSet,
+pub(crate) struct Builder<'a> {
+    pub set: RuleSet,
     sources: &'a Sources,
     globals: FxHashMap<Rc<str>, Binding<'a>>,
     ops_by_name: FxHashMap<String, Vec<Op>>,
@@ -61,39 +62,47 @@ struct Builder<'a> {
 
 type Pass<'a> = fn(&mut Builder<'a>, &'a Item) -> Result<()>;
 
-pub(crate) fn build(items: &[Item], sources: &Sources) -> std::result::Result<RuleSet, Vec<Problem>> {
-    let mut builder = Builder {
-        set: RuleSet::default(),
-        sources,
-        globals: FxHashMap::default(),
-        ops_by_name: FxHashMap::default(),
-        classes: Vec::new(),
-        promotions: FxHashMap::default(),
-        scope: Vec::new(),
-        scope_floor: 0,
-        when: ExprId::TRUE,
-        steps: Vec::new(),
-        next_local: 0,
-        depth: 0,
-        uses: 0,
-        items_made: 0,
-        problems: Vec::new(),
-    };
-    builder.declare_names(items);
-    // Each pass needs all that the one before declares, wherever it stands.
-    for pass in [Builder::declare_operation as Pass, Builder::note_promotion, Builder::add_rules] {
-        if builder.problems.is_empty() {
-            builder.items_made = 0;
-            builder.each_item(items, pass);
-        }
-    }
-    let Builder { mut set, mut problems, .. } = builder;
-    problems.dedup_by_key(|problem| problem.at);
-    set.catalogue.sort_by_key(|&(name, op)| (&set.text[name.range()], op));
-    if problems.is_empty() { Ok(set) } else { Err(problems) }
-}
-
 impl<'a> Builder<'a> {
+    pub fn with_rules(items: &'a [Item], sources: &'a Sources) -> std::result::Result<Self, Vec<Problem>> {
+        let mut builder = Builder {
+            set: RuleSet::default(),
+            sources,
+            globals: FxHashMap::default(),
+            ops_by_name: FxHashMap::default(),
+            classes: Vec::new(),
+            promotions: FxHashMap::default(),
+            scope: Vec::new(),
+            scope_floor: 0,
+            when: ExprId::TRUE,
+            steps: Vec::new(),
+            next_local: 0,
+            depth: 0,
+            uses: 0,
+            items_made: 0,
+            problems: Vec::new(),
+        };
+        builder.declare_names(items);
+        builder.run(items, &[Self::declare_operation, Self::note_promotion, Self::add_rules])?;
+        let set = &mut builder.set;
+        set.catalogue.sort_by_key(|&(name, op)| (&set.text[name.range()], op));
+        Ok(builder)
+    }
+
+    pub fn add_meanings(&mut self, items: &'a [Item]) -> std::result::Result<(), Vec<Problem>> {
+        self.run(items, &[Self::declare_primitive, Self::add_meaning])
+    }
+
+    /// Each pass needs all that the one before declares, wherever it stands.
+    fn run(&mut self, items: &'a [Item], passes: &[Pass<'a>]) -> std::result::Result<(), Vec<Problem>> {
+        for &pass in passes {
+            if self.problems.is_empty() {
+                self.items_made = 0;
+                self.each_item(items, pass);
+            }
+        }
+        if self.problems.is_empty() { Ok(()) } else { Err(std::mem::take(&mut self.problems)) }
+    }
+
     fn each_item(&mut self, items: &'a [Item], pass: Pass<'a>) {
         for item in items {
             let (scope, when) = (self.scope.len(), self.when);

@@ -103,7 +103,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Matches an operation whose type variables stand for `types`. Its operands become the next locals.
-    fn node(&mut self, node: &'a ast::Node, op: Op, types: &[ExprId], head: &mut Head) -> Result<()> {
+    pub(super) fn node(&mut self, node: &'a ast::Node, op: Op, types: &[ExprId], head: &mut Head) -> Result<()> {
         let (params, operation) = (self.params(op), self.set.operations[op.index()].clone());
         if params.len() != node.captures.len() {
             let problem = node.at.problem(format!(

@@ -16,7 +16,7 @@ use crate::{Kind, Operation, Role, RuleKind};
 
 const MAX_SLOTS: i64 = 512;
 
-struct Signature {
+pub(super) struct Signature {
     /// The condition on each type variable.
     variables: Vec<ExprId>,
     params: Vec<Slot>,
@@ -111,7 +111,10 @@ impl<'a> Builder<'a> {
     }
 
     /// Binds the type variables and the parameters. `None` if the declaration's conditions leave it out.
-    fn signature(&mut self, declaration: &'a ast::Operation) -> Result<Option<(Signature, (ExprId, ExprId))>> {
+    pub(super) fn signature(
+        &mut self,
+        declaration: &'a ast::Operation,
+    ) -> Result<Option<(Signature, (ExprId, ExprId))>> {
         let mut signature = Signature { variables: Vec::new(), params: Vec::new(), results: Vec::new() };
         for (name, pattern) in &declaration.variables {
             let ty = self.set.exprs.variable(signature.variables.len().min(MAX_TYPES - 1));
@@ -181,7 +184,7 @@ impl<'a> Builder<'a> {
         Ok(vec![slot; count as usize])
     }
 
-    fn define(
+    pub(super) fn define(
         &mut self,
         op: Op,
         declaration: &ast::Operation,

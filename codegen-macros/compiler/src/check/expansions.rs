@@ -110,20 +110,26 @@ impl Walk<'_> {
         let (row, info) = (&self.set.rules[rule as usize], &self.set.infos[rule as usize]);
         let mut conditions = self.set.exprs.conjuncts(row.guard);
         conditions.retain(|&id| Inputs::TYPES.contains(self.set.exprs.inputs(id)));
-        conditions.push(info.inner_types);
-        let mut cases = self.cases.of(info.op).typed.clone();
+        conditions.extend(self.set.exprs.conjuncts(info.inner_types));
         let is_legal = |ty: &&Ty| matches!(self.tables.repr(**ty), Repr::Register { .. });
-        for test in &self.tables.matches[row.pattern.range()] {
-            let Match::Bind { variable, .. } = *test else { continue };
-            let with = |case: &Case, &ty: &Ty| {
+        let legal: Vec<_> = self.cases.types.iter().filter(is_legal).copied().collect();
+        let mut cases = self.cases.of(info.op).typed.clone();
+        let tests = self.tables.matches[row.pattern.range()].iter();
+        let inner =
+            tests.filter_map(|test| if let Match::Bind { variable, .. } = *test { Some(variable) } else { None });
+        // Each condition is tried as soon as its variables are set, before the next one multiplies the cases.
+        for next in inner.map(Some).chain([None]) {
+            let is_ready = |id: &mut ExprId| next.is_none_or(|next| self.set.exprs.variables_below(*id, next));
+            let ready: Vec<_> = conditions.extract_if(.., is_ready).collect();
+            cases.retain(|case| ready.iter().all(|&id| case.holds(&self.tables, id)));
+            let Some(variable) = next else { break };
+            let with = |case: &Case, ty: Ty| {
                 let mut case = case.clone();
                 case.key.types[variable as usize] = ty;
                 case
             };
-            let legal: Vec<_> = self.cases.types.iter().filter(is_legal).collect();
-            cases = cases.iter().flat_map(|case| legal.iter().map(|ty| with(case, ty))).collect();
+            cases = cases.iter().flat_map(|case| legal.iter().map(|&ty| with(case, ty))).collect();
         }
-        cases.retain(|case| conditions.iter().all(|&id| case.holds(&self.tables, id)));
         cases.iter().for_each(|case| self.apply(case, rule, self.targets.of(row.when)));
         !cases.is_empty()
     }

@@ -29,6 +29,9 @@ pub enum Item {
     Action(Action),
     Rule(Rule),
     Table(Table),
+    /// A `primitive` or an `instruction`. These two are for the prover alone.
+    Axiom(Operation),
+    Meaning(Rule),
     For(ForHead, Vec<Item>),
     When(Expr, Vec<Item>),
 }

@@ -32,7 +32,10 @@ pub(super) fn item(tree: Tree) -> Result<Item> {
             guard: conditions(&mut parts)?.guards.pop(),
             holding: holding(parts.one())?,
         }),
-        Kind::operation => Item::Operation(operation(parts)?),
+        Kind::operation => match operation(parts)? {
+            axiom if matches!(&*axiom.keyword.text, "primitive" | "instruction") => Item::Axiom(axiom),
+            operation => Item::Operation(operation),
+        },
         Kind::promotion => Item::Promotion(Promotion {
             names: all(parts.one(), name)?,
             needs: idents(parts.one()),
@@ -47,13 +50,16 @@ pub(super) fn item(tree: Tree) -> Result<Item> {
             let (verdict, argument) = (outcome.one().ident(), outcome.next().map(expr).transpose()?);
             Item::Action(Action { at, names, types, conditions, verdict, argument })
         }
-        Kind::lowering => Item::Rule(Rule {
-            keyword: parts.one().ident(),
-            head: node(parts.one())?,
-            traits: idents(parts.one()),
-            conditions: conditions(&mut parts)?,
-            body: expr(parts.one())?,
-        }),
+        Kind::lowering => {
+            let rule = Rule {
+                keyword: parts.one().ident(),
+                head: node(parts.one())?,
+                traits: idents(parts.one()),
+                conditions: conditions(&mut parts)?,
+                body: expr(parts.one())?,
+            };
+            if *rule.keyword.text == *"meaning" { Item::Meaning(rule) } else { Item::Rule(rule) }
+        }
         Kind::table => Item::Table(Table {
             name: parts.one().ident(),
             inputs: fields(parts.one()),
