@@ -51,6 +51,8 @@ pub fn float_pairs(seed: u64) -> Vec<Case> {
             operations.push(flagged);
             for position in 0..3 {
                 let fitting = consumers(format).filter(|operation| position < operation.operands.len());
+                // `copysign` would show the sign of a NaN, which the reference does not follow.
+                let fitting = fitting.filter(|operation| (&*operation.name, position) != ("copysign", 1));
                 let is_wanted =
                     |operation: &Operation| format.bits() > 16 || ["fadd", "fmul", "fma"].contains(&&*operation.name);
                 operations.extend(fitting.filter(is_wanted).map(|outer| outer.after(position, named(format, sign))));

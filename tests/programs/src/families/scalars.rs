@@ -7,7 +7,7 @@ use crate::operation::{Operation, find};
 use crate::reference::float::{FORMATS, Format, Number};
 use crate::reference::{conversions, float_operations, integer_operations};
 use crate::sample;
-use crate::types::{Bits, Type, ones, power};
+use crate::types::{Bits, Type, ones, power, wrap};
 use fastrand::Rng;
 
 const WIDTHS: [u32; 7] = [9, 16, 17, 24, 32, 33, 48];
@@ -177,7 +177,7 @@ pub fn floats(seed: u64) -> Vec<Case> {
                     Type::Float(_) => {
                         [0.0, -0.0, 1.0, -1.0, 2.0, 3.0, f64::INFINITY, f64::NAN].map(|one| format.of_f64(one))
                     }
-                    _ => [0, 1, -1, 20, -140, 200, -1080, 20_000].map(|exponent: i32| (exponent as u32).into()),
+                    _ => [0, 1, -1, 20, -140, 200, -1080, 20_000].map(|exponent| wrap(exponent.into(), ty.bits())),
                 };
                 cases.extend(operation.constant_cases(1, &constants, &values));
             }

@@ -97,11 +97,16 @@ fn extrema(format: Format) -> impl Iterator<Item = Operation> {
     })
 }
 
-fn parts(format: Format) -> [Operation; 3] {
+fn scaling(format: Format, width: u32) -> Operation {
+    let ty = &Type::Float(format);
+    Operation::new("ldexp", Syntax::Intrinsic(&[0, 1]), (&[ty, &Type::Int(width)], &[ty]), move |x| {
+        let exponent = i64::try_from(signed(&x[1], width)).ok()?.clamp(-1 << 32, 1 << 32);
+        Some(vec![format.round(&format.decode(&x[0]).scaled(exponent))])
+    })
+}
+
+fn parts(format: Format) -> [Operation; 5] {
     let (ty, int) = (&Type::Float(format), &Type::Int(32));
-    let ldexp = Operation::new("ldexp", Syntax::Intrinsic(&[0, 1]), (&[ty, int], &[ty]), move |x| {
-        Some(vec![format.round(&format.decode(&x[0]).scaled(signed(&x[1], 32).try_into().ok()?))])
-    });
     let frexp = Operation::new("frexp", Syntax::Intrinsic(&[0, 2]), (&[ty], &[ty, int]), move |x| {
         let number = format.decode(&x[0]);
         let Magnitude::Finite(digits, exponent) = &number.magnitude else { return None };
@@ -116,7 +121,7 @@ fn parts(format: Format) -> [Operation; 3] {
         };
         Some(vec![fraction, format.round(&number.whole(Direction::Zero))])
     });
-    [ldexp, frexp, modf]
+    [scaling(format, 16), scaling(format, 32), scaling(format, 64), frexp, modf]
 }
 
 fn classes(format: Format) -> impl Iterator<Item = Operation> {
