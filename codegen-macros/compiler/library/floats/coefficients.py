@@ -63,7 +63,8 @@ def series(name: str, comment: str, f: Callable[[Real], Real], low: float, high:
         # `pow` multiplies the logarithm's error by up to the greatest exponent.
         spare = form.exponent_bits if name == "atanh_series" else 3
         fits = (mp.chebyfit(f, [low, high], terms, error=True) for terms in count(form.digits // 12))
-        return next(terms[::-1] for terms, error in fits if error * weight < mp.ldexp(1, -form.digits - spare))
+        best = next(terms for terms, error in fits if error * weight < mp.ldexp(1, -form.digits - spare))
+        return list(reversed(best))
 
     define(name, comment, fit)
 
@@ -86,8 +87,22 @@ def main() -> None:
     constant("two_over_pi", "2/pi", 2 / mp.pi, 1)
     series("exp2_series", "2^x = 1 + x ln 2 + x^2 P(x)", lambda x: (2**x - 1 - x * mp.ln2) / x**2, -0.501, 0.502, 0.36)
     atanh_tail = odd_tail(mp.atanh)
-    series("atanh_series", "atanh x = x + x^3/3 + x^5 P(x^2)", lambda z: (3 * atanh_tail(z) - 1) / (3 * z), tiny, 0.03, 9e-4)
-    series("cos_series", "cos x = 1 - x^2/2 + x^4 P(x^2)", lambda z: (mp.cos(mp.sqrt(z)) - 1 + z / 2) / z**2, tiny, 0.65, 0.6)
+    series(
+        "atanh_series",
+        "atanh x = x + x^3/3 + x^5 P(x^2)",
+        lambda z: (3 * atanh_tail(z) - 1) / (3 * z),
+        tiny,
+        0.03,
+        9e-4,
+    )
+    series(
+        "cos_series",
+        "cos x = 1 - x^2/2 + x^4 P(x^2)",
+        lambda z: (mp.cos(mp.sqrt(z)) - 1 + z / 2) / z**2,
+        tiny,
+        0.65,
+        0.6,
+    )
     for name, high in ("sin", 0.65), ("atan", 1.0), ("sinh", 1.0), ("tanh", 0.4):
         series(f"{name}_series", f"{name} x = x + x^3 P(x^2)", odd_tail(getattr(mp, name)), tiny, high, high)
 
