@@ -1,0 +1,155 @@
+//! The command, as llc's clients and people at a shell use it.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+
+const KERNEL: &str = include_str!("../examples/saxpy.ll");
+
+fn run(folder: &Path, arguments: &[&str], input: &str) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_lowerdeck"));
+    command.current_dir(folder).args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+    child.wait_with_output().unwrap()
+}
+
+fn printed(arguments: &[&str], input: &str) -> String {
+    let done = run(Path::new("."), arguments, input);
+    assert_eq!((done.status.code(), &*String::from_utf8_lossy(&done.stderr)), (Some(0), ""));
+    String::from_utf8(done.stdout).unwrap()
+}
+
+fn refusal(arguments: &[&str], input: &str) -> String {
+    let done = run(Path::new("."), arguments, input);
+    assert_eq!((done.status.code(), done.stdout.len()), (Some(1), 0));
+    String::from_utf8(done.stderr).unwrap()
+}
+
+#[test]
+fn flags_take_one_dash_or_two_and_an_equals_sign_or_a_space() {
+    let expected = printed(&["-march=nvptx64", "-mcpu=sm_80", "-mattr=+ptx83", "-O2", "-o", "-"], KERNEL);
+    assert!(expected.contains(".version 8.3\n.target sm_80\n"));
+    assert_eq!(printed(&["--mcpu", "sm_80", "--mattr=+ptx70,+ptx83,-sm_90", "-"], KERNEL), expected);
+    let julia = ["-mtriple=nvptx64-nvidia-cuda", "-mcpu", "sm_80", "-mattr", "+ptx83", "-filetype=asm", "-disable-branch-fold"];
+    assert_eq!(printed(&julia, KERNEL), expected);
+}
+
+#[test]
+fn float_flags_have_llcs_meaning() {
+    let ir = "define float @f(float %a, float %b) {\n%p = fmul float %a, %b\n%q = fdiv float %p, %b\nret float %q\n}";
+    for (flag, expected) in [
+        ("-fp-contract=off", "mul.rn.f32"),
+        ("-fp-contract=fast", "mul.f32"),
+        ("-nvptx-fma-level=1", "mul.f32"),
+        ("-nvptx-prec-divf32=0", "div.approx.f32"),
+        ("-nvptx-prec-divf32=1", "div.full.f32"),
+        ("-nvptx-prec-divf32=2", "div.rn.f32"),
+        ("-denormal-fp-math-f32=preserve-sign", "mul.rn.ftz.f32"),
+    ] {
+        assert!(printed(&[flag], ir).contains(expected), "{flag}");
+    }
+}
+
+#[test]
+fn mistaken_flags_say_what_to_do() {
+    assert!(refusal(&["-mcpuu=sm_80"], "").contains("did you mean `-mcpu`?"));
+    assert!(refusal(&["-mcpu=sm_81"], "").contains("sm_80, sm_86"));
+    assert!(refusal(&["-mcpu=sm_90", "-mattr=+ptx70"], "").contains("sm_90 needs PTX 7.8 or later"));
+    assert!(refusal(&["-march=nvptx"], "").contains("32-bit"));
+    assert!(refusal(&[], "target triple = \"nvptx-nvidia-cuda\"").starts_with("<stdin>:1:"));
+    assert!(refusal(&["-o"], "").contains("needs a value"));
+    assert!(refusal(&["no-such-file.ll"], "").contains("can't read no-such-file.ll"));
+}
+
+#[test]
+fn version_and_help_go_to_standard_output() {
+    assert!(printed(&["--version"], "").contains("lowerdeck 0.1.0\nreads IR up to LLVM version 22.1\n"));
+    assert!(printed(&["--help"], "").contains("-mcpu=sm_N"));
+}
+
+#[test]
+fn an_error_has_its_place_and_leaves_the_old_output_whole() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("bad.ll"), "define i32 @f() {\n\tret i64 0\n}").unwrap();
+    std::fs::write(folder.path().join("out.ptx"), "old").unwrap();
+    let done = run(folder.path(), &["bad.ll", "-o", "out.ptx"], "");
+    let message = String::from_utf8(done.stderr).unwrap();
+    assert_eq!(done.status.code(), Some(1));
+    assert!(message.starts_with("bad.ll:2:") && message.contains("\n\tret i64 0\n\t") && !message.contains('\x1b'), "{message}");
+    assert_eq!(std::fs::read_to_string(folder.path().join("out.ptx")).unwrap(), "old");
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 2);
+}
+
+#[test]
+fn the_default_output_is_beside_the_input() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("k.ll"), KERNEL).unwrap();
+    assert!(run(folder.path(), &["k.ll"], "").status.success());
+    assert!(std::fs::read_to_string(folder.path().join("k.s")).unwrap().contains(".entry saxpy"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn links_devices_and_closed_pipes_behave() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("real.ptx"), "old").unwrap();
+    std::os::unix::fs::symlink("real.ptx", folder.path().join("link.ptx")).unwrap();
+    assert!(run(folder.path(), &["-o", "link.ptx"], KERNEL).status.success());
+    assert!(folder.path().join("link.ptx").is_symlink());
+    assert!(std::fs::read_to_string(folder.path().join("real.ptx")).unwrap().contains("saxpy"));
+    assert_eq!(printed(&["-o", "/dev/null"], KERNEL), "");
+    assert!(refusal(&["-o", "/dev/full"], KERNEL).contains("can't write /dev/full"));
+
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut command = Command::new(env!("CARGO_BIN_EXE_lowerdeck"));
+    let done = command.args(["examples/saxpy.ll", "-o", "-"]).stdout(writer).output().unwrap();
+    assert_eq!((done.status.code(), done.stderr.len()), (Some(0), 0));
+}
+
+#[test]
+fn files_as_people_save_them_give_the_same_ptx() {
+    let expected = printed(&[], KERNEL);
+    let saved = [KERNEL.replace('\n', "\r\n"), format!("\u{feff}{KERNEL}"), KERNEL.replace("  ", "\t"), KERNEL.trim_end().into()];
+    for variant in saved.iter().chain([&format!("; größe 大小\n{KERNEL}")]) {
+        assert_eq!(&printed(&[], variant), &expected);
+    }
+    assert!(printed(&[], "").contains(".address_size 64"));
+}
+
+#[test]
+fn a_library_gives_only_what_is_used_and_folds_away() {
+    let folder = tempfile::tempdir().unwrap();
+    let library = r#"@q = private constant [11 x i8] c"__CUDA_FTZ\00"
+        declare i32 @__nvvm_reflect(ptr)
+        define i32 @__nv_pick(i32 %x) {
+          %ftz = call i32 @__nvvm_reflect(ptr @q)
+          %on = icmp ne i32 %ftz, 0
+          br i1 %on, label %a, label %b
+        a: %p = add i32 %x, 111
+          ret i32 %p
+        b: %r = add i32 %x, 222
+          ret i32 %r
+        }
+        define i32 @__nv_kept(i32 %x) noinline { ret i32 %x }
+        define void @__nv_unused() { ret void }"#;
+    std::fs::write(folder.path().join("lib.ll"), library).unwrap();
+    let kernel = "declare i32 @__nv_pick(i32)\ndeclare i32 @__nv_kept(i32)
+        define i32 @f(i32 %x) {\n%a = call i32 @__nv_pick(i32 %x)\n%b = call i32 @__nv_kept(i32 %a)\nret i32 %b\n}";
+    let linked = |flags: &[&str]| String::from_utf8(run(folder.path(), &[&["--link", "lib.ll"], flags].concat(), kernel).stdout).unwrap();
+    let ptx = linked(&[]);
+    assert!(ptx.contains("222") && ptx.contains("\n.func  (.param .b32 func_retval0) __nv_kept("), "{ptx}");
+    assert!(["111", "__nv_pick", "__nv_unused", ".extern", " q["].iter().all(|gone| !ptx.contains(gone)), "{ptx}");
+    assert!(linked(&["--nvvm-reflect-add=__CUDA_FTZ=1"]).contains("111"));
+    assert!(printed(&[], kernel).contains("// note: `__nv_pick` is in libdevice; to link it, add --link"));
+}
+
+#[test]
+fn the_rules_behind_each_line_and_each_stage_can_be_shown() {
+    let annotated = printed(&["--annotate"], KERNEL);
+    assert!(annotated.lines().any(|line| line.contains("mul.lo.s32") && line.contains("// integers.rules:")), "{annotated}");
+    let done = run(Path::new("."), &["--print-after", "spaces", "-filetype=null"], KERNEL);
+    let ir = String::from_utf8(done.stderr).unwrap();
+    assert!(ir.starts_with("; @saxpy after spaces\nb0:") && ir.contains("ptr addrspace(1) = ptradd") && done.stdout.is_empty(), "{ir}");
+}
