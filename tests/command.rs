@@ -31,7 +31,8 @@ fn flags_take_one_dash_or_two_and_an_equals_sign_or_a_space() {
     let expected = printed(&["-march=nvptx64", "-mcpu=sm_80", "-mattr=+ptx83", "-O2", "-o", "-"], KERNEL);
     assert!(expected.contains(".version 8.3\n.target sm_80\n"));
     assert_eq!(printed(&["--mcpu", "sm_80", "--mattr=+ptx70,+ptx83,-sm_90", "-"], KERNEL), expected);
-    let julia = ["-mtriple=nvptx64-nvidia-cuda", "-mcpu", "sm_80", "-mattr", "+ptx83", "-filetype=asm", "-disable-branch-fold"];
+    let julia =
+        ["-mtriple=nvptx64-nvidia-cuda", "-mcpu", "sm_80", "-mattr", "+ptx83", "-filetype=asm", "-disable-branch-fold"];
     assert_eq!(printed(&julia, KERNEL), expected);
 }
 
@@ -76,7 +77,10 @@ fn an_error_has_its_place_and_leaves_the_old_output_whole() {
     let done = run(folder.path(), &["bad.ll", "-o", "out.ptx"], "");
     let message = String::from_utf8(done.stderr).unwrap();
     assert_eq!(done.status.code(), Some(1));
-    assert!(message.starts_with("bad.ll:2:") && message.contains("\n\tret i64 0\n\t") && !message.contains('\x1b'), "{message}");
+    assert!(
+        message.starts_with("bad.ll:2:") && message.contains("\n\tret i64 0\n\t") && !message.contains('\x1b'),
+        "{message}"
+    );
     assert_eq!(std::fs::read_to_string(folder.path().join("out.ptx")).unwrap(), "old");
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 2);
 }
@@ -111,7 +115,12 @@ fn links_devices_and_closed_pipes_behave() {
 #[test]
 fn files_as_people_save_them_give_the_same_ptx() {
     let expected = printed(&[], KERNEL);
-    let saved = [KERNEL.replace('\n', "\r\n"), format!("\u{feff}{KERNEL}"), KERNEL.replace("  ", "\t"), KERNEL.trim_end().into()];
+    let saved = [
+        KERNEL.replace('\n', "\r\n"),
+        format!("\u{feff}{KERNEL}"),
+        KERNEL.replace("  ", "\t"),
+        KERNEL.trim_end().into(),
+    ];
     for variant in saved.iter().chain([&format!("; größe 大小\n{KERNEL}")]) {
         assert_eq!(&printed(&[], variant), &expected);
     }
@@ -137,7 +146,9 @@ fn a_library_gives_only_what_is_used_and_folds_away() {
     std::fs::write(folder.path().join("lib.ll"), library).unwrap();
     let kernel = "declare i32 @__nv_pick(i32)\ndeclare i32 @__nv_kept(i32)
         define i32 @f(i32 %x) {\n%a = call i32 @__nv_pick(i32 %x)\n%b = call i32 @__nv_kept(i32 %a)\nret i32 %b\n}";
-    let linked = |flags: &[&str]| String::from_utf8(run(folder.path(), &[&["--link", "lib.ll"], flags].concat(), kernel).stdout).unwrap();
+    let linked = |flags: &[&str]| {
+        String::from_utf8(run(folder.path(), &[&["--link", "lib.ll"], flags].concat(), kernel).stdout).unwrap()
+    };
     let ptx = linked(&[]);
     assert!(ptx.contains("222") && ptx.contains("\n.func  (.param .b32 func_retval0) __nv_kept("), "{ptx}");
     assert!(["111", "__nv_pick", "__nv_unused", ".extern", " q["].iter().all(|gone| !ptx.contains(gone)), "{ptx}");
@@ -148,8 +159,16 @@ fn a_library_gives_only_what_is_used_and_folds_away() {
 #[test]
 fn the_rules_behind_each_line_and_each_stage_can_be_shown() {
     let annotated = printed(&["--annotate"], KERNEL);
-    assert!(annotated.lines().any(|line| line.contains("mul.lo.s32") && line.contains("// integers.rules:")), "{annotated}");
+    assert!(
+        annotated.lines().any(|line| line.contains("mul.lo.s32") && line.contains("// integers.rules:")),
+        "{annotated}"
+    );
     let done = run(Path::new("."), &["--print-after", "spaces", "-filetype=null"], KERNEL);
     let ir = String::from_utf8(done.stderr).unwrap();
-    assert!(ir.starts_with("; @saxpy after spaces\nb0:") && ir.contains("ptr addrspace(1) = ptradd") && done.stdout.is_empty(), "{ir}");
+    assert!(
+        ir.starts_with("; @saxpy after spaces\nb0:")
+            && ir.contains("ptr addrspace(1) = ptradd")
+            && done.stdout.is_empty(),
+        "{ir}"
+    );
 }

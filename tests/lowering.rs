@@ -6,15 +6,30 @@ use common::{assert_in_order, error, options, ptx, ptx_with};
 
 #[test]
 fn an_odd_integer_fills_its_slot_and_is_read_by_its_own_bytes() {
-    let text = ptx("define signext i20 @f(i20 %a, i36 %b) {\n%r = call signext i20 @f(i20 zeroext %a, i36 %b)\nret i20 %r\n}");
-    assert_in_order(&text, &[".param .b32 f_param_0,\n\t.param .b64 f_param_1", "ld.param.u16", "[f_param_0+2]", "ld.param.u32", "[f_param_1+4]"]);
-    assert_in_order(&text, &["1048575", "st.param.b32 [param0+0]", "ld.param.b32", "bfe.s32", "st.param.b32 [func_retval0+0]"]);
+    let text =
+        ptx("define signext i20 @f(i20 %a, i36 %b) {\n%r = call signext i20 @f(i20 zeroext %a, i36 %b)\nret i20 %r\n}");
+    assert_in_order(
+        &text,
+        &[
+            ".param .b32 f_param_0,\n\t.param .b64 f_param_1",
+            "ld.param.u16",
+            "[f_param_0+2]",
+            "ld.param.u32",
+            "[f_param_1+4]",
+        ],
+    );
+    assert_in_order(
+        &text,
+        &["1048575", "st.param.b32 [param0+0]", "ld.param.b32", "bfe.s32", "st.param.b32 [func_retval0+0]"],
+    );
 }
 
 #[test]
 fn a_vector_result_is_the_same_buffer_everywhere() {
-    let text = ptx("declare <3 x float> @g()
-        define <3 x float> @f(ptr %p) {\n%a = call <3 x float> @g()\n%b = call <3 x float> %p()\nret <3 x float> %b\n}");
+    let text = ptx(
+        "declare <3 x float> @g()
+        define <3 x float> @f(ptr %p) {\n%a = call <3 x float> @g()\n%b = call <3 x float> %p()\nret <3 x float> %b\n}",
+    );
     for name in ["func_retval0[16]) g", "func_retval0[16]) f", "retval0[16];", "_[16]"] {
         assert!(text.contains(&format!(".param .align 16 .b8 {name}")), "{name} in {text}");
     }
@@ -22,8 +37,16 @@ fn a_vector_result_is_the_same_buffer_everywhere() {
 
 #[test]
 fn invariant_loads_are_noncoherent_in_their_own_shapes() {
-    for (ty, shape) in [("i64", "u64"), ("<2 x half>", "b32"), ("<4 x half>", "v4.b16"), ("<8 x half>", "v4.b32"), ("<2 x double>", "v2.f64")] {
-        let ir = format!("define {ty} @f(ptr addrspace(1) %p) {{\n%x = load {ty}, ptr addrspace(1) %p, !invariant.load !{{}}\nret {ty} %x\n}}");
+    for (ty, shape) in [
+        ("i64", "u64"),
+        ("<2 x half>", "b32"),
+        ("<4 x half>", "v4.b16"),
+        ("<8 x half>", "v4.b32"),
+        ("<2 x double>", "v2.f64"),
+    ] {
+        let ir = format!(
+            "define {ty} @f(ptr addrspace(1) %p) {{\n%x = load {ty}, ptr addrspace(1) %p, !invariant.load !{{}}\nret {ty} %x\n}}"
+        );
         assert!(ptx(&ir).contains(&format!("ld.global.nc.{shape} ")), "{ty}");
     }
 }
@@ -36,12 +59,17 @@ fn a_kernels_pointers_are_global_and_its_read_only_ones_noncoherent() {
 
 #[test]
 fn quantised_lanes_load_as_a_word_and_widen_with_one_extract() {
-    for (lanes, bits, extend, expected) in [(8, 4, "sext", ["bfe.s32", "12, 4;"]), (16, 2, "zext", ["bfe.u32", "6, 2;"])] {
+    for (lanes, bits, extend, expected) in
+        [(8, 4, "sext", ["bfe.s32", "12, 4;"]), (16, 2, "zext", ["bfe.u32", "6, 2;"])]
+    {
         let text = ptx(&format!(
             "define i32 @f(ptr %p) {{\n%v = load <{lanes} x i{bits}>, ptr %p, align 4
             %x = extractelement <{lanes} x i{bits}> %v, i32 3\n%w = {extend} i{bits} %x to i32\nret i32 %w\n}}"
         ));
-        let work: Vec<_> = text.lines().filter(|line| line.contains("%r") && !["mov", "param", ".reg"].iter().any(|word| line.contains(word))).collect();
+        let work: Vec<_> = text
+            .lines()
+            .filter(|line| line.contains("%r") && !["mov", "param", ".reg"].iter().any(|word| line.contains(word)))
+            .collect();
         assert!(work.len() == 2 && work[0].contains("ld.b32"), "{text}");
         assert_in_order(work[1], &expected);
     }
@@ -85,8 +113,18 @@ fn allocas_become_registers_and_constant_divisors_products() {
 fn orderings_are_stated_or_fenced() {
     let ir = "define i32 @f(ptr %p) {\nstore atomic i32 1, ptr %p syncscope(\"block\") release, align 4
         %a = atomicrmw add ptr %p, i32 1 syncscope(\"device\") seq_cst\nfence acquire\n%b = load atomic i32, ptr %p acquire, align 4\nret i32 %b\n}";
-    assert_in_order(&ptx(ir), &["st.release.cta", "fence.sc.gpu;\n\tatom.", ".gpu.add", "fence.acq_rel.sys", "ld.acquire.sys"]);
-    let old = ["membar.cta;\n\tst.volatile", "membar.gl;\n\tatom.gpu.add", "membar.gl", "membar.sys", "ld.volatile", "membar.sys"];
+    assert_in_order(
+        &ptx(ir),
+        &["st.release.cta", "fence.sc.gpu;\n\tatom.", ".gpu.add", "fence.acq_rel.sys", "ld.acquire.sys"],
+    );
+    let old = [
+        "membar.cta;\n\tst.volatile",
+        "membar.gl;\n\tatom.gpu.add",
+        "membar.gl",
+        "membar.sys",
+        "ld.volatile",
+        "membar.sys",
+    ];
     assert_in_order(&ptx_with(ir, &options("sm_60", 2)), &old);
 }
 
@@ -94,7 +132,10 @@ fn orderings_are_stated_or_fenced() {
 fn dead_ends_exit_and_loops_keep_their_pragma() {
     let text = ptx("define void @f(i1 %c) {\nbr label %l\nl: br i1 %c, label %l, label %t, !llvm.loop !0
         t: call void @llvm.trap()\nunreachable\n}\ndeclare void @llvm.trap()\n!0 = distinct !{!0, !1}\n!1 = !{!\"llvm.loop.unroll.disable\"}");
-    assert_in_order(&text, &["$L__BB1:\n\t.pragma \"nounroll\";", "bra $L__BB2;\n\tbra.uni $L__BB1;", "trap;\n\texit;"]);
+    assert_in_order(
+        &text,
+        &["$L__BB1:\n\t.pragma \"nounroll\";", "bra $L__BB2;\n\tbra.uni $L__BB1;", "trap;\n\texit;"],
+    );
 }
 
 #[test]
@@ -112,7 +153,9 @@ fn inline_assembly_gets_its_operands() {
     let mut recent = options("sm_90", 2);
     recent.ptx_version = Some((8, 3));
     assert_in_order(&ptx_with(wide, &recent), &["mov.b128 %wide1, {", "mov.b128 %wide0, %wide1;", "}, %wide0;"]);
-    assert!(error("define void @f() {\ncall void asm \"$1\", \"r\"(i32 0)\nret void\n}").contains("`$1` names no operand"));
+    assert!(
+        error("define void @f() {\ncall void asm \"$1\", \"r\"(i32 0)\nret void\n}").contains("`$1` names no operand")
+    );
 }
 
 #[test]
@@ -127,5 +170,7 @@ fn code_behind_a_question_about_the_target_is_dropped_at_any_level() {
           ret void
         old: ret void
         }"#;
-    assert!(ptx_with(ir, &options("sm_90", 0)).contains("// new") && !ptx_with(ir, &options("sm_80", 0)).contains("// new"));
+    assert!(
+        ptx_with(ir, &options("sm_90", 0)).contains("// new") && !ptx_with(ir, &options("sm_80", 0)).contains("// new")
+    );
 }

@@ -9,7 +9,19 @@ fn names_that_ptx_cannot_spell_are_renamed_without_clashes() {
     let names = ["a.b", "a$2Eb", "_", "WARP_SZ", "9lives", "größe", r"quote\22\0A// ret;", "%r1"];
     let ir: String = names.iter().map(|name| format!("define void @\"{name}\"() {{ ret void }}\n")).collect();
     let text = ptx(&ir);
-    assert_in_order(&text, &[" a$2Eb$(", " a$2Eb(", " $__(", " $_WARP_SZ(", " $_9lives(", " gr$C3$B6$C3$9Fe(", " quote$22$0A$2F$2F$20ret$3B(", " $25r1("]);
+    assert_in_order(
+        &text,
+        &[
+            " a$2Eb$(",
+            " a$2Eb(",
+            " $__(",
+            " $_WARP_SZ(",
+            " $_9lives(",
+            " gr$C3$B6$C3$9Fe(",
+            " quote$22$0A$2F$2F$20ret$3B(",
+            " $25r1(",
+        ],
+    );
     assert!(text.is_ascii() && text.contains("// @quote\"?// ret;\n"));
 }
 
@@ -22,8 +34,19 @@ fn our_own_names_never_hide_a_symbol() {
 
 #[test]
 fn variables_follow_what_they_name_and_cycles_are_declared_ahead() {
-    let text = ptx("@late = global ptr @early\n@early = internal global i8 1\n@a = global ptr @b\n@b = global ptr @a\n@own = internal global ptr @own");
-    assert_in_order(&text, &["early = 1;", "late = generic(early);", ".extern .global .align 8 .u64 a;", "b = generic(a);", "a = generic(b);"]);
+    let text = ptx(
+        "@late = global ptr @early\n@early = internal global i8 1\n@a = global ptr @b\n@b = global ptr @a\n@own = internal global ptr @own",
+    );
+    assert_in_order(
+        &text,
+        &[
+            "early = 1;",
+            "late = generic(early);",
+            ".extern .global .align 8 .u64 a;",
+            "b = generic(a);",
+            "a = generic(b);",
+        ],
+    );
 }
 
 #[test]
@@ -32,9 +55,16 @@ fn linkages_and_spaces_are_spelled() {
         @dynamic = external addrspace(3) global [0 x float], align 16\n@m = addrspace(1) global i32 0
         define linkonce_odr ptr addrspace(3) @f() { ret ptr addrspace(3) @dynamic }
         !nvvm.annotations = !{!0}\n!0 = !{ptr addrspace(1) @m, !\"managed\", i32 1}");
-    let lines = [".common .global .align 4 .u32 c;", ".weak .const .align 2 .u16 w = 7;", ".extern .shared .align 16 .b8 dynamic[];"];
+    let lines = [
+        ".common .global .align 4 .u32 c;",
+        ".weak .const .align 2 .u16 w = 7;",
+        ".extern .shared .align 16 .b8 dynamic[];",
+    ];
     assert_in_order(&text, &[&lines[..], &[".attribute(.managed)", ".weak .func"]].concat());
-    assert!(error("@s = addrspace(3) global i32 1").starts_with("test.ll:1:1: error: `@s` lies in memory that can't be initialised"));
+    assert!(
+        error("@s = addrspace(3) global i32 1")
+            .starts_with("test.ll:1:1: error: `@s` lies in memory that can't be initialised")
+    );
 }
 
 #[test]
@@ -47,8 +77,10 @@ fn aliases_export_functions_and_kernels() {
 
 #[test]
 fn constructors_are_listed_for_the_loader() {
-    let text = ptx("@llvm.global_ctors = appending global [1 x {i32, ptr, ptr}] [{i32, ptr, ptr} {i32 101, ptr @setup, ptr null}]
-        define internal void @setup() { ret void }");
+    let text = ptx(
+        "@llvm.global_ctors = appending global [1 x {i32, ptr, ptr}] [{i32, ptr, ptr} {i32 101, ptr @setup, ptr null}]
+        define internal void @setup() { ret void }",
+    );
     assert_in_order(&text, &["__init_array_object_setup_", "_101 = setup;", ".weak .entry nvptx$device$init()"]);
     assert!(!text.contains("fini"));
 }
@@ -58,7 +90,10 @@ fn launch_bounds_come_from_attributes_or_annotations() {
     let ir = "define ptx_kernel void @a() \"nvvm.maxntid\"=\"8,4\" \"nvvm.minctasm\"=\"2\" \"nvvm.cluster_dim\"=\"2,1,1\" { ret void }
         define void @b() { ret void }\n!nvvm.annotations = !{!0}\n!0 = !{ptr @b, !\"kernel\", i32 1, !\"reqntidy\", i32 3}";
     let text = ptx_with(ir, &options("sm_90", 2));
-    assert_in_order(&text, &[".maxntid 8, 4\n.minnctapersm 2\n.explicitcluster\n.reqnctapercluster 2, 1, 1", ".entry b()\n.reqntid 1, 3"]);
+    assert_in_order(
+        &text,
+        &[".maxntid 8, 4\n.minnctapersm 2\n.explicitcluster\n.reqnctapercluster 2, 1, 1", ".entry b()\n.reqntid 1, 3"],
+    );
 }
 
 #[test]
@@ -85,7 +120,11 @@ fn lines_name_their_files_and_the_calls_that_they_were_inlined_at() {
         !4 = distinct !DISubprogram(name: "g", file: !2, line: 1, unit: !0)
         !5 = !DILocation(line: 10, column: 3, scope: !3)
         !6 = !DILocation(line: 20, column: 5, scope: !4, inlinedAt: !5)"#;
-    let directives = [".loc 1 10 3\n", ".loc 2 20 5, function_name $L__name1, inlined_at 1 10 3\n\tst.volatile", ".loc 1 10 3\n\tret;"];
+    let directives = [
+        ".loc 1 10 3\n",
+        ".loc 2 20 5, function_name $L__name1, inlined_at 1 10 3\n\tst.volatile",
+        ".loc 1 10 3\n\tret;",
+    ];
     let tables = [r#".file 1 "/src/k\042\012\303\274.cu""#, ".file 2 \"/h.cuh\"", "$L__name1:\n\t.b8 103,0"];
     assert_in_order(&ptx_with(ir, &options("sm_90", 2)), &[directives, tables].concat());
     assert!(!ptx_with(ir, &options("sm_70", 2)).contains("inlined_at"));
@@ -94,9 +133,13 @@ fn lines_name_their_files_and_the_calls_that_they_were_inlined_at() {
 #[test]
 fn any_number_of_threads_gives_the_same_text_and_the_same_error() {
     let body: String = (0..200).map(|n| format!("%v{} = mul i64 %v{n}, %v0\n", n + 1)).collect();
-    let function = |n: usize| format!("define i64 @f{n}(i64 %v0) {{\n{body}%r = call i64 @f{}(i64 %v200)\nret i64 %r\n}}\n", n * 7 % 90);
+    let function = |n: usize| {
+        format!("define i64 @f{n}(i64 %v0) {{\n{body}%r = call i64 @f{}(i64 %v200)\nret i64 %r\n}}\n", n * 7 % 90)
+    };
     let good: String = (0..90).map(function).collect();
-    for ir in [good.clone(), good.replace("@f21(i64 %v200)", "@f21(i8 %v200)").replace("@f7(i64 %v200)", "@f7(i8 %v200)")] {
+    for ir in
+        [good.clone(), good.replace("@f21(i64 %v200)", "@f21(i8 %v200)").replace("@f7(i64 %v200)", "@f7(i8 %v200)")]
+    {
         let results = [1, 2, 5].map(|threads| {
             let mut options = options("sm_80", 2);
             options.threads = std::num::NonZeroUsize::new(threads);
@@ -113,9 +156,15 @@ fn what_ptx_cannot_express_is_refused_at_its_place() {
         ("define void @f(ptr %p) {\n%x = load x86_fp80, ptr %p\nret void\n}", "x86_fp80"),
         ("define void @f(ptr addrspace(4) %p) {\nstore i8 0, ptr addrspace(4) %p\nret void\n}", "can't be stored to"),
         ("define i8 @f(ptr addrspace(9) %p) {\n%x = load i8, ptr addrspace(9) %p\nret i8 %x\n}", "no address space 9"),
-        ("define void @f() {\ncall void @llvm.nvvm.nonesuch()\nret void\n}\ndeclare void @llvm.nvvm.nonesuch()", "not an intrinsic"),
+        (
+            "define void @f() {\ncall void @llvm.nvvm.nonesuch()\nret void\n}\ndeclare void @llvm.nvvm.nonesuch()",
+            "not an intrinsic",
+        ),
         ("define ptx_kernel void @k() {\ncall void @k()\nret void\n}", "only be launched"),
-        ("define void @f(ptr %p) {\n%x = atomicrmw add ptr %p, i32 1 monotonic, align 2\nret void\n}", "aligned to its size"),
+        (
+            "define void @f(ptr %p) {\n%x = atomicrmw add ptr %p, i32 1 monotonic, align 2\nret void\n}",
+            "aligned to its size",
+        ),
     ] {
         let message = error(ir);
         assert!(message.starts_with("test.ll:2:") && message.contains(cause), "{message}");

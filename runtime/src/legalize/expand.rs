@@ -10,8 +10,8 @@ type Frame = SmallVec<[Value; 24]>;
 
 impl Legalizer<'_> {
     pub(super) fn expand(&mut self, program: u32, size: u16, key: &Key, args: &[Value]) -> Value {
-        let mut frame = Frame::from_slice(args);
-        frame.resize(size as usize, Value::NONE);
+        let mut frame = Frame::from_elem(Value::NONE, size as usize);
+        frame[..args.len()].copy_from_slice(args);
         let results = self.run(program, key, &mut frame);
         self.bundle(&results)
     }
@@ -26,7 +26,9 @@ impl Legalizer<'_> {
 
     #[inline]
     fn listed(&self, list: Span, frame: &Frame) -> Values {
-        self.tables.locals[list.range()].iter().map(|&local| frame[local as usize]).collect()
+        let mut values = Values::new();
+        self.tables.locals[list.range()].iter().for_each(|&local| values.push(frame[local as usize]));
+        values
     }
 
     fn step(&mut self, step: &Step, key: &Key, frame: &mut Frame) {

@@ -160,8 +160,11 @@ impl Legalizer<'_> {
         };
         let selection = Selection { spelling, types: key.types, is_root, trail: Span::EMPTY };
         let inst = Inst::new(op, Ty::VOID).with_flags(key.flags).with_access(key.access);
-        let results = self.result_types(key);
-        self.place(inst, selection, &operands, &results)
+        match self.tables.results(key.op) {
+            [only] => self.place(inst, selection, &operands, &[Env::of_types(self.tables, &key.types).ty(only.ty)]),
+            [] => self.place(inst, selection, &operands, &[]),
+            _ => self.place(inst, selection, &operands, &self.result_types(key)),
+        }
     }
 
     /// Appends an instruction with a register for each part of each result.
@@ -176,6 +179,10 @@ impl Legalizer<'_> {
             && self.is_legal(ty)
         {
             return self.out.function.push(self.block, Inst { ty, ..inst }, operands);
+        }
+        if results.is_empty() {
+            self.out.function.push(self.block, inst, operands);
+            return Value::NONE;
         }
         let mut registers = SmallVec::new();
         results.iter().for_each(|&ty| self.register_types(ty, &mut registers));
@@ -287,7 +294,14 @@ impl Legalizer<'_> {
     /// Fails if the rules refuse the type.
     #[inline]
     pub fn accepts(&mut self, ty: Ty) -> bool {
-        let Repr::Refused(rule) = self.tables.repr(ty.element()) else { return true };
+        match self.tables.repr(ty.element()) {
+            Repr::Refused(rule) => self.refuse_type(ty, rule),
+            _ => true,
+        }
+    }
+
+    #[cold]
+    fn refuse_type(&mut self, ty: Ty, rule: Option<u32>) -> bool {
         let message = match rule.map(|rule| self.tables.rules[rule as usize].body) {
             Some(Body::Reject(message)) => self.target.env(&Key::new(Op::UNDEF, &[ty.element()]), &()).message(message),
             _ => format!("values of type {ty} are not supported"),

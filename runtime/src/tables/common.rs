@@ -12,11 +12,17 @@ const ELEMENTS: usize = 16;
 /// The type's place among the [`common_types`], or a number past their end.
 #[inline]
 pub fn place(ty: Ty) -> usize {
+    match ty.0.wrapping_sub(Ty::I1.0) as usize {
+        narrower @ ..WIDTHS => OTHERS + narrower,
+        _ if (ty.0 as usize) < OTHERS => ty.0 as usize,
+        _ => rarer_place(ty),
+    }
+}
+
+fn rarer_place(ty: Ty) -> usize {
     let (element, bits) = (ty.element(), ty.element().bits() as usize);
     let power = bits.trailing_zeros() as usize;
     match ty {
-        _ if ty.is_int() && bits <= WIDTHS => OTHERS + bits - 1,
-        Ty(number) if (number as usize) < OTHERS => number as usize,
         _ if ty.is_int() && bits.is_power_of_two() && power < POWERS => OTHERS + WIDTHS + power,
         _ if ty.is_vector() && (element.is_float() || (bits.is_power_of_two() && bits <= 128)) => {
             let column = if element.is_float() { element.0 as usize } else { OTHERS + power };

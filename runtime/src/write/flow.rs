@@ -84,10 +84,10 @@ impl Printer<'_> {
                 let negated = if goes_back(taken) == goes_back(other) { taken == next } else { goes_back(taken) };
                 let (op, first, second) =
                     if negated { (Op::GOTO_UNLESS, other, taken) } else { (Op::GOTO_IF, taken, other) };
-                self.go_by(op, function.arg(last, 0), &[first]);
+                self.go_by(op, function.arg(last, 0), &[first], block);
                 self.go_to(second, next);
             }
-            (Op::SWITCH, targets) => self.go_by(Op::GOTO_TABLE, function.arg(last, 0), targets),
+            (Op::SWITCH, targets) => self.go_by(Op::GOTO_TABLE, function.arg(last, 0), targets, block),
             _ => self.print(Op::DEAD_END, Ty::VOID, |_, _, _| {}),
         }
     }
@@ -98,11 +98,13 @@ impl Printer<'_> {
         }
     }
 
-    fn go_by(&mut self, op: Op, selector: Value, targets: &[Block]) {
+    fn go_by(&mut self, op: Op, selector: Value, targets: &[Block], here: Block) {
         let selector = self.in_register(selector);
         self.print(op, Ty::VOID, |printer, operand, line| {
-            if operand == Some(0) {
-                return printer.spell(selector, line);
+            match operand {
+                Some(0) => return printer.spell(selector, line),
+                Some(2) => return printer.label(here, line),
+                _ => {}
             }
             for (n, &target) in targets.iter().enumerate() {
                 line.extend_from_slice(if n > 0 { b", " } else { b"" });

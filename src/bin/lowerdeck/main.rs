@@ -3,12 +3,18 @@
 mod abi;
 mod compile;
 mod flags;
+mod heap;
 mod output;
 mod rules;
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
+
+// Loading libgcc_s for its unwinder alone would take a tenth of a small kernel's whole run.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
+unsafe extern "C" {}
 
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();

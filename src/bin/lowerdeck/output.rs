@@ -31,6 +31,9 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let create = |temporary: &Path| fs::File::create_new(temporary);
     let mut temporary = tempfile::Builder::new().prefix(".lowerdeck-").make_in(folder, create)?;
+    // With its blocks reserved, ext4 doesn't write the file out during the rename, which would outlast the compilation.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::fs::fallocate(temporary.as_file(), rustix::fs::FallocateFlags::empty(), 0, bytes.len() as u64);
     temporary.write_all(bytes)?;
     if let Some(old) = old {
         temporary.as_file().set_permissions(old.permissions())?;
