@@ -3,7 +3,7 @@
 use std::io;
 
 use lowerdeck_runtime::ir::{Op, Ty};
-use lowerdeck_runtime::tables::{Binary, Body, Expr, ExprId, Match};
+use lowerdeck_runtime::tables::{Binary, Body, Expr, ExprId, Match, Tables};
 
 use super::cases::{Case, conjuncts};
 use super::run::{Frame, Ran, Run, Stop, width_of};
@@ -69,8 +69,24 @@ impl Left {
         left
     }
 
+    /// Local `n`, with a letter for each operand. `named` gets the operands' locals, in the order of their letters.
+    fn spell(&self, tables: &Tables, source: Source, n: usize, named: &mut Vec<usize>) -> String {
+        match source {
+            Source::Operand => {
+                named.extend((!named.contains(&n)).then_some(n));
+                letter(named.iter().take_while(|&&other| other != n).count()).into()
+            }
+            Source::Same(other) => self.spell(tables, Source::Operand, other, named),
+            Source::Result(op, first) => {
+                let args =
+                    (first..first + tables.params(op).len()).map(|n| self.spell(tables, self.sources[n], n, named));
+                format!("{}({})", tables.name(op), args.collect::<Vec<_>>().join(", "))
+            }
+        }
+    }
+
     /// In the order that the input had them.
-    fn args<T: Clone>(&self, locals: &[T], first: usize, count: usize) -> Vec<T> {
+    fn args(&self, locals: &[Term], first: usize, count: usize) -> Vec<Term> {
         let mut args = locals[first..][..count].to_vec();
         if self.swapped.contains(&first) {
             args.swap(0, 1);
@@ -111,8 +127,7 @@ impl Claim {
         let (tables, row, key) = (run.tables, run.tables.rules[rule as usize], case.key);
         let types = run.set.infos[rule as usize].local_types.iter().map(|&ty| width_of(run.env(&key).ty(ty)));
         let (widths, left) = (types.collect::<Ran<Vec<_>>>()?, Left::new(&run, rule));
-        let (mut locals, mut shapes) = (vec![Term::FALSE; widths.len()], vec![String::new(); widths.len()]);
-        let (mut operands, mut constants) = (Vec::new(), Vec::new());
+        let (mut locals, mut constants) = (vec![Term::FALSE; widths.len()], Vec::new());
         for (n, &width) in widths.iter().enumerate().filter(|&(n, _)| matches!(left.sources[n], Source::Operand)) {
             locals[n] = match pinned.iter().find(|pin| pin.0 == n).map(|pin| pin.1).or(demanded(&run, row.guard, n)) {
                 _ if !left.is_constant[n] => run.terms.variable(width),
@@ -123,20 +138,17 @@ impl Claim {
                     run.terms.resize_signed(value, width)
                 }
             };
-            shapes[n] = letter(operands.len()).into();
-            operands.push(locals[n]);
         }
         // An operation's operands come after it, and a name is bound to an operand before it is used again.
         for n in (0..widths.len()).rev() {
             match left.sources[n] {
                 Source::Operand => {}
                 Source::Same(other) if widths[other] != widths[n] => return Ok(None),
-                Source::Same(other) => (locals[n], shapes[n]) = (locals[other], shapes[other].clone()),
+                Source::Same(other) => locals[n] = locals[other],
                 Source::Result(op, first) => {
                     let count = tables.params(op).len();
                     let inner = tables.key(op, |param| Ty::int(widths[first + param]), |_| Ty::int(widths[n]));
                     locals[n] = run.emit(inner, &left.args(&locals, first, count))?[0];
-                    shapes[n] = format!("{}({})", tables.name(op), left.args(&shapes, first, count).join(", "));
                 }
             }
         }
@@ -147,7 +159,9 @@ impl Claim {
         }
 
         let (count, first_garbage) = (tables.params(key.op).len(), run.terms.next());
-        let shape = format!("{}({})", tables.name(key.op), left.args(&shapes, 0, count).join(", "));
+        let mut named = Vec::new();
+        let shape = left.spell(tables, Source::Result(key.op, 0), 0, &mut named);
+        let operands = named.into_iter().map(|n| frame.locals[n]).collect();
         run.made_garbage = false;
         let wanted = run.meaning(key, &left.args(&frame.locals, 0, count))?;
         let has_garbage = run.made_garbage;
@@ -190,12 +204,12 @@ impl Claim {
 
     /// Whether it multiplies or divides, and takes its one constant operand apart bit by bit.
     pub fn counts_bits_of_constant(&self) -> bool {
-        self.constants.len() == 1 && self.counts_bits && self.terms.has_product(self.fault)
+        self.constants.len() == 1 && self.counts_bits && self.terms.widest_product(self.fault).is_some()
     }
 
     pub fn decide(&mut self, session: &mut Session) -> io::Result<Outcome> {
         // Garbage hides that two products have the same factors, so it pays to show first that there is none.
-        if self.spoiled != Term::FALSE && self.terms.has_product(self.fault) {
+        if self.spoiled != Term::FALSE && self.terms.widest_product(self.fault).is_some() {
             let ever = self.terms.and(self.applies, self.spoiled);
             if solve::is_plainly_impossible(&mut self.terms, ever, session)? {
                 let clean = self.terms.not(self.spoiled);

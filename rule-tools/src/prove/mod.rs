@@ -19,7 +19,7 @@ use lowerdeck_runtime::ir::{Op, Ty};
 use lowerdeck_runtime::tables::{Effect, SlotKind, Tables};
 
 use crate::solve::{self, Outcome, Session, Solver};
-use crate::terms::{Function, Term, Terms};
+use crate::terms::{Function, Term, Terms, sample};
 use cases::Case;
 use claim::Claim;
 pub use report::{Report, Verdict};
@@ -31,6 +31,8 @@ const STACK_BYTES: usize = 256 << 20;
 const TRIES: u32 = 8;
 /// Where a rule can't be proved for every constant, it is for the powers of two, these, and their negatives.
 const CONSTANTS: [i64; 14] = [0, 3, 5, 6, 7, 10, 14, 25, 100, 641, 1000, 32767, 1_000_000_007, i64::MAX];
+/// So many others are only tried on some values.
+const RANDOM_CONSTANTS: u32 = 1000;
 
 /// A rule set that was compiled with its meanings.
 #[derive(Clone, Copy)]
@@ -124,6 +126,7 @@ impl Prover<'_> {
             Ok(verdict) => verdict,
             Err(Failure::Solver(error)) => return Err(error),
             Err(Failure::Stop(Stop::NotIntegers)) => Verdict::Outside("floats and vectors"),
+            Err(Failure::Stop(Stop::Unreachable)) => Verdict::Wrong("it emits what is ill typed".into()),
             Err(Failure::Stop(Stop::NoMeaning(name))) => Verdict::Unproved(format!("`{name}` has no stated meaning")),
             Err(Failure::Stop(Stop::NeedsConstants)) => Verdict::Unproved("its constants are beyond the prover".into()),
             Err(Failure::Stop(Stop::Malformed(fault))) => Verdict::Wrong(fault),
@@ -151,7 +154,8 @@ impl Prover<'_> {
         let reached = proved.iter().copied().rfind(|&width| stuck_at.is_none_or(|stuck| width < stuck));
         let constants = if is_sampled { ", for some constants" } else { "" };
         Ok(match (reached, stuck_at) {
-            (None, None) => Verdict::Outside("floats and vectors"),
+            (None, None) if cases.is_empty() => Verdict::Outside("floats and vectors"),
+            (None, None) => Verdict::Unproved("it applies to none of the integers that were tried".into()),
             (None, Some(width)) => Verdict::Unproved(format!("the solver gave up at {width} bits")),
             (Some(_), None) if !is_sampled => Verdict::Proved,
             (Some(width), _) => Verdict::Bounded(format!("to {width} bits{constants}")),
@@ -173,7 +177,7 @@ impl Prover<'_> {
 
     fn prove_case(&self, rule: u32, case: &Case, mut session: Option<&mut Session>) -> Result<Progress, Failure> {
         let mut whole = match self.claim(rule, case, &[]) {
-            Ok(None) => return Ok(Progress::Empty),
+            Ok(None) | Err(Stop::Unreachable) => return Ok(Progress::Empty),
             Ok(Some(mut claim)) if !claim.counts_bits_of_constant() => return settle(&mut claim, session),
             Err(Stop::NeedsConstants) => None,
             other => other.map_err(Failure::Stop)?,
@@ -186,6 +190,15 @@ impl Prover<'_> {
             (0..width).map(|n| 1 << n).chain(others).map(|it| Ty::int(width).signed(it as u64)).collect();
         values.sort_unstable();
         values.dedup();
+        let mut random = fastrand::Rng::with_seed(0);
+        for _ in (0..RANDOM_CONSTANTS).filter(|_| whole.is_none()) {
+            let value = Ty::int(width).signed(sample(&mut random, width).iter_u64_digits().sum());
+            if let Some(mut claim) = self.claim(rule, case, &[(local, value)]).map_err(Failure::Stop)?
+                && let wrong @ Progress::Wrong(_) = settle(&mut claim, None)?
+            {
+                return Ok(wrong);
+            }
+        }
         let mut progress = Progress::Empty;
         for value in values {
             if let Some(mut claim) = self.claim(rule, case, &[(local, value)]).map_err(Failure::Stop)? {

@@ -15,6 +15,8 @@ pub enum Stop {
     /// It computes with a constant operand in a way that only numbers allow.
     NeedsConstants,
     NotIntegers,
+    /// It emits what is ill typed, so the checker has made sure that this case never comes up.
+    Unreachable,
     NoMeaning(String),
     /// It is wrong whatever the values.
     Malformed(String),
@@ -56,7 +58,11 @@ pub struct Run<'r> {
 }
 
 pub fn width_of(ty: Ty) -> Ran<u32> {
-    if ty.is_int() { Ok(ty.bits()) } else { Err(Stop::NotIntegers) }
+    match ty {
+        Ty::VOID => Err(Stop::Malformed("a value has no bits".into())),
+        _ if ty.is_int() => Ok(ty.bits()),
+        _ => Err(Stop::NotIntegers),
+    }
 }
 
 impl<'r> Run<'r> {
@@ -199,6 +205,9 @@ impl<'r> Run<'r> {
                 let types = types.map(|ty| if ty == ExprId::FALSE { Ty::VOID } else { self.env(&frame.key).ty(ty) });
                 let key =
                     Key { flags: if keeps_flags { frame.key.flags } else { Flags::empty() }, ..Key::new(op, &types) };
+                if self.depth == 0 && !self.env(&key).holds(self.tables.op(op).valid) {
+                    return Err(Stop::Unreachable);
+                }
                 let args = self.listed(args, frame);
                 (to, if self.depth == 0 { self.emit(key, &args)? } else { self.meaning(key, &args)? })
             }

@@ -14,7 +14,9 @@ fn parse_type(text: &str) -> Option<Ty> {
     let scalar = |text: &str| {
         let floats = ["f16", "bf16", "f32", "f64", "f80", "f128", "ppc_f128"].into_iter().zip(Ty::FLOATS);
         let float = floats.into_iter().find(|&(name, ty)| name == text || ty.to_string() == text).map(|it| it.1);
-        float.or(text.strip_prefix('i')?.parse().ok().filter(|bits| (1..=Ty::MAX_BITS).contains(bits)).map(Ty::int))
+        float.or_else(|| {
+            text.strip_prefix('i')?.parse().ok().filter(|bits| (1..=Ty::MAX_BITS).contains(bits)).map(Ty::int)
+        })
     };
     let long = text.strip_prefix('<').and_then(|rest| rest.strip_suffix('>')?.split_once('x'));
     let short = || text.strip_prefix('v').and_then(|rest| rest.split_at_checked(rest.find(char::is_alphabetic)?));
@@ -48,8 +50,7 @@ impl View<'_> {
             let at = crate::place(self.sources, self.set.operations[named[0].index()].at);
             format!("`{name}` doesn't take these types; it is declared at {at}")
         })?;
-        let mut chain =
-            Chain { view: self, seen: FxHashSet::default(), text: format!("With {}:\n\n", self.settings_text()) };
+        let mut chain = Chain { view: self, seen: FxHashSet::default(), text: self.heading() };
         chain.operation(key, Vec::new(), 0);
         Ok(chain.text)
     }

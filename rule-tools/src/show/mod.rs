@@ -69,6 +69,10 @@ impl<'v> View<'v> {
             .join(" ")
     }
 
+    fn heading(&self) -> String {
+        if self.set.settings.is_empty() { String::new() } else { format!("With {}:\n\n", self.settings_text()) }
+    }
+
     /// A well-typed case whose first type variables are these. A second integer is rather 32 bits wide than 64.
     fn complete(&self, op: Op, given: &[Ty]) -> Option<Key> {
         let variables = &self.set.operations[op.index()].variables;

@@ -82,7 +82,7 @@ impl View<'_> {
         let (rows, names) = (self.rows(&columns), columns.iter().map(|&ty| short(ty)).collect::<Vec<_>>());
         let margin = rows.iter().map(|row| row.0.len()).max().unwrap_or(0);
         let legend: Vec<_> = Self::actions_among(&rows).map(|action| format!("{} {action}", &action[..1])).collect();
-        let mut text = format!("With {}:\n{}, . no such case\n\n", self.settings_text(), legend.join(", "));
+        let mut text = format!("{}{}, . no such case\n", self.heading(), legend.join(", "));
         let _ = writeln!(text, "{:margin$} {}", "", names.join(" "));
         for (name, cells) in rows {
             let letters = cells.iter().map(|cell| cell.as_ref().map_or(".", |cell| &cell.action[..1]));

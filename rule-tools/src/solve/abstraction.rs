@@ -3,7 +3,7 @@
 use crate::terms::Function::{self, *};
 use crate::terms::{Node, Term, Terms};
 
-/// An equivalent fault with the first shift's amounts taken one by one, if nearly all of those then vanish.
+/// An equivalent fault with the values behind the first shift's amount taken one by one, if nearly all of those then vanish.
 pub fn by_shift_amount(terms: &mut Terms, fault: Term) -> Option<Term> {
     let order = terms.below(fault);
     let shifts = order.iter().filter_map(|&term| match terms.node(term) {
@@ -12,13 +12,20 @@ pub fn by_shift_amount(terms: &mut Terms, fault: Term) -> Option<Term> {
     });
     let shifts: Vec<_> = shifts.collect();
     let widest = shifts.iter().map(|&amount| terms.width(amount)).max()?;
-    // An amount that is made of others is settled by the earliest of them.
-    let is_source = |&term: &Term| match terms.node(term) {
-        Node::Slice(whole, _) => matches!(terms.node(whole), Node::Variable(_)),
-        node => matches!(node, Node::Variable(_) | Node::Apply(Urem, ..)),
-    };
-    let first = *shifts.first()?;
-    let amount = terms.below(first).into_iter().rfind(is_source)?;
+    let sources = std::iter::successors(shifts.first().copied(), |&term| match terms.node(term) {
+        Node::Slice(whole, _) if matches!(terms.node(whole), Node::Variable(_)) => None,
+        Node::Concat(_, low) => Some(low),
+        node => node.children().find(|&child| terms.value(child).is_none()),
+    });
+    let is_plain =
+        |&term: &Term| matches!(terms.node(term), Node::Variable(_) | Node::Slice(..) | Node::Apply(Urem, ..));
+    let sources: Vec<_> = sources.filter(is_plain).take(2).collect();
+    sources.into_iter().find_map(|amount| by_value(terms, &order, amount, widest))
+}
+
+/// `order` ends with the fault. Values above `widest` stay together.
+fn by_value(terms: &mut Terms, order: &[Term], amount: Term, widest: u32) -> Option<Term> {
+    let fault = *order.last()?;
     let (width, (whole, from)) = (
         terms.width(amount),
         if let Node::Slice(whole, from) = terms.node(amount) { (whole, from) } else { (amount, 0) },
@@ -38,7 +45,7 @@ pub fn by_shift_amount(terms: &mut Terms, fault: Term) -> Option<Term> {
             let above = terms.slice(whole, from + width, terms.width(whole) - from - width);
             known = terms.concat(above, known);
         }
-        let branch = terms.rebuild(&order, |_, old, new| if old == whole { known } else { new });
+        let branch = terms.rebuild(order, |_, old, new| if old == whole { known } else { new });
         survivors += u32::from(branch != Term::FALSE);
         if survivors > 3 {
             return None;

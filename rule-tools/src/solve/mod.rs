@@ -16,8 +16,13 @@ use process::Answer;
 pub use process::{Session, Solver};
 
 /// In z3's steps, of which it takes some millions a second.
-const EFFORT: u32 = 4_000_000;
+const EFFORT: u32 = 30_000_000;
+/// More hardly ever helps with real multipliers.
+const PRODUCT_EFFORT: u32 = 4_000_000;
 const INTEGER_EFFORT: u32 = 200_000;
+
+/// A fault with a wider one is not worth asking about.
+const WIDEST_PRODUCT: u32 = 512;
 
 /// The variables' values.
 pub type Model = FxHashMap<Term, BigUint>;
@@ -53,20 +58,24 @@ pub fn decide(terms: &mut Terms, fault: Term, session: &mut Session) -> io::Resu
     if let Some(model) = search(terms, fault, 6) {
         return Ok(Outcome::Found(model));
     }
+    if terms.widest_product(fault) > Some(WIDEST_PRODUCT) {
+        return Ok(Outcome::Unknown);
+    }
     let fault = abstraction::by_shift_amount(terms, fault).unwrap_or(fault);
     let is_hard = |&term: &Term| matches!(terms.node(term), Node::Apply(it, ..) if it.is_shift() || it.is_product());
     if (fault == Term::FALSE || terms.below(fault).iter().any(is_hard)) && is_plainly_impossible(terms, fault, session)?
     {
         return Ok(Outcome::Impossible);
     }
-    if terms.has_product(fault)
+    if terms.widest_product(fault).is_some()
         && let Some(question) = integers::question(terms, fault)
         && let Answer::Unsatisfiable = session.ask(&question, INTEGER_EFFORT, &[])?
     {
         return Ok(Outcome::Impossible);
     }
     let (question, names) = bits(terms, fault);
-    Ok(match session.ask(&question, EFFORT, &names)? {
+    let effort = if terms.widest_product(fault).is_some() { PRODUCT_EFFORT } else { EFFORT };
+    Ok(match session.ask(&question, effort, &names)? {
         Answer::Unsatisfiable => Outcome::Impossible,
         Answer::Satisfiable(values) => {
             Outcome::Found(variables(terms, &terms.below(fault)).into_iter().zip(values).collect())

@@ -283,8 +283,10 @@ impl Terms {
         all
     }
 
-    pub fn has_product(&self, root: Term) -> bool {
-        self.below(root).into_iter().any(|term| matches!(self.node(term), Node::Apply(it, ..) if it.is_product()))
+    /// The width of its widest product, quotient or remainder.
+    pub fn widest_product(&self, root: Term) -> Option<u32> {
+        let is_product = |&term: &Term| matches!(self.node(term), Node::Apply(function, ..) if function.is_product());
+        self.below(root).into_iter().filter(is_product).map(|term| self.width(term)).max()
     }
 
     /// Makes the terms of a list from [`below`](Self::below) again, and gives the last. `replace` sees each old term

@@ -70,7 +70,7 @@ pub fn run(words: &[OsString]) -> Result<(), String> {
     let set = compile(&root, &mut sources)
         .map_err(|problems| problems.iter().map(|problem| problem.render(&sources)).collect::<Vec<_>>().join("\n\n"))?;
     match command {
-        "check" => print(&format!("{} rules from {} files: no faults\n", set.infos.len(), sources.files.len())),
+        "check" => print(&format!("no faults in {} rules\n", set.infos.len())),
         "prove" => prove(&set, &sources, &arguments),
         "dump" => print(&prettyplease::unparse(&syn::parse2(generate(&set, &sources)).map_err(error)?)),
         _ => print(&show(&set, &sources, &arguments).map_err(error)?),

@@ -296,15 +296,15 @@ fn conditions_by_op(set: &RuleSet) -> Vec<Vec<ExprId>> {
     let inherited = |op: Op| {
         let (mut reached, mut pending) = (BTreeSet::from([op]), vec![op]);
         while let Some(next) = pending.pop() {
-            pending.extend(passes_to[next.index()].iter().filter(|&&op| reached.insert(op)));
+            // An operation that must be total is checked on all of its own cases anyway.
+            let partial = passes_to[next.index()].iter().filter(|other| !set.operations[other.index()].is_total);
+            pending.extend(partial.filter(|&&op| reached.insert(op)));
         }
         let on_attributes = |&&id: &&ExprId| {
             let inputs = set.exprs.inputs(id);
             inputs.contains(crate::exprs::Inputs::ATTRIBUTES) && !inputs.contains(crate::exprs::Inputs::VALUES)
         };
-        // An operation that must be total is checked on all of its own cases anyway.
-        let partial = reached.iter().filter(|other| !set.operations[other.index()].is_total);
-        let others = partial.flat_map(|other| own[other.index()].iter().filter(on_attributes));
+        let others = reached.iter().flat_map(|other| own[other.index()].iter().filter(on_attributes));
         own[op.index()].iter().chain(others).copied().collect::<BTreeSet<_>>().into_iter().collect()
     };
     set.all_ops().map(inherited).collect()

@@ -91,13 +91,18 @@ fn passed_on(set: &RuleSet, cases: &Cases, case: &Case) -> Option<u32> {
         });
         mask
     };
+    let inherited = |id: ExprId| {
+        let with =
+            |access| Case { key: case.key.with_access(Access(access)), values: case.values.clone() }.eval(&tables, id);
+        if set.exprs.inputs(id).contains(Inputs::SETTINGS) { !0 } else { (with(0) ^ with(!0)) as u32 }
+    };
     let rules = set.operations[case.key.op.index()].rules.iter().map(|&id| &set.rules[id as usize]);
     let mut passed = None;
     for rule in rules.filter(|rule| case.holds(&tables, rule.guard)) {
         let of_step = |step: Step| match step {
-            Step::Emit { op, access, types, .. } if access != ExprId::FALSE => {
-                types.into_iter().fold(kept(op) | mentioned(access), |mask, ty| mask | mentioned(ty))
-            }
+            Step::Emit { op, access, types, .. } if access != ExprId::FALSE => types
+                .into_iter()
+                .fold(kept(op) & inherited(access) | mentioned(access), |mask, ty| mask | mentioned(ty)),
             _ => crate::step_expressions(step).fold(0, |mask, id| mask | mentioned(id)),
         };
         let mask = match rule.body {

@@ -1,0 +1,161 @@
+//! Small changes to the compiled rules. The prover must reject each one that changes a result.
+
+use lowerdeck_rule_compiler::{Role, RuleKind};
+use lowerdeck_rule_tools::{Prover, Verdict, place};
+use lowerdeck_runtime::tables::{Binary, Body, Expr, ExprId, Hole, Op, Piece, Span, Step, Tables};
+
+use crate::{SHIPPED, solver};
+
+/// A change to a step or to a piece of a template, by its place in the tables.
+#[derive(Clone, Debug)]
+enum Mutation {
+    SwapArguments(usize),
+    Replace(usize, Op),
+    IncrementConstant(usize),
+    Respell(usize, String),
+    SwapHoles(usize, usize),
+    IncrementNumber(usize),
+}
+
+/// The operation of the other signedness, and an extension with no promise about its high bits.
+fn relatives(tables: &Tables, op: Op) -> Vec<Op> {
+    let name = tables.name(op);
+    let names = match name {
+        "zext" | "sext" => vec!["anyext".into(), if name == "zext" { "sext" } else { "zext" }.into()],
+        _ => [
+            ("u", "s"),
+            ("s", "u"),
+            ("lshr", "ashr"),
+            ("ashr", "lshr"),
+            ("mulhu", "mulhs"),
+            ("mulhs", "mulhu"),
+            ("zero_", "sign_"),
+            ("sign_", "zero_"),
+            ("assume_z", "assume_s"),
+            ("assume_s", "assume_z"),
+        ]
+        .iter()
+        .filter_map(|(from, to)| Some(format!("{to}{}", name.strip_prefix(from)?)))
+        .collect::<Vec<String>>(),
+    };
+    let is_declared = |op: &Op| SHIPPED.set.operations[op.index()].role == Role::Declared;
+    SHIPPED.set.all_ops().filter(is_declared).filter(|&op| names.iter().any(|name| name == tables.name(op))).collect()
+}
+
+fn in_program(tables: &Tables, program: u32) -> Vec<Mutation> {
+    let in_step = |n: usize| match tables.steps[n] {
+        Step::Constant { .. } => vec![Mutation::IncrementConstant(n)],
+        Step::Emit { op, args, .. } => {
+            let swap = (args.len > 1 && !tables.op(op).commutative).then_some(Mutation::SwapArguments(n));
+            relatives(tables, op).into_iter().map(|op| Mutation::Replace(n, op)).chain(swap).collect()
+        }
+        Step::When { then, otherwise, .. } | Step::If { then, otherwise, .. } => {
+            [in_program(tables, then), in_program(tables, otherwise)].concat()
+        }
+        Step::Loop { body, .. } => in_program(tables, body),
+        Step::Float { .. } => Vec::new(),
+    };
+    tables.programs[program as usize].steps.range().flat_map(in_step).collect()
+}
+
+fn in_template(tables: &Tables, pieces: Span) -> Vec<Mutation> {
+    let mut mutations = Vec::new();
+    for (n, piece) in pieces.range().map(|n| (n, tables.pieces[n])) {
+        let text = tables.str(piece.text);
+        let flips =
+            [(".u", ".s"), (".s", ".u"), (".cc", ""), (".l.", ".r.")].into_iter().filter(|flip| text.contains(flip.0));
+        mutations.extend(flips.map(|(from, to)| Mutation::Respell(n, text.replacen(from, to, 1))));
+        mutations.extend(
+            matches!(piece.hole, Hole::Number(_) if text.ends_with(' ')).then_some(Mutation::IncrementNumber(n)),
+        );
+    }
+    let is_operand = |&n: &usize| matches!(tables.pieces[n].hole, Hole::Operands { .. } | Hole::Part { .. });
+    let operands: Vec<_> = pieces.range().filter(is_operand).collect();
+    mutations.extend(operands.windows(2).map(|pair| Mutation::SwapHoles(pair[0], pair[1])));
+    mutations
+}
+
+fn with_mutant<T>(tables: Tables, mutation: &Mutation, judge: impl FnOnce(Tables) -> T) -> T {
+    let (mut text, mut exprs) = (tables.text.to_owned(), tables.exprs.to_vec());
+    let (mut steps, mut locals, mut pieces) = (tables.steps.to_vec(), tables.locals.to_vec(), tables.pieces.to_vec());
+    let mut increment = |id: &mut ExprId| {
+        exprs.push(Expr::Binary(Binary::Add, *id, ExprId::TRUE));
+        *id = ExprId(exprs.len() as u32 - 1);
+    };
+    match *mutation {
+        Mutation::SwapArguments(n) | Mutation::Replace(n, _) | Mutation::IncrementConstant(n) => {
+            match (&mut steps[n], mutation) {
+                (Step::Constant { value, .. }, _) => increment(value),
+                (Step::Emit { op, .. }, Mutation::Replace(_, other)) => *op = *other,
+                (Step::Emit { args, .. }, _) => {
+                    *args = Span::append(&mut locals, &tables.locals[args.range()]);
+                    let end = locals.len();
+                    locals.swap(end - 2, end - 1);
+                }
+                _ => unreachable!(),
+            }
+        }
+        Mutation::Respell(n, ref new) => {
+            pieces[n].text = Span { start: text.len() as u32, len: new.len() as u32 };
+            text += new;
+        }
+        Mutation::SwapHoles(m, n) => (pieces[m].hole, pieces[n].hole) = (pieces[n].hole, pieces[m].hole),
+        Mutation::IncrementNumber(n) => {
+            let Piece { hole: Hole::Number(id), .. } = &mut pieces[n] else { unreachable!() };
+            increment(id);
+        }
+    }
+    judge(Tables { text: &text, exprs: &exprs, steps: &steps, locals: &locals, pieces: &pieces, ..tables })
+}
+
+/// A mutant that the prover lets pass must be equivalent. That is judged by running it on numbers, which takes no
+/// solver and none of the prover's reasoning.
+fn judge_mutants(most: usize) {
+    let Some(solver) = solver() else { return };
+    let (set, tables) = (&SHIPPED.set, SHIPPED.set.tables());
+    let original = Prover { set, tables, solver: &solver };
+    let of_rule = |rule: u32| match tables.rules[rule as usize].body {
+        Body::Expand { program, .. } => in_program(&tables, program),
+        Body::Select(template) => in_template(&tables, template.pieces),
+        _ => Vec::new(),
+    };
+    let rules = original.rules().into_iter().filter(|&rule| set.infos[rule as usize].kind != RuleKind::Row);
+    let mut mutants: Vec<_> = rules.flat_map(|rule| of_rule(rule).into_iter().map(move |it| (rule, it))).collect();
+    fastrand::Rng::with_seed(1).shuffle(&mut mutants);
+
+    let (mut rejected, mut confirmed, mut equivalent) = (0, 0, 0);
+    for (rule, mutation) in mutants {
+        if rejected + equivalent == most {
+            break;
+        }
+        with_mutant(tables, &mutation, |tables| {
+            let prover = Prover { tables, ..original };
+            match prover.prove(&[rule], &|_, _| {}).unwrap().verdicts.into_values().next().unwrap() {
+                Verdict::Outside(_) | Verdict::Unproved(_) => {}
+                Verdict::Wrong(_) => {
+                    rejected += 1;
+                    confirmed += usize::from(prover.fails_on_numbers(rule, 300));
+                }
+                verdict => {
+                    let at = place(&SHIPPED.sources, set.infos[rule as usize].at);
+                    assert!(!prover.fails_on_numbers(rule, 3000), "{at} with {mutation:?} is wrong, but {verdict:?}");
+                    eprintln!("equivalent: {at} with {mutation:?}");
+                    equivalent += 1;
+                }
+            }
+        });
+    }
+    eprintln!("{rejected} mutants rejected, of which numbers alone show {confirmed}; {equivalent} equivalent");
+    assert!(rejected > 3 * equivalent && 2 * confirmed > rejected);
+}
+
+#[test]
+fn a_sample_of_the_mutants_is_rejected() {
+    judge_mutants(100);
+}
+
+#[test]
+#[ignore = "takes some minutes"]
+fn every_mutant_is_rejected() {
+    judge_mutants(usize::MAX);
+}

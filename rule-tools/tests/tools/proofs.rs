@@ -1,0 +1,87 @@
+//! What the prover says of rules that are right, wrong or out of its reach.
+
+use lowerdeck_rule_tools::{Prover, Solver, Verdict};
+
+use crate::{Rules, SHIPPED, solver};
+
+/// Each rule, and a part of the verdict on it.
+const ADDED: &[(&str, &str)] = &[
+    ("fold sub(add(x: i32, y), y) => x", "Proved"),
+    ("fold mul(x: i64, imm k) where k == 3 => add(shl(x, 1), x)", "Proved"),
+    ("fold slt(x: i32, 0) where x.zeros >> 31 == -1 >> 31 => 0", "Proved"),
+    ("fold ult(add(x: i32, 1), x) where x.sign_bits > 0 => eq(x, -1)", "Proved"),
+    ("fold ashr(x: i32, imm n) where exact && n == 31 => sext(ne(x, 0))", "Proved"),
+    (
+        r#"fold umax(x: i32, y) => "{\n.reg .pred %q; setp.lt.u32 %q, $x, $y; mov.b32 $d, $x; @%q mov.b32 $d, $y; }""#,
+        "Proved",
+    ),
+    // Wrong for one value in four billion.
+    (
+        "fold eq(xor(x: i32, 0x1234567), 0x7654321) => 0",
+        "with a = 0x6460646, b = 0x1234567, c = 0x7654321, eq(xor(a, b), c) is 0x1, but the rule gives 0x0",
+    ),
+    ("fold ashr(x: i32, imm n) where n == 31 => sext(ne(x, 0))", "Wrong"),
+    ("fold slt(x: i32, 0) where x.sign_bits > 1 => 0", "Wrong"),
+    ("fold umin(x: i24, y) => narrow(umin(widen(x), widen(y)))", "for umin(i24, i24) -> i24: with"),
+    ("fold xor(x: i32, imm k) where k == 0 => or(x, lshr(0: i32, 32))", "Wrong"),
+    ("fold mul(x: i32, 0) => mul(udiv(0, x), 0)", "does something undefined"),
+    ("fold sdiv(x: i64, imm k) where k > 1 && is_power(k) => ashr(x, trailing_zeros(k))", "Wrong"),
+    ("fold add(x: i32, y) => assume_zext[from: i31](add(x, y))", "assumes high bits"),
+    (r#"fold add(a: i128, b) => "add.s64 $d.0, $a.0, $b.0; addc.s64 $d.1, $a.1, $b.1;""#, "Wrong"),
+    (r#"fold add(a: i32, b) => "add.s64""#, "`add.s64` takes values of [64, 64] bits, not [32, 32]"),
+    (r#"fold add(a: i32, b) => "vadd.u32.u32.u32""#, "Unproved(\"`vadd.u32.u32.u32` has no stated meaning"),
+    ("fold fadd(a: f32, b) => fadd(b, a)", "Outside"),
+];
+
+#[test]
+fn each_added_rule_gets_its_verdict() {
+    let Some(solver) = solver() else { return };
+    let lines: Vec<_> = ADDED.iter().map(|entry| entry.0).collect();
+    let Rules { set, sources } = Rules::edited("nvptx.rules", |text| format!("{text}\n{}", lines.join("\n"))).unwrap();
+    let prover = Prover { set: &set, tables: set.tables(), solver: &solver };
+    let rules: Vec<_> = prover.rules().into_iter().filter(|&rule| set.infos[rule as usize].at.file == 0).collect();
+    let report = prover.prove(&rules, &|_, _| {}).unwrap();
+    assert_eq!(report.verdicts.len(), ADDED.len());
+    for (verdict, (rule, wanted)) in report.verdicts.values().zip(ADDED) {
+        assert!(format!("{verdict:?}").contains(wanted), "{rule}\n{verdict:?}");
+    }
+    assert!(!report.is_sound());
+    assert!(report.render(&sources, false).ends_with("\n6 proved, 0 bounded, 2 tested only, 10 wrong\n"));
+}
+
+#[test]
+fn a_second_proof_needs_no_solver() {
+    let Some(solver) = solver() else { return };
+    let set = &SHIPPED.set;
+    let prover = Prover { set, tables: set.tables(), solver: &solver };
+    let is_signed_min = |&rule: &u32| set.operations[set.infos[rule as usize].op.index()].name == "smin";
+    let rules: Vec<_> = prover.rules().into_iter().filter(is_signed_min).take(1).collect();
+    let verdicts = |solver| Prover { solver, ..prover }.prove(&rules, &|_, _| {}).map(|report| report.verdicts);
+    let first = verdicts(&solver).unwrap();
+    assert_eq!(first.values().collect::<Vec<_>>(), [&Verdict::Proved]);
+
+    let [warm, cold] = [&solver.cache(), "not a cache"].map(|cache| Solver::new("no-such-solver".as_ref(), cache));
+    assert_eq!(verdicts(&warm).unwrap(), first);
+    assert!(verdicts(&cold).unwrap_err().to_string().starts_with("can't run the solver, no-such-solver"));
+}
+
+#[test]
+fn a_slot_that_is_too_narrow_is_wrong() {
+    let Some(solver) = solver() else { return };
+    let Rules { set, .. } =
+        Rules::edited("parameters.rules", |text| text.replace("{name}\", i32", "{name}\", i16")).unwrap();
+    let prover = Prover { set: &set, tables: set.tables(), solver: &solver };
+    let rules: Vec<_> = prover
+        .rules()
+        .into_iter()
+        .filter(|&rule| set.tables().name(set.infos[rule as usize].op) == "parameter")
+        .collect();
+    let verdicts: Vec<_> = prover.prove(&rules, &|_, _| {}).unwrap().verdicts.into_values().collect();
+    assert_eq!(verdicts[..2], [Verdict::Wrong("the bytes of i17 don't fit in a slot of i16".into()), Verdict::Proved]);
+}
+
+#[test]
+fn a_meaning_is_stated_once() {
+    let faults = Rules::edited("nvptx.rules", |text| format!("{text}\nmeaning add(a, b) => a")).err().unwrap();
+    assert!(faults.contains("`add` has two meanings"), "{faults}");
+}

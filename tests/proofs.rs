@@ -1,0 +1,56 @@
+//! `lowerdeck rules`, as a user runs it.
+
+use std::process::Command;
+
+const MACHINE: &str = r#"registers word "r" ".word"
+type i32 in word immediate
+type any reject "this machine has only i32"
+op sub (a: T, b: T) -> T  for T: legal  total
+primitive bvsub (a: T, b: T) -> T  for T: int
+meaning sub(a, b) => bvsub(a, b)
+instruction minus (a: i32, b: i32) -> i32 => sub(a, b)
+"#;
+
+/// Runs the command in a folder whose rules are the machine and one more line. Gives what it printed.
+fn rules(line: &str, arguments: &str) -> Result<String, String> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("nvptx.rules"), format!("{MACHINE}{line}")).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_lowerdeck"));
+    let output = command.current_dir(&folder).arg("rules").args(arguments.split(' ')).output().unwrap();
+    let [out, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    if output.status.success() { Ok(out) } else { Err(errors) }
+}
+
+const RIGHT: &str = r#"select sub(a, b) => "minus""#;
+
+#[test]
+fn check_reports_a_hole_until_it_is_filled() {
+    assert!(rules("", "check .").unwrap_err().starts_with("nvptx.rules:2:1: no rule for sub(i32, i32) -> i32"));
+    assert_eq!(rules(RIGHT, "check .").unwrap(), "no faults in 3 rules\n");
+    assert!(rules("", "check absent").unwrap_err().starts_with("can't read absent"));
+}
+
+#[test]
+fn prove_ends_with_the_counts_and_fails_on_a_wrong_rule() {
+    assert!(rules(RIGHT, "prove . --cache answers").unwrap().ends_with("\n1 proved, 0 bounded, 0 tested only\n"));
+    let errors = rules(r#"select sub(a, b) => "minus $d, $b, $a;""#, "prove . --cache answers").unwrap_err();
+    assert!(
+        errors.starts_with("nvptx.rules:8:1: this rule is wrong: for sub(i32, i32) -> i32: with a = 0x"),
+        "{errors}"
+    );
+    assert!(errors.ends_with("\n0 proved, 0 bounded, 0 tested only, 1 wrong\n"));
+}
+
+#[test]
+fn a_folder_can_be_tabulated_explained_and_dumped() {
+    assert!(rules(RIGHT, "table .").unwrap().ends_with("\n    i32\nsub  L\n"));
+    assert!(rules(RIGHT, "explain sub --rules .").unwrap().ends_with("  > minus $d, $0, $1;\n"));
+    assert!(rules(RIGHT, "dump nvptx.rules").unwrap().contains("\npub static TABLES"));
+}
+
+#[test]
+fn the_built_in_rules_follow_the_gpu() {
+    assert!(rules("", "explain add v2i16 -mcpu=sm_90a").unwrap().contains("> add.s16x2"));
+    assert!(rules("", "table -mcpu=sm_1").unwrap_err().contains("`sm_1` is not a GPU"));
+    assert!(rules("", "tabel").unwrap_err().contains("see `lowerdeck rules --help`"));
+}
