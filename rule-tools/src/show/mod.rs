@@ -8,7 +8,8 @@ use lowerdeck_runtime::ir::{Access, Flags, Op, Ty};
 use lowerdeck_runtime::tables::{Env, Key, MAX_SETTINGS, MAX_TYPES, Repr, Tables, Target};
 
 /// Where a question leaves a type open, it is the first of these that fits.
-const USUAL_TYPES: [Ty; 8] = [Ty::I64, Ty::I32, Ty::F32, Ty::F64, Ty::F16, Ty::I16, Ty::I1, Ty::I128];
+const USUAL_TYPES: [Ty; 10] =
+    [Ty::I64, Ty::I32, Ty::F32, Ty::F64, Ty::F16, Ty::I16, Ty::I1, Ty::I128, Ty::F128, Ty::int(512)];
 
 /// A rule set on one target, with the attributes of the instructions that are asked about.
 pub struct View<'v> {
