@@ -105,3 +105,15 @@ fn only_what_is_pure_is_merged() {
     };
     assert_eq!([twice("laneid"), twice("smid"), twice("clock")], [1, 2, 2]);
 }
+
+#[test]
+fn a_texture_variable_gives_a_handle() {
+    let body = "%handle = call i64 @llvm.nvvm.texsurf.handle.internal.p1(ptr addrspace(1) @image)
+        %width = call i32 @llvm.nvvm.txq.width(i64 %handle)
+        store i32 %width, ptr %p";
+    let variable = r#"@image = addrspace(1) global i64 0
+        !nvvm.annotations = !{!0}
+        !0 = !{ptr addrspace(1) @image, !"texture", i32 1}"#;
+    let ptx = ptx_with(&format!("{}\n{variable}", module(body)), &options("sm_80", 2));
+    assert!(ptx.lines().any(|line| line.contains("mov.u64") && line.ends_with(", image;")), "{ptx}");
+}
