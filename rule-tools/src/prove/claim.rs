@@ -27,6 +27,7 @@ pub struct Claim {
     unmet: Term,
     counts_bits: bool,
     has_garbage: bool,
+    loops: bool,
 }
 
 /// Where a local of the left side comes from.
@@ -174,7 +175,7 @@ impl Claim {
         };
         run.expect("gives", tables.name(key.op), &found, &run.widths(tables.results(key.op), &key)?)?;
 
-        let Run { mut terms, undefined, unmet, given, spoiled, counts_bits, .. } = run;
+        let Run { mut terms, undefined, unmet, given, spoiled, counts_bits, loops, .. } = run;
         let mut is_wrong = unmet;
         for (&wanted, &found) in wanted.iter().zip(&found) {
             let differs = differ(&mut terms, wanted, found, first_garbage);
@@ -199,6 +200,7 @@ impl Claim {
             unmet,
             counts_bits,
             has_garbage,
+            loops,
         }))
     }
 
@@ -216,7 +218,7 @@ impl Claim {
                 self.fault = self.terms.and_then(clean, self.fault);
             }
         }
-        solve::decide(&mut self.terms, self.fault, session)
+        solve::decide(&mut self.terms, self.fault, self.loops, session)
     }
 
     /// For a claim whose variables are all numbers. Those can't show which bits are garbage, so they may differ.

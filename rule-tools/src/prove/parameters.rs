@@ -60,7 +60,7 @@ pub fn verdict(prover: &Prover, rule: u32, session: &mut Session) -> Result<Verd
                 let received = run.emit(Key::new(Op::TRUNC, &[slot, ty]), &held).map_err(Failure::Stop)?;
                 let same = run.terms.equal(sent, received[0]);
                 let fault = run.terms.not(same);
-                match solve::decide(&mut run.terms, fault, session).map_err(Failure::Solver)? {
+                match solve::decide(&mut run.terms, fault, false, session).map_err(Failure::Solver)? {
                     Outcome::Impossible => {}
                     Outcome::Found(_) => {
                         return Ok(Verdict::Wrong(format!("{ty} doesn't come back from a slot of {slot}")));

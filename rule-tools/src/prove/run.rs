@@ -54,6 +54,8 @@ pub struct Run<'r> {
     /// Whether an expression has counted the bits of an unknown.
     pub counts_bits: bool,
     pub made_garbage: bool,
+    /// Whether the rule itself has a loop.
+    pub loops: bool,
     depth: u32,
 }
 
@@ -69,7 +71,7 @@ impl<'r> Run<'r> {
     pub fn new(set: &'r RuleSet, tables: &'r Tables<'r>, settings: [i64; MAX_SETTINGS], terms: Terms) -> Self {
         let (path, given, facts) = (Term::TRUE, Term::TRUE, FxHashMap::default());
         let [poison, undefined, unmet, spoiled, carry] = [Term::FALSE; 5];
-        let (counts_bits, made_garbage, depth) = Default::default();
+        let (counts_bits, made_garbage, loops, depth) = Default::default();
         Run {
             set,
             tables,
@@ -85,6 +87,7 @@ impl<'r> Run<'r> {
             facts,
             counts_bits,
             made_garbage,
+            loops,
             depth,
         }
     }
@@ -249,6 +252,7 @@ impl<'r> Run<'r> {
     fn repeat(&mut self, first: usize, mut carried: Vec<Term>, body: u32, frame: &mut Frame) -> Ran<()> {
         let widths: Vec<_> = [1].into_iter().chain(carried.iter().map(|&value| self.terms.width(value))).collect();
         let mut goes_on = Term::TRUE;
+        self.loops |= self.depth == 0;
         for _ in 0..frame.key.types.map(Ty::bits).into_iter().fold(1, u32::max) {
             let mut inner = frame.clone();
             inner.locals[first..][..carried.len()].copy_from_slice(&carried);

@@ -17,8 +17,8 @@ pub use process::{Session, Solver};
 
 /// In z3's steps, of which it takes some millions a second.
 const EFFORT: u32 = 30_000_000;
-/// More hardly ever helps with real multipliers.
-const PRODUCT_EFFORT: u32 = 4_000_000;
+/// More hardly ever helps with real multipliers, or with unrolled loops.
+const BRIEF_EFFORT: u32 = 4_000_000;
 const INTEGER_EFFORT: u32 = 200_000;
 
 /// A fault with a wider one is not worth asking about.
@@ -51,7 +51,7 @@ pub fn is_plainly_impossible(terms: &mut Terms, fault: Term, session: &mut Sessi
     Ok(rough == Term::FALSE || matches!(session.ask(&bits(terms, rough).0, EFFORT, &[])?, Answer::Unsatisfiable))
 }
 
-pub fn decide(terms: &mut Terms, fault: Term, session: &mut Session) -> io::Result<Outcome> {
+pub fn decide(terms: &mut Terms, fault: Term, is_unrolled: bool, session: &mut Session) -> io::Result<Outcome> {
     if fault == Term::FALSE {
         return Ok(Outcome::Impossible);
     }
@@ -74,7 +74,7 @@ pub fn decide(terms: &mut Terms, fault: Term, session: &mut Session) -> io::Resu
         return Ok(Outcome::Impossible);
     }
     let (question, names) = bits(terms, fault);
-    let effort = if terms.widest_product(fault).is_some() { PRODUCT_EFFORT } else { EFFORT };
+    let effort = if is_unrolled || terms.widest_product(fault).is_some() { BRIEF_EFFORT } else { EFFORT };
     Ok(match session.ask(&question, effort, &names)? {
         Answer::Unsatisfiable => Outcome::Impossible,
         Answer::Satisfiable(values) => {

@@ -1,6 +1,7 @@
 //! What the prover says of rules that are right, wrong or out of its reach.
 
 use lowerdeck_rule_tools::{Prover, Solver, Verdict};
+use lowerdeck_runtime::tables::{Body, Op};
 
 use crate::{Rules, SHIPPED, solver};
 
@@ -78,6 +79,23 @@ fn a_slot_that_is_too_narrow_is_wrong() {
         .collect();
     let verdicts: Vec<_> = prover.prove(&rules, &|_, _| {}).unwrap().verdicts.into_values().collect();
     assert_eq!(verdicts[..2], [Verdict::Wrong("the bytes of i17 don't fit in a slot of i16".into()), Verdict::Proved]);
+}
+
+/// A divisor with its top bit set is a negative number to the rules, and no list of constants has them all.
+#[test]
+fn division_by_a_constant_is_tried_with_many_divisors() {
+    let Some(solver) = solver() else { return };
+    let without_sign_test = |text: &str| text.replace("even > 0 || k > 0 && ", "even > 0 || ");
+    let Rules { set, .. } = Rules::edited("library/folds.rules", without_sign_test).unwrap();
+    let prover = Prover { set: &set, tables: set.tables(), solver: &solver };
+    let is_udiv_fold = |&rule: &u32| set.operations[Op::UDIV.index()].folds.contains(&rule);
+    let longest = prover.rules().into_iter().filter(is_udiv_fold).max_by_key(|&rule| {
+        match set.tables().rules[rule as usize].body {
+            Body::Expand { frame, .. } => frame,
+            _ => 0,
+        }
+    });
+    assert!(!prover.prove(longest.as_slice(), &|_, _| {}).unwrap().is_sound());
 }
 
 #[test]
