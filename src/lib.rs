@@ -18,7 +18,7 @@ mod function;
 mod module;
 mod target;
 
-pub use api::{Compilation, Diagnostic, DivisionPrecision, Input, Location, Options, compile, compile_inputs};
+pub use api::{Compilation, Diagnostic, DivisionPrecision, Input, Location, Options, Triple, compile, compile_inputs};
 pub use lowerdeck_abi as abi;
 
 /// For lowerdeck's own command and tests. Nothing here is kept from one release to the next.

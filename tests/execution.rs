@@ -27,6 +27,14 @@ families! {
 }
 
 #[test]
+fn variadic_arguments_of_a_module_that_names_no_target() {
+    let compile = |ir: &str| common::try_compile(&ir.replacen("target triple", ";", 1), &common::options("sm_80", 2));
+    let cases: Vec<_> = families::borders(2).into_iter().filter(|case| case.name.contains("variadic")).collect();
+    assert!(compile(&lowerdeck_programs::module(&cases)).unwrap().contains("_vararg[]"));
+    simulate(&cases, compile).assert_passed();
+}
+
+#[test]
 fn wide_atomics() {
     let options = common::options("sm_90", 2);
     simulate(&families::wide_atomics(1), |ir| common::try_compile(ir, &options)).assert_passed();

@@ -115,7 +115,7 @@ pub struct Function {
     /// The symbol's name.
     pub name: String,
     /// LLVM's name for the calling convention, unless it is the default.
-    pub convention: Option<&'static str>,
+    pub convention: Option<String>,
     /// None for `void`.
     pub result: Option<Passing>,
     /// One for each parameter of the signature.
@@ -134,7 +134,7 @@ impl Types {
         if *kernel && (result.is_some() || *variadic) {
             return Err(Error::new("a kernel must return `void` and take a fixed number of arguments"));
         }
-        let model = self.target().model();
+        let model = self.rules.model();
         let budget = Some(model.budget).filter(|&budget| budget > 0 && !kernel);
         let role = if *kernel { Role::KernelArgument } else { Role::Argument };
         let mut left = budget;
@@ -152,7 +152,7 @@ impl Types {
         if let Kind::Array { .. } = declared.kind {
             return Err(Error::new("an array can't be passed or returned; use a pointer, or a struct around it"));
         }
-        let member = declared.traits.stands_for.filter(|_| self.target().sees_through_unions(role));
+        let member = declared.traits.stands_for.filter(|_| self.rules.sees_through_unions(role));
         let value = member.map_or(Ok(declared), |member| self.entry(member))?;
         let (bits, signed) = match value.kind {
             Kind::Integer { bits, signed } => (bits.into(), signed),
@@ -160,7 +160,7 @@ impl Types {
         };
         let (shape, cost) = (value.traits.shape, value.traits.cost);
         let facts = Facts { role, shape, transparent: member.is_some(), bits, cost, spare: left.unwrap_or(0) - cost };
-        let Decision { class, part, parts, space, charge, rule } = self.target().decide(&facts);
+        let Decision { class, part, parts, space, charge, rule } = self.rules.decide(&facts);
         *left = left.map(|left| left - charge.min(left));
 
         let llvm_types = match class {

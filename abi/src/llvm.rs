@@ -24,7 +24,7 @@ impl Function {
             }
             _ => "void".to_owned(),
         };
-        let head = words(&["declare", self.convention.unwrap_or(""), &result, &identifier('@', &self.name)]);
+        let head = words(&["declare", self.convention.as_deref().unwrap_or(""), &result, &identifier('@', &self.name)]);
         format!("{head}({})", parameters.join(", "))
     }
 }
@@ -52,7 +52,7 @@ impl Types {
             let entry = self.entry(record)?;
             definitions.extend(entry.body.iter().map(|body| format!("{} = type {body}\n", entry.memory.text)));
         }
-        let triple = format!("target triple = \"{}\"\n", self.target().model().triple);
+        let triple = format!("target triple = \"{}\"\n", self.rules.model().triple);
         let declarations = functions.iter().map(|function| function.declaration() + "\n").collect();
         let sections = [triple, definitions, declarations];
         Ok(sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n"))

@@ -1,32 +1,23 @@
-//! Every decision that depends on the target, as tables over scalar facts.
+//! Asks the tables in `rules/abi/`, which hold every decision that depends on the target.
 
-use std::panic::Location;
-
-use lowerdeck_runtime::ir::Ty;
+// Both targets have the same tables and enumerations, so one's names serve for both.
+use lowerdeck_abi_rules::amdgpu::{self as names, Qualifier, table};
+pub(crate) use lowerdeck_abi_rules::amdgpu::{Role, Shape};
+use lowerdeck_runtime::ir::{Op, Ty};
+use lowerdeck_runtime::tables::{self, Tables};
 
 use crate::{AddressSpace, Class, Rule, Target};
 
-/// Where in a signature a value stands.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Role {
-    Argument,
-    Result,
-    KernelArgument,
+#[derive(Clone, Copy)]
+pub(crate) struct Rules {
+    pub tables: &'static Tables<'static>,
+    file: &'static str,
 }
 
-/// What a type is, as far as passing goes.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Shape {
-    Integer,
-    /// A float, a pointer, a vector, or an atomic scalar.
-    Scalar,
-    /// A record that holds no data.
-    Empty,
-    /// A record that one scalar fills.
-    Single,
-    /// A record with a flexible array member.
-    Flexible,
-    Aggregate,
+impl std::fmt::Debug for Rules {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.file)
+    }
 }
 
 /// What the tables know about one value.
@@ -60,119 +51,102 @@ pub(crate) struct Pointer {
 }
 
 pub(crate) struct Model {
-    pub triple: &'static str,
-    pub kernel_convention: &'static str,
+    pub triple: String,
+    pub kernel_convention: String,
     /// The registers that the arguments share; 0 where the target counts none.
     pub budget: i64,
-    /// The alignment of the widest integers in LLVM's data layout.
-    pub widest_int_align: i64,
-    /// Atomics up to this size grow to a power of two, and are aligned to it.
-    pub atomic_bytes: i64,
-    pub image_space: i64,
 }
 
 impl Target {
-    pub(crate) fn model(self) -> Model {
+    pub(crate) fn rules(self) -> Rules {
         match self {
-            Target::Amdgpu => Model {
-                triple: "amdgcn-amd-amdhsa",
-                kernel_convention: "amdgpu_kernel",
-                budget: 16,
-                widest_int_align: 8,
-                atomic_bytes: 8,
-                image_space: 4,
-            },
-            Target::Nvptx => Model {
-                triple: "nvptx64-nvidia-cuda",
-                kernel_convention: "ptx_kernel",
-                budget: 0,
-                widest_int_align: 32,
-                atomic_bytes: 0,
-                image_space: 1,
-            },
+            Target::Amdgpu => Rules { tables: &lowerdeck_abi_rules::amdgpu::TABLES, file: "rules/abi/amdgpu.rules" },
+            Target::Nvptx => Rules { tables: &lowerdeck_abi_rules::nvptx::TABLES, file: "rules/abi/nvptx.rules" },
         }
     }
+}
 
-    pub(crate) fn space(self, space: AddressSpace) -> i64 {
-        match (self, space) {
-            (_, AddressSpace::Numbered(number)) => number.into(),
-            (_, AddressSpace::Generic) | (Target::Nvptx, AddressSpace::Private) => 0,
-            (_, AddressSpace::Global) => 1,
-            (_, AddressSpace::Local) => 3,
-            (_, AddressSpace::Constant) => 4,
-            (Target::Amdgpu, AddressSpace::Private) => 5,
-        }
+impl Rules {
+    /// The first `N` outputs of the row that applies, and that row.
+    fn ask<const N: usize>(self, table: Op, inputs: &[i64]) -> ([i64; N], u32) {
+        let target = tables::Target::new(self.tables);
+        let row = target.decide(table, inputs);
+        (std::array::from_fn(|n| row.value(n)), row.rule)
     }
 
-    pub(crate) fn pointer(self, space: i64) -> Pointer {
-        let (c_bytes, ir_bytes, null_is_zero) = match (self, space) {
-            (Target::Amdgpu, 3 | 5) => (4, 4, false),
-            (Target::Amdgpu, 2) | (_, 6) => (8, 4, true),
-            (Target::Amdgpu, 7 | 9) => (8, 32, true),
-            (Target::Amdgpu, 8) => (8, 16, true),
-            _ => (8, 8, true),
+    fn number(self, table: Op, inputs: &[i64]) -> i64 {
+        self.ask::<1>(table, inputs).0[0]
+    }
+
+    fn text(self, table: Op) -> String {
+        let mut text = Vec::new();
+        tables::Target::new(self.tables).write(&mut text, table, &[], &[]);
+        String::from_utf8_lossy(&text).into_owned()
+    }
+
+    pub fn model(self) -> Model {
+        let budget = self.number(table::REGISTER_BUDGET, &[]);
+        Model { triple: self.text(table::TRIPLE), kernel_convention: self.text(table::KERNEL_CONVENTION), budget }
+    }
+
+    /// The alignment of the widest integers in LLVM's data layout.
+    pub fn widest_int_align(self) -> u64 {
+        self.number(table::WIDEST_INT_ALIGN, &[]) as u64
+    }
+
+    /// Atomics up to this size grow to a power of two, and are aligned to it.
+    pub fn atomic_bytes(self) -> u64 {
+        self.number(table::ATOMIC_BYTES, &[]) as u64
+    }
+
+    pub fn image_space(self) -> u32 {
+        self.number(table::SPACE_NUMBER, &[Qualifier::Image as i64]) as u32
+    }
+
+    pub fn space(self, space: AddressSpace) -> i64 {
+        let qualifier = match space {
+            AddressSpace::Numbered(number) => return number.into(),
+            AddressSpace::Generic => Qualifier::Generic,
+            AddressSpace::Global => Qualifier::Global,
+            AddressSpace::Local => Qualifier::Local,
+            AddressSpace::Constant => Qualifier::Constant,
+            AddressSpace::Private => Qualifier::Private,
         };
-        Pointer { c_bytes, ir_bytes, null_is_zero }
+        self.number(table::SPACE_NUMBER, &[qualifier as i64])
+    }
+
+    pub fn pointer(self, space: i64) -> Pointer {
+        let ([c_bytes, ir_bytes, null_is_zero], _) = self.ask(table::POINTER, &[space]);
+        Pointer { c_bytes, ir_bytes, null_is_zero: null_is_zero != 0 }
     }
 
     /// The registers that `lanes` values of `bits` each take.
-    pub(crate) fn cost(self, lanes: i64, bits: i64) -> i64 {
-        match self {
-            Target::Amdgpu if bits == 16 => (lanes + 1) / 2,
-            Target::Amdgpu => lanes * ((bits + 31) / 32),
-            Target::Nvptx => 0,
-        }
+    pub fn cost(self, lanes: i64, bits: i64) -> i64 {
+        self.number(table::COST, &[lanes, bits])
     }
 
     /// Whether a transparent union stands for its first member.
-    pub(crate) fn sees_through_unions(self, role: Role) -> bool {
-        self == Target::Amdgpu && role != Role::Result
+    pub fn sees_through_unions(self, role: Role) -> bool {
+        self.number(table::SEES_THROUGH_UNIONS, &[role as i64]) != 0
     }
 
-    pub(crate) fn decide(self, facts: &Facts) -> Decision {
-        match self {
-            Target::Amdgpu => amdgpu_class(facts),
-            Target::Nvptx => nvptx_class(facts),
-        }
-    }
-}
-
-#[track_caller]
-fn row(name: &'static str, class: Class, part: Ty, parts: i64, space: i64, charge: i64) -> Decision {
-    let place = Location::caller();
-    Decision { class, part, parts, space, charge, rule: Rule { name, file: place.file(), line: place.line() } }
-}
-
-fn amdgpu_class(&Facts { role, shape, transparent, bits, cost, spare }: &Facts) -> Decision {
-    use {Class::*, Shape::*};
-    let none = Ty::VOID;
-    match (role, shape) {
-        (Role::KernelArgument, Integer | Scalar) => row("kernel scalar", Direct, none, 0, 0, 0),
-        (_, Single) => row("single element", Unwrap, none, 0, 0, 0),
-        (Role::KernelArgument, _) => row("kernel aggregate", ByRef, none, 0, 4, 0),
-        (_, Integer) if bits < 32 => row("small integer", Extend, none, 0, 0, cost),
-        (_, Integer | Scalar) if transparent => row("transparent union", Expand, none, 0, 0, cost),
-        (_, Integer | Scalar) => row("scalar", Direct, none, 0, 0, cost),
-        (_, Empty) => row("empty record", Ignore, none, 0, 0, 0),
-        (Role::Argument, Flexible) => row("flexible array", ByVal, none, 0, 5, 0),
-        (Role::Result, Flexible) => row("flexible array", Sret, none, 0, 5, 0),
-        (_, Aggregate) if bits <= 16 => row("packs into 16 bits", Coerce, Ty::I16, 1, 0, (bits + 31) / 32),
-        (_, Aggregate) if bits <= 32 => row("packs into 32 bits", Coerce, Ty::I32, 1, 0, 1),
-        (_, Aggregate) if bits <= 64 => row("packs into 64 bits", Coerce, Ty::I32, 2, 0, 2),
-        (Role::Argument, Aggregate) if spare >= 0 => row("fits the registers", Expand, none, 0, 0, cost),
-        (Role::Result, Aggregate) if spare >= 0 => row("fits the registers", Direct, none, 0, 0, cost),
-        (Role::Argument, Aggregate) => row("over the budget", ByRef, none, 0, 5, 0),
-        (Role::Result, Aggregate) => row("over the budget", Sret, none, 0, 5, 0),
-    }
-}
-
-fn nvptx_class(&Facts { role, shape, bits, .. }: &Facts) -> Decision {
-    use {Class::*, Shape::*};
-    let none = Ty::VOID;
-    match (role, shape) {
-        (_, Integer) if bits < 32 => row("small integer", Extend, none, 0, 0, 0),
-        (_, Integer | Scalar) => row("scalar", Direct, none, 0, 0, 0),
-        (Role::Result, _) => row("aggregate result", Direct, none, 0, 0, 0),
-        _ => row("aggregate argument", ByVal, none, 0, 0, 0),
+    pub fn decide(self, facts: &Facts) -> Decision {
+        let inputs =
+            [facts.role as i64, facts.shape as i64, facts.transparent.into(), facts.bits, facts.cost, facts.spare];
+        let ([class, part, parts, space, charge], row) = self.ask(table::CLASS, &inputs);
+        let class = match names::Class::ALL[class as usize] {
+            names::Class::Ignore => Class::Ignore,
+            names::Class::Direct => Class::Direct,
+            names::Class::Extend => Class::Extend,
+            names::Class::Unwrap => Class::Unwrap,
+            names::Class::Coerce => Class::Coerce,
+            names::Class::Expand => Class::Expand,
+            names::Class::Byval => Class::ByVal,
+            names::Class::Byref => Class::ByRef,
+            names::Class::Sret => Class::Sret,
+        };
+        let place = self.tables.places[row as usize];
+        let rule = Rule { name: self.tables.str(place.label), file: self.file, line: place.line };
+        Decision { class, part: Ty(part as u32), parts, space, charge, rule }
     }
 }

@@ -6,7 +6,7 @@ mod options;
 use lowerdeck_runtime::tables::Tables;
 
 pub use diagnostic::{Diagnostic, Location};
-pub use options::{DivisionPrecision, Options};
+pub use options::{DivisionPrecision, Options, Triple};
 
 /// A module of LLVM IR, as text or as bitcode.
 #[derive(Clone, Copy)]

@@ -12,8 +12,8 @@ pub struct Options {
     pub ptx_version: Option<(u8, u8)>,
     /// From 0 to 3; the default is 2. Level 0 runs no optional pass and no fold, and the others are alike.
     pub opt_level: u8,
-    /// Compile a module whatever its `target triple` says, as `-march` and `-mtriple` do.
-    pub ignore_triple: bool,
+    /// What to make of a module's `target triple`.
+    pub triple: Triple,
     /// Make pointers to shared, constant and local memory 32 bits wide, whatever the module's data layout says.
     pub short_pointers: bool,
     /// Fuse products and sums even where the IR doesn't say `contract`.
@@ -30,6 +30,18 @@ pub struct Options {
     pub reflect: Vec<(String, i64)>,
     /// The most threads to use; by default, one for each core. Small modules start none.
     pub threads: Option<NonZeroUsize>,
+}
+
+/// What to make of a module's `target triple`. As in llc, it also chooses how variadic arguments are passed.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub enum Triple {
+    /// A module for another target is an error.
+    Checked,
+    /// Any module is compiled, as with `-march=nvptx64`.
+    Ignored,
+    /// Every module is taken to say `nvptx64`, as with `-mtriple`.
+    Assumed,
 }
 
 /// How exactly `float` division is done.
@@ -50,7 +62,7 @@ impl Default for Options {
             gpu: None,
             ptx_version: None,
             opt_level: 2,
-            ignore_triple: false,
+            triple: Triple::Checked,
             short_pointers: false,
             fuse_multiply_add: false,
             flush_denormals: false,

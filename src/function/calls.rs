@@ -22,7 +22,7 @@ pub struct Argument {
 
 enum Callee<'n> {
     Named(&'n [u8]),
-    /// With whether the last argument holds the variadic ones.
+    /// With whether the last argument is a buffer of variadic ones.
     Pointer(Value, bool),
 }
 
@@ -61,7 +61,7 @@ impl FunctionHost<'_, '_, '_> {
         let result = Slot::new(unit, declared.map_or(&site.result, |signature| &signature.result), false);
         let callee = match declared {
             Some(_) => Callee::Named(unit.names.of(target.imm as GlobalId)),
-            None => Callee::Pointer(args[0], site.fixed.is_some()),
+            None => Callee::Pointer(args[0], site.fixed.is_some() && !unit.passes_variadics_by_address),
         };
         self.emit_call(legalizer, &callee, &arguments, result.as_ref())
     }
@@ -93,6 +93,14 @@ impl FunctionHost<'_, '_, '_> {
         Some((offset, Place { address: values[0], access }, types.size(ty)))
     }
 
+    pub fn store_argument(&self, legalizer: &mut Legalizer, place: Place, argument: &Argument) {
+        self.fill(legalizer, place, &argument.slot, &argument.values);
+        for &(offset, from, size) in &argument.copies {
+            let to = place.at(legalizer, offset);
+            copy(legalizer, to, from, size);
+        }
+    }
+
     fn emit_call(
         &self,
         legalizer: &mut Legalizer,
@@ -107,11 +115,7 @@ impl FunctionHost<'_, '_, '_> {
             let name = unit.names.own(gpu, table::ARGUMENT_NAME, &[n], &[]);
             self.declare(legalizer, &argument.slot, &name);
             let place = self.slot_place(legalizer, &name, &argument.slot, space::CALL);
-            self.fill(legalizer, place, &argument.slot, &argument.values);
-            for &(offset, from, size) in &argument.copies {
-                let to = place.at(legalizer, offset);
-                copy(legalizer, to, from, size);
-            }
+            self.store_argument(legalizer, place, argument);
             names.extend(if n > 0 { &b", "[..] } else { b"" }.iter().chain(&name));
         }
         let returned = unit.names.own(gpu, table::RETURNED_NAME, &[], &[]);

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use lowerdeck_frontend::{Attributes, Global, Linkage, Param, Signature};
+use lowerdeck_frontend::{Attributes, Definition, Global, Linkage, Param, Signature};
 use lowerdeck_rules::{Bound, Construct, Visibility, table};
 use lowerdeck_runtime::ir::Ty;
 use lowerdeck_runtime::tables::Env;
@@ -41,10 +41,10 @@ pub fn visibility(global: &Global) -> Visibility {
     match global.linkage {
         _ if !global.is_defined() => Visibility::Imported,
         Linkage::AvailableExternally | Linkage::ExternWeak => Visibility::Imported,
-        Linkage::Internal => Visibility::Internal,
+        Linkage::Internal if !matches!(global.definition, Definition::Alias(_)) => Visibility::Internal,
         Linkage::Weak | Linkage::WeakOdr => Visibility::Overridable,
         Linkage::Common => Visibility::Common,
-        Linkage::External | Linkage::Appending => Visibility::Exported,
+        Linkage::External | Linkage::Internal | Linkage::Appending => Visibility::Exported,
     }
 }
 
@@ -127,7 +127,10 @@ impl<'a, 's> Subject<'a, 's> {
             out.extend_from_slice(std::mem::replace(&mut separator, b",\n\t"));
             slot.declare(unit, &self.formal_name(unit, n), out);
         }
-        if self.signature.is_variadic {
+        if self.signature.is_variadic && unit.passes_variadics_by_address {
+            out.extend_from_slice(std::mem::replace(&mut separator, b",\n\t"));
+            Slot::address(unit).declare(unit, &self.variadic_name(unit), out);
+        } else if self.signature.is_variadic {
             version = gpu.require(Construct::VariadicFunction, "a variadic function", self.source)?;
             out.extend_from_slice(std::mem::replace(&mut separator, b",\n\t"));
             gpu.target.write(out, table::VARIADIC_FORMAL, &[], &[&self.variadic_name(unit)]);

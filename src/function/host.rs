@@ -125,9 +125,14 @@ impl<'h, 'a, 's> FunctionHost<'h, 'a, 's> {
         if size >= STACK_BYTES {
             legalizer.fail("this alloca is larger than a thread's stack can be");
         }
+        self.stack_slot(legalizer, size, access.align(), ty)
+    }
+
+    /// The address, in local memory, of some bytes of this function's frame.
+    pub fn stack_slot(&self, legalizer: &mut Legalizer, size: u64, align: u64, ty: Ty) -> Value {
         let mut needs = self.needs.borrow_mut();
         let name = self.unit.names.own(&self.unit.gpu, table::STACK_SLOT_NAME, &[needs.stack_slots.len() as i64], &[]);
-        needs.stack_slots.push((size, access.align()));
+        needs.stack_slots.push((size, align));
         let name = legalizer.text(|text| text.extend_from_slice(&name));
         legalizer.symbol(name, ty, false)
     }

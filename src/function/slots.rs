@@ -80,6 +80,11 @@ impl Slot {
         (size > 0).then(|| Slot::decided(unit, slot))
     }
 
+    /// For a generic address.
+    pub fn address(unit: &Unit) -> Slot {
+        Slot::of_leaves(unit, &[Ty::I64]).expect("an address has a size")
+    }
+
     /// Bytes that the caller lays out itself.
     pub fn buffer(size: u64, align: u64, leaves: SmallVec<[(u64, Ty); 2]>) -> Slot {
         Slot {

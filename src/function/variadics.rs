@@ -1,4 +1,7 @@
 //! Variadic arguments lie in one buffer, and a `va_list` holds the generic address of the next.
+//!
+//! llc has two conventions, and objects link only if we follow both. For a module whose triple says `nvptx64`, the
+//! buffer is on the caller's stack and its address is passed. For one that names no target, the buffer itself is.
 
 use lowerdeck_frontend::{Extension, Param};
 use lowerdeck_rules::{Construct, space, table};
@@ -11,61 +14,83 @@ use super::host::{FunctionHost, Place};
 use super::slots::Slot;
 
 impl FunctionHost<'_, '_, '_> {
-    /// The room that an argument takes, and its alignment, which can't exceed the buffer's.
+    /// The room that an argument takes, and its alignment.
     fn variadic_layout(&self, ty: Ty) -> (u64, u64) {
-        let [least, most] = [table::LEAST_VARIADIC_BYTES, table::VARIADIC_ALIGNMENT]
-            .map(|constant| self.unit.gpu.number(constant) as u64);
         let types = &self.unit.module.types;
-        if ty.is_int() {
-            (types.size(ty).max(least), types.align(ty).clamp(least, most))
-        } else {
-            (types.size(ty), types.align(ty).min(most))
-        }
+        let inputs = [
+            self.unit.passes_variadics_by_address.into(),
+            ty.is_int().into(),
+            types.size(ty) as i64,
+            types.align(ty) as i64,
+        ];
+        let row = self.unit.gpu.target.decide(table::VARIADIC_ARGUMENT, &inputs);
+        (row.value(0) as u64, row.value(1) as u64)
     }
 
     pub fn variadic_argument(&self, legalizer: &mut Legalizer, params: &[Param], values: &[Value]) -> Argument {
-        match self.unit.gpu.require(Construct::VariadicFunction, "a variadic call", 0) {
-            Ok(version) => self.needs.borrow_mut().version = version,
-            Err(error) => legalizer.fail(error.message),
+        let buffer = self.lay_out_variadics(legalizer, params, values);
+        if !self.unit.passes_variadics_by_address {
+            match self.unit.gpu.require(Construct::VariadicFunction, "a variadic call", 0) {
+                Ok(version) => self.needs.borrow_mut().version = version,
+                Err(error) => legalizer.fail(error.message),
+            }
+            return buffer;
         }
+        let address = self.stack_slot(legalizer, buffer.slot.size, buffer.slot.align, Ty::I64);
+        self.store_argument(
+            legalizer,
+            Place { address, access: self.access(space::LOCAL, buffer.slot.align) },
+            &buffer,
+        );
+        let values = smallvec::smallvec![self.generic_from_stack(legalizer, address)];
+        Argument { slot: Slot::address(self.unit), values, copies: Vec::new() }
+    }
+
+    fn lay_out_variadics(&self, legalizer: &mut Legalizer, params: &[Param], mut values: &[Value]) -> Argument {
         let types = &self.unit.module.types;
-        let align = self.unit.gpu.number(table::VARIADIC_ALIGNMENT) as u64;
-        let mut argument =
-            Argument { slot: Slot::buffer(0, align, Default::default()), values: Values::new(), copies: Vec::new() };
-        let (mut end, mut rest) = (0u64, values);
+        let slot = Slot::buffer(0, self.unit.gpu.number(table::VARIADIC_ALIGNMENT) as u64, Default::default());
+        let mut buffer = Argument { slot, values: Values::new(), copies: Vec::new() };
         for param in params {
-            let own = rest.split_off(..types.leaf_count(param.ty) as usize).unwrap_or_default();
+            let own = values.split_off(..types.leaf_count(param.ty) as usize).unwrap_or_default();
             let (size, align) = self.variadic_layout(param.byval.unwrap_or(param.ty));
-            let start = end.next_multiple_of(align);
-            end = start + size;
+            let start = buffer.slot.size.next_multiple_of(align);
+            (buffer.slot.size, buffer.slot.align) = (start.saturating_add(size), buffer.slot.align.max(align));
             if param.byval.is_some() {
-                argument.copies.extend(self.copy_of(legalizer, param, own, start));
+                buffer.copies.extend(self.copy_of(legalizer, param, own, start));
             } else if param.ty.is_int() && types.size(param.ty) < size {
                 let (extend, ty) =
                     (if param.extension == Extension::Sign { Op::SEXT } else { Op::ZEXT }, Ty::int(8 * size as u32));
-                argument.slot.leaves.push((start, ty));
-                argument.values.push(legalizer.emit_as(extend, own, ty));
+                buffer.slot.leaves.push((start, ty));
+                buffer.values.push(legalizer.emit_as(extend, own, ty));
             } else {
                 types.leaves(param.ty, &mut |offset, leaf| {
-                    argument.slot.leaves.push((start + offset, types.erase_pointers(leaf)))
+                    buffer.slot.leaves.push((start + offset, types.erase_pointers(leaf)))
                 });
-                argument.values.extend_from_slice(own);
+                buffer.values.extend_from_slice(own);
             }
         }
-        argument.slot.size = end.max(1).next_multiple_of(align);
-        argument
+        buffer.slot.size = buffer.slot.size.max(1).next_multiple_of(buffer.slot.align);
+        buffer
+    }
+
+    fn generic_from_stack(&self, legalizer: &mut Legalizer, address: Value) -> Value {
+        let spaces =
+            self.access(space::GENERIC, 1).with(Field::SOURCE_SPACE, self.access(space::LOCAL, 1).get(Field::SPACE));
+        legalizer.emit(&Key::new(Op::ADDRSPACECAST, &[Ty::I64, Ty::I64]).with_access(spaces), &[address])
     }
 
     pub fn start_variadics(&self, legalizer: &mut Legalizer, list: Place) -> Values {
         if !self.subject.signature.is_variadic {
             legalizer.fail("`llvm.va_start` can only be called in a variadic function");
         }
-        let name = legalizer.text(|text| text.extend(self.subject.variadic_name(self.unit)));
-        let symbol = legalizer.symbol(name, Ty::I64, false);
-        let on_stack = self.stack_address(legalizer, symbol, Ty::I64);
-        let spaces =
-            self.access(space::GENERIC, 1).with(Field::SOURCE_SPACE, self.access(space::LOCAL, 1).get(Field::SPACE));
-        let first = legalizer.emit(&Key::new(Op::ADDRSPACECAST, &[Ty::I64, Ty::I64]).with_access(spaces), &[on_stack]);
+        let formal =
+            self.slot_place(legalizer, &self.subject.variadic_name(self.unit), &Slot::address(self.unit), space::PARAM);
+        let first = if self.unit.passes_variadics_by_address {
+            formal.load(legalizer, Ty::I64)
+        } else {
+            let on_stack = self.stack_address(legalizer, formal.address, Ty::I64);
+            self.generic_from_stack(legalizer, on_stack)
+        };
         as_pointer(list).store(legalizer, first);
         Values::new()
     }

@@ -12,8 +12,8 @@ use super::{Unit, constructors, variables};
 use crate::Compilation;
 use crate::function::{Job, Subject, plain_ascii};
 
-/// `version` is the PTX version that the instructions need.
-pub fn assemble(unit: &Unit, work: Work, mut version: i64) -> Result<Compilation> {
+/// `version` is the PTX version that the instructions need. Also gives the one that the whole module needs.
+pub fn assemble(unit: &Unit, work: Work, mut version: i64) -> Result<(Compilation, i64)> {
     let mut declarations = Vec::new();
     let undefined_functions = declare_functions(unit, &work, &mut declarations, &mut version)?;
     for (line, _) in &unit.module.assembly {
@@ -25,8 +25,14 @@ pub fn assemble(unit: &Unit, work: Work, mut version: i64) -> Result<Compilation
 
     let length: usize = work.functions.iter().map(|function| function.text.len() + 4 * function.references.len()).sum();
     let mut out = Vec::with_capacity(length + declarations.len() + 4096);
+    let has_samplers = unit.module.triples.iter().any(|(triple, _)| triple.ends_with("nvcl"));
     let producer = concat!("lowerdeck ", env!("CARGO_PKG_VERSION"));
-    unit.gpu.with(setting::PTX, version).target.write(&mut out, table::MODULE_HEADER, &[], &[producer.as_bytes()]);
+    unit.gpu.with(setting::PTX, version).target.write(
+        &mut out,
+        table::MODULE_HEADER,
+        &[has_samplers.into()],
+        &[producer.as_bytes()],
+    );
     out.push(b'\n');
     out.append(&mut declarations);
     let mut numbering = Numbering::default();
@@ -40,7 +46,7 @@ pub fn assemble(unit: &Unit, work: Work, mut version: i64) -> Result<Compilation
     constructors::write(unit, &work.constructors, &mut out);
     numbering.write_tables(unit, &mut out);
     let ptx = String::from_utf8(out).expect("names are escaped, and all other text of the input is made ASCII");
-    Ok(Compilation { ptx, undefined_functions })
+    Ok((Compilation { ptx, undefined_functions }, version))
 }
 
 /// Declares each function that is named before it is defined. Gives the names of those that never are.

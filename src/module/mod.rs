@@ -14,7 +14,7 @@ use lowerdeck_runtime::{Error, Result};
 
 use crate::api::Inspection;
 use crate::target::Gpu;
-use crate::{Compilation, Options};
+use crate::{Compilation, Options, Triple};
 pub use names::Names;
 
 /// What all threads share.
@@ -26,6 +26,7 @@ pub struct Unit<'a, 's> {
     pub options: &'a Options,
     pub inspection: &'a Inspection,
     pub has_bitcode: bool,
+    pub passes_variadics_by_address: bool,
 }
 
 pub fn compile(gpu: &Gpu, inputs: &[Input], options: &Options, inspection: &mut Inspection) -> Result<Compilation> {
@@ -34,7 +35,7 @@ pub fn compile(gpu: &Gpu, inputs: &[Input], options: &Options, inspection: &mut 
         narrowable.iter().for_each(|space| data_layout += &format!("-p{space}:32:32"));
     }
     let module = Module::read(inputs, &ReadOptions { data_layout: &data_layout, narrowable: &narrowable })?;
-    if !options.ignore_triple {
+    if options.triple == Triple::Checked {
         check_triples(&module)?;
     }
 
@@ -52,15 +53,30 @@ pub fn compile(gpu: &Gpu, inputs: &[Input], options: &Options, inspection: &mut 
         inline: inputs.len() > 1,
     };
     let has_bitcode = inputs.iter().any(|input| Place::find(&[*input], 0).line == 0);
-    let unit =
-        Unit { gpu: *gpu, module: &module, passes, names: Names::new(gpu, &module), options, inspection, has_bitcode };
+    let names_target = module.triples.iter().any(|(triple, _)| triple.starts_with("nvptx64"));
+    let passes_variadics_by_address = names_target || options.triple == Triple::Assumed;
+    let unit = Unit {
+        gpu: *gpu,
+        module: &module,
+        passes,
+        names: Names::new(gpu, &module),
+        options,
+        inspection,
+        has_bitcode,
+        passes_variadics_by_address,
+    };
     let mut work = schedule::run(&unit)?;
     let (printed, fired) =
         (work.functions.iter().map(|function| &*function.printed).collect(), std::mem::take(&mut work.fired));
     let version = fired.iter().map(|&rule| gpu.version_for(rule)).max().unwrap_or(0);
-    let compilation = assemble::assemble(&unit, work, version);
+    let (compilation, version) = assemble::assemble(&unit, work, version)?;
+    // One instruction may have raised the version past the last that knows another's spelling.
+    let raised = gpu.with(setting::PTX, version);
+    if version > gpu.version() && !fired.iter().all(|&rule| raised.target.allows(rule) || !gpu.target.allows(rule)) {
+        return compile(&raised, inputs, options, inspection);
+    }
     (inspection.printed, inspection.fired) = (printed, fired);
-    compilation
+    Ok(compilation)
 }
 
 fn check_triples(module: &Module) -> Result<()> {

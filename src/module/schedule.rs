@@ -76,7 +76,8 @@ fn roots(unit: &Unit) -> Vec<GlobalId> {
         match (&global.definition, &*global.name) {
             (Definition::Variable(_), name) if name.starts_with(b"llvm.") || name.starts_with(b"nvvm.") => continue,
             (Definition::Variable(variable), _) if variable.section.as_deref() == Some("llvm.metadata") => continue,
-            (Definition::Alias(_), _) if global.linkage == Linkage::Internal => continue,
+            // llc exports even an internal alias of a function, and so do we where that needs no copy.
+            (Definition::Alias(_), _) if global.linkage == Linkage::Internal && !is_plain_alias(unit, id) => continue,
             _ if global.linkage == Linkage::AvailableExternally => continue,
             // Once inlined, a function that no other module can see may be left unused.
             (Definition::Function(header), _)
@@ -108,17 +109,15 @@ fn expand(
         }
         Definition::Alias(alias) => {
             let target = alias.target.global;
-            let Some(header) = unit.header(target).filter(|header| header.has_body && alias.target.addend == 0) else {
+            if !unit.header(target).is_some_and(|header| header.has_body && alias.target.addend == 0) {
                 let message = format!(
                     "PTX can export another name only for a function; make `{}` internal",
                     unit.display_name(id)
                 );
                 return Err(Error::new(global.source, message));
-            };
-            let is_strong = |id: GlobalId| {
-                matches!(unit.module.globals[id as usize].linkage, Linkage::External | Linkage::Internal)
-            };
-            if !header.is_kernel && is_strong(id) && is_strong(target) && unit.gpu.has(Construct::FunctionAlias) {
+            }
+
+            if is_plain_alias(unit, id) {
                 aliases.push(id);
                 wanted.push(target);
             } else {
@@ -127,6 +126,19 @@ fn expand(
         }
     }
     Ok(())
+}
+
+/// Whether PTX can say that this is another name of a function.
+fn is_plain_alias(unit: &Unit, id: GlobalId) -> bool {
+    let Definition::Alias(alias) = &unit.module.globals[id as usize].definition else { return false };
+    let is_strong =
+        |id: GlobalId| matches!(unit.module.globals[id as usize].linkage, Linkage::External | Linkage::Internal);
+    let is_function = unit.header(alias.target.global).is_some_and(|header| header.has_body && !header.is_kernel);
+    is_function
+        && alias.target.addend == 0
+        && is_strong(id)
+        && is_strong(alias.target.global)
+        && unit.gpu.has(Construct::FunctionAlias)
 }
 
 /// The results are in the order of the jobs, and the error is that of the first job that fails.

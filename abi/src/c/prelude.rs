@@ -60,7 +60,7 @@ impl Parser<'_> {
             | "image3d_t"
             | "image2d_depth_t"
             | "image2d_array_depth_t" => {
-                BuiltIn::Pointer(AddressSpace::Numbered(self.options.target.model().image_space as u32))
+                BuiltIn::Pointer(AddressSpace::Numbered(self.options.target.rules().image_space()))
             }
             "sampler_t" => BuiltIn::Pointer(AddressSpace::Constant),
             "event_t" => BuiltIn::Pointer(AddressSpace::Private),

@@ -14,7 +14,7 @@ pub use record::{Field, FieldLayout, Record};
 use shape::Traits;
 pub(crate) use storage::{Ir, Struct};
 
-use crate::rules::Shape;
+use crate::rules::{Rules, Shape};
 use crate::{Error, Result};
 
 const MAX_SIZE: u64 = 1 << 48;
@@ -117,6 +117,7 @@ pub(crate) struct Entry {
 #[derive(Clone, Debug)]
 pub struct Types {
     target: Target,
+    pub(crate) rules: Rules,
     entries: Vec<Entry>,
     /// How many LLVM structs have asked for each name.
     names: FxHashMap<String, usize>,
@@ -125,7 +126,15 @@ pub struct Types {
 impl Types {
     /// An empty set of types.
     pub fn new(target: Target) -> Self {
-        Self { target, entries: Vec::new(), names: FxHashMap::default() }
+        Self { target, rules: target.rules(), entries: Vec::new(), names: FxHashMap::default() }
+    }
+
+    /// For lowerdeck's own tests of edited rules.
+    #[doc(hidden)]
+    pub fn with_tables(target: Target, tables: &'static lowerdeck_runtime::tables::Tables<'static>) -> Self {
+        let mut types = Self::new(target);
+        types.rules.tables = tables;
+        types
     }
 
     /// The target that the types are laid out for.
@@ -177,13 +186,13 @@ impl Types {
             Float::Quad => Ty::F128,
         };
         let size = u64::from(ty.bits() / 8);
-        self.add(self.plain(Kind::Float(ty), size, size, Ir::natural(ty, size), Shape::Scalar))
+        self.add(self.plain(Kind::Float(ty), size, size, Ir::natural(ty, size), Shape::OtherScalar))
     }
 
     /// A pointer, to anything in `space`.
     pub fn pointer(&mut self, space: AddressSpace) -> Result<Type> {
-        let number = self.target.space(space);
-        let pointer = self.target.pointer(number);
+        let number = self.rules.space(space);
+        let pointer = self.rules.pointer(number);
         if number > Ty::MAX_SPACE.into() {
             return Err(Error::new(format!("address space {number} is past the limit of {}", Ty::MAX_SPACE)));
         }
@@ -191,7 +200,7 @@ impl Types {
             return Err(Error::new(format!("pointers into address space {number} are too wide to be C pointers")));
         }
         let (size, memory) = (pointer.c_bytes as u64, Ir::natural(Ty::pointer(number as u32), pointer.ir_bytes as u64));
-        let mut entry = self.plain(Kind::Pointer, size, size, memory, Shape::Scalar);
+        let mut entry = self.plain(Kind::Pointer, size, size, memory, Shape::OtherScalar);
         entry.traits.null_is_zero = pointer.null_is_zero;
         Ok(self.add(entry))
     }
@@ -210,8 +219,8 @@ impl Types {
         }
         let vector = Ty::vector(lanes as u32, lane);
         let size = u64::from(vector.bits().div_ceil(8).next_power_of_two());
-        let mut entry = self.plain(Kind::Vector, size, size, Ir::natural(vector, size), Shape::Scalar);
-        entry.traits.cost = self.target.cost(lanes as i64, element.layout.size as i64 * 8);
+        let mut entry = self.plain(Kind::Vector, size, size, Ir::natural(vector, size), Shape::OtherScalar);
+        entry.traits.cost = self.rules.cost(lanes as i64, element.layout.size as i64 * 8);
         if lane == Ty::I1 {
             (entry.memory, entry.register) = (Ir::integer(self.target, lanes.max(8)), Some(vector));
         }
@@ -239,12 +248,10 @@ impl Types {
         }
         let (size, align) = match value.layout.size {
             0 => (1, value.layout.align),
-            size if size <= self.target.model().atomic_bytes as u64 => {
-                (size.next_power_of_two(), size.next_power_of_two())
-            }
+            size if size <= self.rules.atomic_bytes() => (size.next_power_of_two(), size.next_power_of_two()),
             size => (size, value.layout.align),
         };
-        let shape = if value.traits.is_scalar() { Shape::Scalar } else { Shape::Aggregate };
+        let shape = if value.traits.is_scalar() { Shape::OtherScalar } else { Shape::Aggregate };
         let mut entry = self.plain(Kind::Atomic, size, align, value.memory.clone(), shape);
         entry.body = value.body.clone();
         if size > value.layout.size {
@@ -289,7 +296,7 @@ impl Types {
 
     fn plain(&self, kind: Kind, size: u64, align: u64, memory: Ir, shape: Shape) -> Entry {
         let layout = Layout { size, align, fields: Arc::default() };
-        let traits = Traits::new(shape, self.target.cost(1, size as i64 * 8));
+        let traits = Traits::new(shape, self.rules.cost(1, size as i64 * 8));
         Entry { kind, layout, realigns: None, memory, register: None, body: None, traits }
     }
 

@@ -37,7 +37,7 @@ impl Traits {
     }
 
     pub(super) fn is_scalar(&self) -> bool {
-        matches!(self.shape, Shape::Integer | Shape::Scalar)
+        matches!(self.shape, Shape::Integer | Shape::OtherScalar)
     }
 
     /// The scalar that `ty`, which these traits describe, is or wraps.

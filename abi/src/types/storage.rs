@@ -45,7 +45,7 @@ impl Ir {
 }
 
 fn integer_align(target: Target, bytes: u64) -> u64 {
-    bytes.next_power_of_two().min(target.model().widest_int_align as u64)
+    bytes.next_power_of_two().min(target.rules().widest_int_align())
 }
 
 /// The body of an LLVM struct.

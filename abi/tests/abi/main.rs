@@ -2,6 +2,7 @@
 
 mod amdgpu;
 mod declarations;
+mod edits;
 mod layout;
 mod library;
 mod mistakes;

@@ -77,7 +77,8 @@ impl Builder<'_> {
             refuse!(at, "`@{name}` is declared to return `{own}`, not `{found}`");
         }
         if declared.params.len() != call.params.len() {
-            refuse!(at, "`@{name}` is declared with {} parameters, not {}", declared.params.len(), call.params.len());
+            let (own, found) = (declared.params.len(), call.params.len());
+            refuse!(at, "`@{name}` is declared with {own} parameters, not {found}");
         }
         let mut pairs = declared.params.iter().zip(call.params).zip(call.args);
         pairs.try_for_each(|((declared, given), arg)| self.require_type(given.ty, declared.ty, arg.at.max(at)))

@@ -133,6 +133,14 @@ fn evaluate(function: &mut Function, value: Value, inst: &Inst) -> Option<Value>
         }
         (Op::SELECT, &[condition, a, b]) => function.bits(condition).map(|known| if known != 0 { a } else { b }),
         (Op::FREEZE, &[a]) => function.bits(a).map(|_| a),
+        (Op::ADDRSPACECAST, &[a]) => {
+            let (inner, outer) = (&function[a], inst.access());
+            let swapped = outer
+                .with(Field::SPACE, outer.get(Field::SOURCE_SPACE))
+                .with(Field::SOURCE_SPACE, outer.get(Field::SPACE));
+            let is_round_trip = inner.op == Op::ADDRSPACECAST && inner.access() == swapped;
+            is_round_trip.then(|| function.arg(a, 0)).filter(|&original| function[original].ty == inst.ty)
+        }
         (op, &[a]) if inst.ty.is_int() && inst.ty.bits() <= 64 => {
             let bits = op.evaluate_cast(function[a].ty, function.bits(a)?)?;
             Some(function.constant(inst.ty, bits))

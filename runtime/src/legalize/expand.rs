@@ -100,8 +100,8 @@ impl Legalizer<'_> {
         }
         let results = self.run(body, key, frame);
         let after = self.out.add_block_after(self.block);
-        // These loops are rare paths or wait on memory, so unrolling them would only add code.
-        self.terminate(Inst::new(Op::BRANCH, Ty::VOID).with_flags(Flags::NOUNROLL), &[results[0]], &[after, head]);
+
+        self.terminate(Inst::new(Op::BRANCH, Ty::VOID), &[results[0]], &[after, head]);
         for (n, registers) in phis.into_iter().enumerate() {
             self.close_phi(registers, &[initial[n], results[n + 1]], &[before, self.block]);
         }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use lowerdeck::internal::{Inspection, STAGES};
-use lowerdeck::{DivisionPrecision, Options};
+use lowerdeck::{DivisionPrecision, Options, Triple};
 
 pub enum Request {
     Print(String),
@@ -124,7 +124,9 @@ impl Job {
             "O0" | "O1" | "O2" | "O3" => options.opt_level = name.as_bytes()[1] - b'0',
             "O" => options.opt_level = one_of(&value, &["0", "1", "2", "3"])? as u8,
             "march" | "mtriple" => match value.split('-').next() {
-                Some("nvptx64") => options.ignore_triple = true,
+                Some("nvptx64") if name == "mtriple" => options.triple = Triple::Assumed,
+                Some("nvptx64") if options.triple == Triple::Checked => options.triple = Triple::Ignored,
+                Some("nvptx64") => {}
                 Some("nvptx") => {
                     return Err("32-bit `nvptx` is not supported, as CUDA has dropped it; use `nvptx64`".into());
                 }

@@ -54,10 +54,6 @@ pub fn check(
     for op in set.all_ops() {
         let operation = &set.operations[op.index()];
         verdicts.extend(operation.folds.iter().map(|&rule| Verdict { rule, wins: walk.fold(rule), beaten_by: None }));
-        // Rust may call a routine that no rule does.
-        if operation.recipes.is_some() && operation.variables.is_empty() {
-            cases.of(op).seeds(set, cases).for_each(|case| walk.follow(&case, Mask::ALL));
-        }
     }
     holes::report(set, walk.holes, walk.targets, walk.problems);
 }

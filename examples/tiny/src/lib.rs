@@ -1,0 +1,103 @@
+//! A second target, to show that the engine knows nothing of PTX. All of it is `tiny.rules` and this file.
+
+pub mod machine;
+
+use std::io::Write;
+
+use lowerdeck_frontend::{Body, Input, Module, Place, ReadOptions};
+use lowerdeck_passes::{Context, Memory, Pipeline};
+use lowerdeck_runtime::ir::{Function, Op, Origin, Ty, Value};
+use lowerdeck_runtime::legalize::{Fragment, Host, Legalizer, Machine, Mention, Options, Scratch, Values};
+use lowerdeck_runtime::tables::Target;
+use lowerdeck_runtime::write::Writer;
+use lowerdeck_runtime::{Error, Result};
+
+pub mod rules {
+    lowerdeck_macros::rules!("../tiny.rules");
+}
+
+/// Compiles one function of a module. Its arguments come from `in`, a word at a time, and its result goes to `out`.
+pub fn compile(ir: &str, function: &str, folds: bool, machine: &mut Machine) -> std::result::Result<String, String> {
+    let inputs = [Input { name: "input", bytes: ir.as_bytes(), is_library: false }];
+    lower(&inputs, function, folds, machine)
+        .map_err(|error| format!("line {}: {}", Place::find(&inputs, error.source).line, error.message))
+}
+
+fn lower(inputs: &[Input], name: &str, folds: bool, machine: &mut Machine) -> Result<String> {
+    let module = Module::read(inputs, &ReadOptions { data_layout: "e-p:32:32", narrowable: &[] })?;
+    let id = module.globals.iter().position(|global| *global.name == *name.as_bytes() && global.is_defined());
+    let id = id.ok_or_else(|| Error::new(0, format!("there is no function `{name}`")))?;
+    let context = Context {
+        module: &module,
+        tables: &rules::TABLES,
+        memory: Memory::default(),
+        query_functions: &[],
+        answers: &[],
+        least_table_cases: 0,
+        optimize: true,
+        inline: true,
+    };
+    let (mut pipeline, mut body) = (Pipeline::default(), Body::default());
+    pipeline.run(&context, id as u32, &mut body, &mut |_, _| {})?;
+
+    let target = Target::new(&rules::TABLES);
+    let legalizer = Legalizer::new(&target, &Ports, Options { folds, ..Options::default() }, machine);
+    legalizer.legalize(&body.function, &pipeline.cfg, Origin::default(), &mut Scratch::default())?;
+    let mut text = Vec::new();
+    Writer::default().write(&target, machine, b"block", &mut (), &mut text);
+    Ok(String::from_utf8_lossy(&text).into_owned())
+}
+
+/// The calling convention.
+struct Ports;
+
+impl Ports {
+    /// One instruction that names all registers of a value.
+    fn instruction(
+        legalizer: &mut Legalizer,
+        mnemonic: &str,
+        mentions: impl Iterator<Item = Mention>,
+    ) -> Vec<Fragment> {
+        let mut text = |text: &str| legalizer.text(|out| _ = write!(out, "{text}"));
+        let start = Fragment { text: text(mnemonic), then: Mention::Nothing };
+        std::iter::once(start).chain(mentions.map(|then| Fragment { text: text(" "), then })).collect()
+    }
+
+    fn refuse(legalizer: &mut Legalizer, results: impl Iterator<Item = Ty>) -> Values {
+        legalizer.fail("this machine has no calls, no stack and no globals");
+        results.map(|ty| legalizer.undef(ty)).collect()
+    }
+}
+
+impl Host for Ports {
+    fn parameters(&self, legalizer: &mut Legalizer, source: &Function) -> Values {
+        let mut read = |ty: Ty| {
+            let (shape, mut registers) = (legalizer.undef(ty), Values::new());
+            if !legalizer.accepts(ty) {
+                return shape;
+            }
+            legalizer.flatten(shape, &mut registers);
+            let fragments = Self::instruction(legalizer, "in", (0..registers.len() as u16).map(Mention::Result));
+            legalizer.assembly(&fragments, &[], &[ty], true)[0]
+        };
+        source.params.iter().map(|&param| read(source[param].ty)).collect()
+    }
+
+    fn global(&self, legalizer: &mut Legalizer, _global: u64, ty: Ty) -> Value {
+        Self::refuse(legalizer, [ty].into_iter())[0]
+    }
+
+    fn lower(&self, legalizer: &mut Legalizer, source: &Function, inst: Value, args: &[Value]) -> Values {
+        if source[inst].op != Op::RETURN {
+            return Self::refuse(legalizer, (0..source.result_count(inst)).map(|n| source[inst.result(n)].ty));
+        }
+        let mut registers = Values::new();
+        args.iter().for_each(|&arg| legalizer.flatten(arg, &mut registers));
+        let fragments = Self::instruction(legalizer, "out", (0..registers.len() as u16).map(Mention::Register));
+        legalizer.assembly(&fragments, &registers, &[], true)
+    }
+
+    fn call_routine(&self, _legalizer: &mut Legalizer, _routine: Op, _args: &[Value]) -> Values {
+        unreachable!("the library's routines all take floats, which this machine refuses")
+    }
+}

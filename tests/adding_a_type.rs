@@ -1,0 +1,80 @@
+//! Replays docs/adding-a-type.md on a copy of the rules.
+
+mod common;
+
+use std::path::Path;
+use std::process::Command;
+
+use lowerdeck::Input;
+use lowerdeck::internal::{Inspection, compile_with_rules};
+use lowerdeck_rule_compiler::{Sources, compile};
+use lowerdeck_simulator::{Device, Grid};
+
+fn blocks(language: &str) -> Vec<&'static str> {
+    let opening = format!("```{language}\n");
+    include_str!("../docs/adding-a-type.md")
+        .split(&opening)
+        .skip(1)
+        .map(|rest| rest.split("```").next().unwrap())
+        .collect()
+}
+
+/// Whether `lowerdeck rules` succeeds, and all that it prints.
+fn rules_command(folder: &Path, arguments: &[&str]) -> (bool, String) {
+    let done = Command::new(env!("CARGO_BIN_EXE_lowerdeck"))
+        .current_dir(folder)
+        .arg("rules")
+        .args(arguments)
+        .output()
+        .unwrap();
+    (done.status.success(), String::from_utf8([done.stdout, done.stderr].concat()).unwrap())
+}
+
+#[test]
+fn the_walk_through_holds() {
+    let (folder, additions, ir) = (tempfile::tempdir().unwrap(), blocks("rules"), blocks("llvm")[0]);
+    let copy = folder.path().join("rules");
+    for (name, text) in lowerdeck_rules::SOURCES.iter().filter(|source| !source.0.starts_with("library/")) {
+        std::fs::create_dir_all(copy.join(name).parent().unwrap()).unwrap();
+        std::fs::write(copy.join(name), text).unwrap();
+    }
+    let add = |text: &str| {
+        std::fs::write(copy.join("types.rules"), format!("{}\n{text}", include_str!("../rules/types.rules"))).unwrap()
+    };
+    assert_eq!(common::ptx(ir).matches("xor.pred").count(), 32);
+
+    add(additions[0]);
+    let (passed, holes) = rules_command(folder.path(), &["check", "rules"]);
+    assert!(!passed && holes.matches("no rule for").count() == 3, "{holes}");
+    blocks("text")[0].lines().for_each(|hole| assert!(holes.contains(hole), "{holes}"));
+
+    add(&additions.concat());
+    let rules = compile(&copy.join("nvptx.rules"), &mut Sources::on_disk())
+        .map_err(|problems| problems[0].message.clone())
+        .unwrap();
+    let kernel = ir.replace("define void", "define ptx_kernel void");
+    let inputs = [Input::module("both.ll", kernel.as_bytes())];
+    let ptx = compile_with_rules(&rules.tables(), &inputs, &common::options("sm_80", 2), &mut Inspection::default())
+        .unwrap()
+        .ptx;
+    common::assemble(&ptx);
+    common::assert_in_order(&ptx, &["ld.global", "ld.global", "and.b32", "xor.b32", "selp.b32", "st.global"]);
+    assert!(!ptx.contains(".pred %p1, "), "{ptx}");
+    for (flip, expected) in [(0, 0b1000), (1, 0b0110)] {
+        let mut device = Device::load(&ptx).unwrap();
+        let [p, q] = [0b1100u32, 0b1010].map(|mask| device.allocate(&mask.to_le_bytes()));
+        device.launch("both", Grid::linear(1, 1), &[&p.to_le_bytes(), &q.to_le_bytes(), &[flip]]).unwrap();
+        assert_eq!(device.read(p, 4).unwrap(), [expected, 0, 0, 0]);
+    }
+
+    if Command::new("z3").arg("--version").output().is_err() {
+        assert!(std::env::var_os("CI").is_none(), "CI must have z3");
+        return eprintln!("skipped proving: z3 is not on PATH");
+    }
+    let prove = ["prove", "rules", "--only", "types.rules", "--cache", "proofs"];
+    let (passed, report) = rules_command(folder.path(), &prove);
+    assert!(passed, "{report}");
+    add(&additions.concat().replace("=> xor(a, b)", "=> or(a, b)"));
+    let (passed, report) = rules_command(folder.path(), &prove);
+    assert!(!passed && report.contains("types.rules:"), "{report}");
+}

@@ -1,0 +1,1 @@
+; Cases for the rules that the generated programs miss.

@@ -1,0 +1,171 @@
+//! Every shipped rule that can fire is fired by some test's input. Rules are counted as they are written, so a family is
+//! covered by one of its members.
+
+mod common;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use lowerdeck::internal::{Inspection, compile_with_rules};
+use lowerdeck::{DivisionPrecision, Input, Options};
+use lowerdeck_programs::families;
+use lowerdeck_rules::{SOURCES, TABLES};
+use lowerdeck_runtime::ir::{Op, Ty};
+use lowerdeck_runtime::legalize::Machine;
+use lowerdeck_runtime::tables::{Body, Env, Key, Slot, SlotKind, Tables, Variable};
+
+type Place = (&'static str, u32);
+
+fn place(tables: &Tables, sources: &[(&'static str, &str)], rule: u32) -> Place {
+    let place = tables.places[rule as usize];
+    (sources[place.file as usize].0, place.line)
+}
+
+#[derive(Default)]
+struct Coverage(BTreeSet<Place>);
+
+impl Coverage {
+    fn compile(&mut self, ir: &str, options: &Options) -> bool {
+        let mut inspection = Inspection::default();
+        let outcome = compile_with_rules(&TABLES, &[Input::module("test.ll", ir.as_bytes())], options, &mut inspection);
+        self.0.extend(inspection.fired.iter().map(|&rule| place(&TABLES, SOURCES, rule)));
+        outcome.is_ok()
+    }
+}
+
+fn newest(gpu: &str) -> Options {
+    let mut options = common::options(gpu, 2);
+    options.ptx_version = Some((9, 0));
+    options
+}
+
+/// The rules of each operation, without the refusals and those that only the writer or the product asks for.
+fn rules_by_op() -> BTreeMap<Op, BTreeSet<u32>> {
+    let mut rules: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for (info, op) in
+        TABLES.ops.iter().zip((0..).map(Op)).filter(|(_, op)| *op != Op::UNDEF && !op.within(Op::LABEL, Op::NO_UNROLL))
+    {
+        let cells = &TABLES.dispatch[info.dispatch as usize..]
+            [..if info.by_cell { lowerdeck_runtime::tables::CELLS } else { 1 }];
+        let candidates =
+            cells.iter().flat_map(|cell| [cell.folds, cell.rules]).flat_map(|list| &TABLES.candidates[list.range()]);
+        let can_fire = |&rule: &u32| !matches!(TABLES.rules[rule as usize].body, Body::Row(_) | Body::Reject(_));
+        rules.entry(op).or_default().extend(candidates.map(|candidate| candidate.rule).filter(can_fire));
+    }
+    rules
+}
+
+/// A function that calls the intrinsic, with `ty` for its type variables and `constant` for its immediates.
+fn caller(name: &str, op: Op, ty: Ty, space: u32, constant: u32) -> Option<String> {
+    let (params, results) = (TABLES.params(op), TABLES.results(op));
+    let pointer = |slot: &Slot| match slot.kind {
+        SlotKind::Pointer(space) => Some(Ty::pointer(space)),
+        SlotKind::Address | SlotKind::Source => Some(Ty::pointer(space)),
+        _ => None,
+    };
+    let types = TABLES.op(op).variables.map(|variable| match variable {
+        Variable::Param(n) if pointer(&params[n as usize]).is_some() => Ty::I64,
+        Variable::Result(n) if pointer(&results[n as usize]).is_some() => Ty::I64,
+        _ => ty,
+    });
+    let key = Key::new(op, &types);
+    let env = Env::of_types(&TABLES, &key.types);
+    let spell = |slot: &Slot| pointer(slot).unwrap_or_else(|| env.ty(slot.ty)).to_string();
+    let operand = |(slot, n): (&Slot, u32)| match slot.kind {
+        SlotKind::Immediate => format!("{} {constant}", spell(slot)),
+        _ => format!("{} %a{n}", spell(slot)),
+    };
+    let result = match results {
+        [] => "void".into(),
+        [only] => spell(only),
+        _ => format!("{{{}}}", results.iter().map(spell).collect::<Vec<_>>().join(", ")),
+    };
+    let formals: Vec<_> = params.iter().zip(0..).map(|(slot, n)| format!("{} %a{n}", spell(slot))).collect();
+    let (name, formals) = (name.trim_start_matches("libc."), formals.join(", "));
+    let arguments = params.iter().zip(0..).map(operand).collect::<Vec<_>>().join(", ");
+    let ir = format!(
+        "declare {result} @{name}({formals})\ndefine void @f({formals}) {{\ncall {result} @{name}({arguments})\nret void\n}}"
+    );
+    env.holds(TABLES.op(op).valid).then_some(ir)
+}
+
+fn call_each_row(coverage: &mut Coverage, rules: &BTreeMap<Op, BTreeSet<u32>>) {
+    let mut gpus = ["sm_100a", "sm_90a", "sm_120a", "sm_103a", "sm_80", "sm_61"].map(newest).to_vec();
+    gpus.extend(["sm_61", "sm_35"].map(|gpu| common::options(gpu, 2)));
+    let types = [
+        Ty::I32,
+        Ty::F32,
+        Ty::I64,
+        Ty::F16,
+        Ty::BF16,
+        Ty::F64,
+        Ty::vector(2, Ty::F16),
+        Ty::vector(2, Ty::I32),
+        Ty::vector(2, Ty::F32),
+    ];
+    for &(name, op) in TABLES.catalogue.iter().filter(|entry| !TABLES.op(entry.1).by_cell) {
+        let is_done =
+            |coverage: &Coverage| rules[&op].iter().all(|&rule| coverage.0.contains(&place(&TABLES, SOURCES, rule)));
+        let choices = || {
+            types.iter().flat_map(|&ty| {
+                [0, 1, 3].into_iter().flat_map(move |space| [0, 1, 2, 32].map(|constant| (ty, space, constant)))
+            })
+        };
+        if is_done(coverage) {
+            continue;
+        }
+        let callers: BTreeSet<_> =
+            choices().filter_map(|(ty, space, constant)| caller(TABLES.str(name), op, ty, space, constant)).collect();
+        for (ir, options) in gpus.iter().flat_map(|options| callers.iter().map(move |ir| (ir, options))) {
+            // A hint is dropped as soon as it is matched, so that it compiles is all that there is to see.
+            if !is_done(coverage) && coverage.compile(ir, options) && TABLES.results(op).is_empty() && is_hint(op) {
+                coverage.0.extend(rules[&op].iter().map(|&rule| place(&TABLES, SOURCES, rule)));
+            }
+        }
+    }
+}
+
+fn is_hint(op: Op) -> bool {
+    TABLES.op(op).effect == lowerdeck_runtime::tables::Effect::Pure
+}
+
+#[test]
+fn every_rule_is_fired() {
+    let (mut coverage, rules) = (Coverage::default(), rules_by_op());
+    let mut loose = common::options("sm_80", 2);
+    (loose.fuse_multiply_add, loose.flush_denormals, loose.approximate_sqrt, loose.division) =
+        (true, true, true, DivisionPrecision::Approximate);
+    let targets = [common::options("sm_52", 0), common::options("sm_60", 2), loose, newest("sm_100a")];
+    let cases = families::ALL.iter().flat_map(|(_, family)| family(1)).chain(families::wide_atomics(1));
+    let cases: Vec<_> = cases.collect();
+    let modules: Vec<_> =
+        cases.chunks(64).map(lowerdeck_programs::module).chain([include_str!("coverage.ll").to_owned()]).collect();
+    for options in &targets {
+        modules
+            .iter()
+            .for_each(|ir| assert!(coverage.compile(ir, options) || options.gpu.as_deref() != Some("sm_100a"), "{ir}"));
+    }
+    call_each_row(&mut coverage, &rules);
+
+    // The library has recipes for what PTX has instructions for. The second target uses those.
+    let mut machine = Machine::default();
+    for function in
+        include_str!("coverage.ll").lines().filter_map(|line| line.strip_prefix("define ")?.split(['@', '(']).nth(1))
+    {
+        let _ = tiny::compile(include_str!("coverage.ll"), function, true, &mut machine);
+    }
+    coverage.0.extend(machine.fired().map(|rule| place(&tiny::rules::TABLES, tiny::rules::SOURCES, rule)));
+
+    let written: BTreeSet<_> = rules.values().flatten().map(|&rule| place(&TABLES, SOURCES, rule)).collect();
+    let line = |&(file, line): &Place| {
+        let text = SOURCES.iter().find(|source| source.0 == file).unwrap().1.lines().nth(line as usize - 1).unwrap();
+        format!("{file}:{line}: {}", text.trim())
+    };
+    let unfired: Vec<_> = written.difference(&coverage.0).map(line).collect();
+    assert!(
+        unfired.is_empty(),
+        "no test fires these {} of {} rules; add a case to tests/coverage.ll:\n{}",
+        unfired.len(),
+        written.len(),
+        unfired.join("\n")
+    );
+}
