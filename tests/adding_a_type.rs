@@ -41,7 +41,7 @@ fn the_walk_through_holds() {
     let add = |text: &str| {
         std::fs::write(copy.join("types.rules"), format!("{}\n{text}", include_str!("../rules/types.rules"))).unwrap()
     };
-    assert_eq!(common::ptx(ir).matches("xor.pred").count(), 32);
+    assert_eq!(common::ptx(ir).matches("selp.b16").count(), 2);
 
     add(additions[0]);
     let (passed, holes) = rules_command(folder.path(), &["check", "rules"]);
@@ -53,18 +53,18 @@ fn the_walk_through_holds() {
         .map_err(|problems| problems[0].message.clone())
         .unwrap();
     let kernel = ir.replace("define void", "define ptx_kernel void");
-    let inputs = [Input::module("both.ll", kernel.as_bytes())];
+    let inputs = [Input::module("accumulate.ll", kernel.as_bytes())];
     let ptx = compile_with_rules(&rules.tables(), &inputs, &common::options("sm_80", 2), &mut Inspection::default())
         .unwrap()
         .ptx;
     common::assemble(&ptx);
-    common::assert_in_order(&ptx, &["ld.global", "ld.global", "and.b32", "xor.b32", "selp.b32", "st.global"]);
-    assert!(!ptx.contains(".pred %p1, "), "{ptx}");
-    for (flip, expected) in [(0, 0b1000), (1, 0b0110)] {
+    common::assert_in_order(&ptx, &["ld.global.u16", "ld.global.u16", "add.s16", "selp.b16", "st.global.b16"]);
+    assert_eq!(ptx.matches("selp").count(), 1);
+    for (on, expected) in [(0, [200, 100]), (1, [44, 228])] {
         let mut device = Device::load(&ptx).unwrap();
-        let [p, q] = [0b1100u32, 0b1010].map(|mask| device.allocate(&mask.to_le_bytes()));
-        device.launch("both", Grid::linear(1, 1), &[&p.to_le_bytes(), &q.to_le_bytes(), &[flip]]).unwrap();
-        assert_eq!(device.read(p, 4).unwrap(), [expected, 0, 0, 0]);
+        let [p, q] = [[200, 100], [100, 128]].map(|lanes| device.allocate(&lanes));
+        device.launch("accumulate", Grid::linear(1, 1), &[&p.to_le_bytes(), &q.to_le_bytes(), &[on]]).unwrap();
+        assert_eq!(device.read(p, 2).unwrap(), expected);
     }
 
     if Command::new("z3").arg("--version").output().is_err() {
@@ -74,7 +74,7 @@ fn the_walk_through_holds() {
     let prove = ["prove", "rules", "--only", "types.rules", "--cache", "proofs"];
     let (passed, report) = rules_command(folder.path(), &prove);
     assert!(passed, "{report}");
-    add(&additions.concat().replace("=> xor(a, b)", "=> or(a, b)"));
+    add(&additions.concat().replace("0x8080", "0x8000"));
     let (passed, report) = rules_command(folder.path(), &prove);
-    assert!(!passed && report.contains("types.rules:"), "{report}");
+    assert!(!passed && report.contains("types.rules:") && report.contains("this rule is wrong"), "{report}");
 }

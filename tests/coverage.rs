@@ -12,6 +12,7 @@ use lowerdeck_rules::{SOURCES, TABLES};
 use lowerdeck_runtime::ir::{Op, Ty};
 use lowerdeck_runtime::legalize::Machine;
 use lowerdeck_runtime::tables::{Body, Env, Key, Slot, SlotKind, Tables, Variable};
+use lowerdeck_simulator::{Device, Grid};
 
 type Place = (&'static str, u32);
 
@@ -42,7 +43,7 @@ fn newest(gpu: &str) -> Options {
 fn rules_by_op() -> BTreeMap<Op, BTreeSet<u32>> {
     let mut rules: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     for (info, op) in
-        TABLES.ops.iter().zip((0..).map(Op)).filter(|(_, op)| *op != Op::UNDEF && !op.within(Op::LABEL, Op::NO_UNROLL))
+        TABLES.ops.iter().zip((0..).map(Op)).filter(|(_, op)| *op != Op::UNDEF && !op.within(Op::COPY, Op::NO_UNROLL))
     {
         let cells = &TABLES.dispatch[info.dispatch as usize..]
             [..if info.by_cell { lowerdeck_runtime::tables::CELLS } else { 1 }];
@@ -91,6 +92,8 @@ fn caller(name: &str, op: Op, ty: Ty, space: u32, constant: u32) -> Option<Strin
 fn call_each_row(coverage: &mut Coverage, rules: &BTreeMap<Op, BTreeSet<u32>>) {
     let mut gpus = ["sm_100a", "sm_90a", "sm_120a", "sm_103a", "sm_80", "sm_61"].map(newest).to_vec();
     gpus.extend(["sm_61", "sm_35"].map(|gpu| common::options(gpu, 2)));
+    // With no passes, a call is lowered even though its result is unused.
+    gpus.iter_mut().for_each(|options| options.opt_level = 0);
     let types = [
         Ty::I32,
         Ty::F32,
@@ -107,7 +110,9 @@ fn call_each_row(coverage: &mut Coverage, rules: &BTreeMap<Op, BTreeSet<u32>>) {
             |coverage: &Coverage| rules[&op].iter().all(|&rule| coverage.0.contains(&place(&TABLES, SOURCES, rule)));
         let choices = || {
             types.iter().flat_map(|&ty| {
-                [0, 1, 3].into_iter().flat_map(move |space| [0, 1, 2, 32].map(|constant| (ty, space, constant)))
+                [0, 1, 3]
+                    .into_iter()
+                    .flat_map(move |space| [0, 1, 2, 4, 16, 32, 128].map(|constant| (ty, space, constant)))
             })
         };
         if is_done(coverage) {
@@ -126,6 +131,16 @@ fn call_each_row(coverage: &mut Coverage, rules: &BTreeMap<Op, BTreeSet<u32>>) {
 
 fn is_hint(op: Op) -> bool {
     TABLES.op(op).effect == lowerdeck_runtime::tables::Effect::Pure
+}
+
+#[test]
+fn the_extra_cases_give_right_values() {
+    let mut options = common::options("sm_100a", 2);
+    options.ptx_version = Some((8, 8));
+    let ptx = common::ptx_with(include_str!("coverage.ll"), &options);
+    for kernel in ["blocks_of_words", "lanes", "bits"] {
+        Device::load(&ptx).unwrap().launch(kernel, Grid::linear(1, 1), &[]).unwrap();
+    }
 }
 
 #[test]
@@ -148,11 +163,7 @@ fn every_rule_is_fired() {
 
     // The library has recipes for what PTX has instructions for. The second target uses those.
     let mut machine = Machine::default();
-    for function in
-        include_str!("coverage.ll").lines().filter_map(|line| line.strip_prefix("define ")?.split(['@', '(']).nth(1))
-    {
-        let _ = tiny::compile(include_str!("coverage.ll"), function, true, &mut machine);
-    }
+    tiny::compile(include_str!("coverage.ll"), "recipes", true, &mut machine).unwrap();
     coverage.0.extend(machine.fired().map(|rule| place(&tiny::rules::TABLES, tiny::rules::SOURCES, rule)));
 
     let written: BTreeSet<_> = rules.values().flatten().map(|&rule| place(&TABLES, SOURCES, rule)).collect();

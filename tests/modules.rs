@@ -153,7 +153,7 @@ fn any_number_of_threads_gives_the_same_text_and_the_same_error() {
 #[test]
 fn what_ptx_cannot_express_is_refused_at_its_place() {
     for (ir, cause) in [
-        ("define void @f(ptr %p) {\n%x = load x86_fp80, ptr %p\nret void\n}", "x86_fp80"),
+        ("define void @f(ptr %p) {\n%x = load volatile x86_fp80, ptr %p\nret void\n}", "x86_fp80"),
         ("define void @f(ptr addrspace(4) %p) {\nstore i8 0, ptr addrspace(4) %p\nret void\n}", "can't be stored to"),
         ("define i8 @f(ptr addrspace(9) %p) {\n%x = load i8, ptr addrspace(9) %p\nret i8 %x\n}", "no address space 9"),
         (

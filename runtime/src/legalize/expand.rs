@@ -63,7 +63,8 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn terminate(&mut self, inst: Inst, args: &[Value], targets: &[Block]) {
-        let terminator = self.out.function.push(self.block, inst.from(self.origin), args);
+        let args: Values = args.iter().map(|&arg| self.as_operand(arg)).collect();
+        let terminator = self.out.function.push(self.block, inst.from(self.origin), &args);
         self.out.function.set_blocks(terminator, targets);
     }
 

@@ -119,10 +119,7 @@ impl<'a> Legalizer<'a> {
                 self.host.lower(self, source, value, &args);
                 return self.terminate(*inst, &[], &[]);
             }
-            op if op.is_terminator() => {
-                let args: Values = args.iter().map(|&arg| self.as_operand(arg)).collect();
-                return self.terminate(*inst, &args, source.blocks_of(value));
-            }
+            op if op.is_terminator() => return self.terminate(*inst, &args, source.blocks_of(value)),
             _ => {
                 let results = self.host.lower(self, source, value, &args);
                 self.bundle(&results)
