@@ -84,7 +84,7 @@ pub struct BodyReader {
 }
 
 /// A place in the program's own source, from debug metadata.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Location {
     /// A handle for [`Module::file`].
     pub file: u32,

@@ -26,50 +26,69 @@ pub struct Reference {
     pub is_file: bool,
 }
 
+/// Where a directive was first printed: its bytes and its gaps. An empty one has no line.
+#[derive(Clone, Default)]
+struct Printed {
+    bytes: Range<usize>,
+    gaps: Range<usize>,
+}
+
 /// One function's directives.
+///
+/// One location can have several handles, and which it has depends on the input's format. So the text depends only on
+/// locations, and handles are a shortcut to them.
 #[derive(Default)]
 pub struct Lines {
     pub references: Vec<Reference>,
     pub error: Option<Error>,
-    /// Each location's directive, once printed: its bytes and its gaps. An empty one has no line.
-    printed: FxHashMap<u32, (Range<usize>, Range<usize>)>,
+    by_location: FxHashMap<Location, Printed>,
+    by_handle: FxHashMap<u32, Printed>,
+    /// The bytes of the directive in force, where it was first printed.
+    current: Range<usize>,
     scratch: Vec<u8>,
 }
 
 impl Lines {
     pub fn locate(&mut self, unit: &Unit, debug: u32, out: &mut Vec<u8>) {
-        if let Some((bytes, gaps)) = self.printed.get(&debug).cloned() {
-            let shift = out.len() - bytes.start;
-            let first_gap = self.references.len();
+        let Printed { bytes, gaps } = self.by_handle.get(&debug).cloned().unwrap_or_else(|| {
+            let printed = self.first_mention(unit, debug, out).unwrap_or_else(|error| {
+                self.error.get_or_insert(error);
+                Printed::default()
+            });
+            self.by_handle.entry(debug).or_insert(printed).clone()
+        });
+        if !bytes.is_empty() && bytes != self.current {
+            let (shift, first_gap) = (out.len() - bytes.start, self.references.len());
             self.references.extend_from_within(gaps);
             self.references[first_gap..].iter_mut().for_each(|gap| gap.offset += shift as u32);
-            out.extend_from_within(bytes);
-        } else if let Err(error) = self.first_mention(unit, debug, out) {
-            self.error.get_or_insert(error);
+            out.extend_from_within(bytes.clone());
+            self.current = bytes;
         }
     }
 
     /// PTX wants each call that a location was inlined at to have had a directive of its own.
-    fn first_mention(&mut self, unit: &Unit, debug: u32, out: &mut Vec<u8>) -> Result<()> {
-        let (mut chain, mut outer, mut handle) = (smallvec::SmallVec::<[_; 4]>::new(), None, debug);
+    fn first_mention(&mut self, unit: &Unit, debug: u32, out: &mut Vec<u8>) -> Result<Printed> {
+        let (mut chain, mut handle) = (smallvec::SmallVec::<[_; 4]>::new(), debug);
+        let (mut outer, mut printed) = (None, Printed::default());
         while let Some(location) = unit.module.location(handle)? {
-            if chain.len() == LONGEST_CHAIN || (handle != debug && self.printed.contains_key(&handle)) {
-                outer = Some(location).filter(|_| chain.len() < LONGEST_CHAIN);
+            if let Some(known) = self.by_location.get(&location) {
+                (outer, printed) = (Some(location), known.clone());
                 break;
             }
-            chain.push((handle, location));
+            chain.push(location);
             handle = location.inlined_at;
-            if handle == 0 || !unit.gpu.has(Construct::InlinedLocation) {
+            if handle == 0 || chain.len() == LONGEST_CHAIN || !unit.gpu.has(Construct::InlinedLocation) {
                 break;
             }
         }
-        self.printed.insert(debug, (0..0, 0..0));
-        for (handle, location) in chain.into_iter().rev() {
+        for location in chain.into_iter().rev() {
             let (start, first_gap) = (out.len(), self.references.len());
             self.directive(unit, location, outer.replace(location), out);
-            self.printed.insert(handle, (start..out.len(), first_gap..self.references.len()));
+            self.current = start..out.len();
+            printed = Printed { bytes: self.current.clone(), gaps: first_gap..self.references.len() };
+            self.by_location.insert(location, printed.clone());
         }
-        Ok(())
+        Ok(printed)
     }
 
     fn directive(&mut self, unit: &Unit, location: Location, call: Option<Location>, out: &mut Vec<u8>) {

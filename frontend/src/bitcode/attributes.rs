@@ -1,5 +1,7 @@
 //! Groups of attributes, and the lists of them that functions and calls have.
 
+use std::borrow::Cow;
+
 use crate::Result;
 use lowerdeck_runtime::ir::Ty;
 use rustc_hash::FxHashMap;
@@ -94,6 +96,7 @@ impl Group {
             code::NO_RETURN => function.no_return = true,
             code::OPTIMIZE_NONE => function.optimize_none = true,
             code::CONVERGENT => function.convergent = true,
+            code::DENORMAL_FPENV => function.strings.extend(denormal_modes(value.unwrap_or(0))),
             code::IN_ALLOCA | code::PREALLOCATED => {
                 refuse!(fields.at, "`inalloca` and `preallocated` belong to another target")
             }
@@ -101,6 +104,13 @@ impl Group {
         }
         Ok(())
     }
+}
+
+/// Four bits for all types and then four for `float`, each with a mode for results below one for operands.
+fn denormal_modes<'s>(bits: u64) -> [(Cow<'s, str>, Cow<'s, str>); 2] {
+    let mode = |shift: u32| ["ieee", "preserve-sign", "positive-zero", "dynamic"][(bits >> shift & 3) as usize];
+    [("denormal-fp-math", 0), ("denormal-fp-math-f32", 4)]
+        .map(|(key, shift)| (key.into(), format!("{},{}", mode(shift), mode(shift + 2)).into()))
 }
 
 /// What a list of attributes applies to.
@@ -146,5 +156,20 @@ impl Index<'_> {
             param.check(types, at)?;
         }
         target.result.check(types, at).map(|()| attributes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// LLVM 22 can't write this attribute, so no fixture has it.
+    #[test]
+    fn denormal_modes_are_given_in_their_older_spelling() {
+        let record = Record { fields: vec![1, code::DENORMAL_FPENV, 0b1101_1000], ..Record::default() };
+        let mut attributes = Attributes::default();
+        assert!(Group::default().read_attribute(&mut record.fields(), &mut attributes).is_ok());
+        assert_eq!(attributes.get("denormal-fp-math"), Some("ieee,positive-zero"));
+        assert_eq!(attributes.get("denormal-fp-math-f32"), Some("preserve-sign,dynamic"));
     }
 }

@@ -1,7 +1,7 @@
 //! Inlining, for modules that are linked: a library's functions are small, and mostly fold away once placed.
 
-use lowerdeck_frontend::{Body, CallSite, Definition, GlobalId, Linkage, Param};
-use lowerdeck_runtime::ir::{Block, Function, Inst, Op, Span, Value};
+use lowerdeck_frontend::{Attributes, Body, CallSite, Definition, GlobalId, Linkage, Param};
+use lowerdeck_runtime::ir::{Access, Block, Field, Function, Inst, Op, Span, Ty, Value};
 use lowerdeck_runtime::{Error, Result};
 use rustc_hash::FxHashMap;
 
@@ -40,6 +40,7 @@ pub fn inline(pipeline: &mut Pipeline, context: &Context, caller: GlobalId, body
                 continue;
             };
             frames.push(Frame { callee: id, parent: frame, depth: frames[frame].depth + 1 });
+            copy_byvals(context, id, body, block, value, &mut hoisted);
             let (copied, after) = splice(body, block, value, &pipeline.callees.0[&id].0, &mut hoisted);
             later.extend(copied.map(|copy| (Block(copy), frames.len() - 1)));
             later.push((after, usize::MAX));
@@ -84,16 +85,17 @@ fn choose(
     let (attributes, signature) = (&context.module.attributes[header.attributes as usize], &header.signature);
     let types = |params: &[Param]| params.iter().map(|param| param.ty).collect::<Vec<_>>();
     let ancestors = || std::iter::successors(Some(frame), |&frame| (frame > 0).then(|| frames[frame].parent));
+    // A library's code takes on its user's floating-point modes, as it does when clang links it.
+    let keeps_meaning = || {
+        let callers = &context.module.attributes[context.header(frames[0].callee).attributes as usize];
+        global.linkage != Linkage::Weak && (global.from_library || denormal_mode(attributes) == denormal_mode(callers))
+    };
     let is_possible = header.has_body
-        && !(header.is_kernel
-            || signature.is_variadic
-            || attributes.no_inline
-            || site.no_inline
-            || global.linkage == Linkage::Weak)
-        && (context.optimize || attributes.always_inline)
+        && !(header.is_kernel || signature.is_variadic || attributes.no_inline || site.no_inline)
+        && (attributes.always_inline || context.optimize && keeps_meaning())
+        && signature.params.iter().all(|param| param.byval.is_none() || is_on_stack(context, param))
         && site.result.ty == signature.result.ty
         && types(body.args(site)) == types(&signature.params)
-        && signature.params.iter().all(|param| param.byval.is_none())
         && ancestors().all(|frame| frames[frame].callee != id);
     if !is_possible {
         return Ok(None);
@@ -113,6 +115,43 @@ fn choose(
     let allowance =
         (if attributes.inline_hint || global.from_library { HINTED } else { SMALL }) >> (frames[frame].depth / 2);
     Ok((has_room && (attributes.always_inline || size <= allowance)).then_some(id))
+}
+
+/// Whether a copy on the stack can have this parameter's type of pointer.
+fn is_on_stack(context: &Context, param: &Param) -> bool {
+    [0, context.memory.stack].map(Ty::pointer).contains(&param.ty)
+}
+
+fn denormal_mode<'a>(attributes: &'a Attributes) -> [Option<&'a str>; 3] {
+    ["denormal-fp-math", "denormal-fp-math-f32", "nvptx-f32ftz"].map(|key| attributes.get(key))
+}
+
+/// Gives the call a copy of each object that its callee takes by value, made at the end of `block`.
+fn copy_byvals(
+    context: &Context,
+    callee: GlobalId,
+    body: &mut Body,
+    block: Block,
+    call: Value,
+    hoisted: &mut Vec<Value>,
+) {
+    let (types, site) = (&context.module.types, body.calls[body.function[call].imm as usize]);
+    let (function, mut leaf) = (&mut body.function, 1);
+    for (param, given) in context.header(callee).signature.params.iter().zip(&body.call_args[site.args.range()]) {
+        if let Some(ty) = param.byval {
+            let align = |stated: Option<u32>| stated.map_or(types.align(ty), u64::from);
+            let (to, from) = (align(param.align).max(types.align(ty)), align(given.align.or(param.align)));
+            let (origin, size) = (function[call].origin, function.constant(Ty::I64, types.size(ty)));
+            let alloca = Inst::new(Op::ALLOCA, param.ty).with_access(Access::aligned(to));
+            let copy = function.make(alloca.from(origin), &[size]);
+            let original = std::mem::replace(&mut function.args_mut(call)[leaf], copy);
+            let access = Access::aligned(to).with(Field::SOURCE_ALIGN, Access::aligned(from).get(Field::ALIGN));
+            let fill = Inst::new(Op::MEMCPY, Ty::VOID).with_access(access);
+            function.push(block, fill.from(origin), &[copy, original, size]);
+            hoisted.push(copy);
+        }
+        leaf += types.leaf_count(param.ty) as usize;
+    }
 }
 
 /// The size is `usize::MAX` if the function grows the stack, which only its own return undoes.
