@@ -48,10 +48,10 @@ impl<'s> Bits<'s> {
     /// At most 32 bits.
     #[inline]
     fn fixed(&mut self, width: u32) -> u64 {
-        let rest = self.bytes.get(self.place / 8..).unwrap_or_default();
-        let word = match rest.first_chunk() {
+        let start = self.place / 8;
+        let word = match self.bytes.get(start..start + 8).and_then(<[_]>::first_chunk) {
             Some(&word) => u64::from_le_bytes(word),
-            None => rest.iter().rfold(0, |high, &byte| high << 8 | u64::from(byte)),
+            None => last_word(self.bytes, start),
         };
         let value = word >> (self.place % 8) & ((1 << width) - 1);
         self.place += width as usize;
@@ -61,15 +61,31 @@ impl<'s> Bits<'s> {
     /// In chunks whose top bit says that another follows.
     #[inline]
     pub fn variable(&mut self, width: u32) -> u64 {
-        let (more, mut value) = (1 << (width - 1), 0);
-        for shift in (0..64).step_by(width as usize - 1) {
-            let chunk = self.fixed(width);
+        let (more, mut chunk) = (1 << (width - 1), self.fixed(width));
+        let (mut value, mut shift) = (chunk & !more, width - 1);
+        while chunk & more != 0 && shift < 64 {
+            chunk = self.fixed(width);
             value |= (chunk & !more) << shift;
-            if chunk & more == 0 {
-                break;
-            }
+            shift += width - 1;
         }
         value
+    }
+
+    /// A count, and then that many fields. The copy of `self` stays in registers.
+    #[inline(always)]
+    fn array(&mut self, fields: &mut Vec<u64>, element: impl Fn(&mut Self) -> u64) -> Option<()> {
+        let mut bits = *self;
+        let count = Some(bits.variable(6)).filter(|&count| count <= bits.remaining())?;
+        let first = fields.len();
+        fields.resize(first + count as usize, 0);
+        fields[first..].iter_mut().for_each(|field| *field = element(&mut bits));
+        *self = bits;
+        Some(())
+    }
+
+    #[inline]
+    fn char6(&mut self) -> u64 {
+        b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"[self.fixed(6) as usize].into()
     }
 
     /// Whole bytes that start and end on a multiple of 32 bits, with their offset.
@@ -79,6 +95,11 @@ impl<'s> Bits<'s> {
         self.place = (start + bytes.len()).next_multiple_of(4) * 8;
         Some((start, bytes))
     }
+}
+
+#[cold]
+fn last_word(bytes: &[u8], start: usize) -> u64 {
+    bytes.iter().skip(start).rfold(0, |high, &byte| high << 8 | u64::from(byte))
 }
 
 #[derive(Clone, Copy)]
@@ -292,9 +313,7 @@ impl<'s> Stream<'_, 's> {
 
     fn plain_record(&mut self, record: &mut Record) -> Option<Entry<'s>> {
         record.code = self.bits.variable(6).try_into().ok()?;
-        let count = Some(self.bits.variable(6)).filter(|&count| count <= self.bits.remaining())?;
-        record.fields.extend((0..count).map(|_| self.bits.variable(6)));
-        Some(Entry::Record)
+        self.bits.array(&mut record.fields, |bits| bits.variable(6)).map(|()| Entry::Record)
     }
 
     fn abbreviated_record(&mut self, number: usize, record: &mut Record<'s>) -> Option<Entry<'s>> {
@@ -303,12 +322,12 @@ impl<'s> Stream<'_, 's> {
         record.code = scalar(bits, encodings.next()?)?.try_into().ok()?;
         while let Some(encoding) = encodings.next() {
             match encoding {
-                Encoding::Array => {
-                    let element = encodings.next().filter(|element| !matches!(element, Encoding::Literal(_)))?;
-                    for _ in 0..Some(bits.variable(6)).filter(|&count| count <= bits.remaining())? {
-                        record.fields.push(scalar(bits, element)?);
-                    }
-                }
+                Encoding::Array => match encodings.next()? {
+                    Encoding::Fixed(width) => bits.array(&mut record.fields, |bits| bits.fixed(width))?,
+                    Encoding::Variable(width) => bits.array(&mut record.fields, |bits| bits.variable(width))?,
+                    Encoding::Char6 => bits.array(&mut record.fields, Bits::char6)?,
+                    _ => return None,
+                },
                 Encoding::Blob => {
                     let len = bits.variable(6);
                     record.blob = bits.aligned(len)?.1;
@@ -322,12 +341,11 @@ impl<'s> Stream<'_, 's> {
 
 #[inline(always)]
 fn scalar(bits: &mut Bits, encoding: Encoding) -> Option<u64> {
-    const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
     match encoding {
         Encoding::Literal(value) => Some(value),
         Encoding::Fixed(width) => Some(bits.fixed(width)),
         Encoding::Variable(width) => Some(bits.variable(width)),
-        Encoding::Char6 => Some(CHAR6[bits.fixed(6) as usize].into()),
+        Encoding::Char6 => Some(bits.char6()),
         Encoding::Array | Encoding::Blob => None,
     }
 }

@@ -18,6 +18,7 @@ struct Entry {
     code: u32,
     fields: std::ops::Range<usize>,
     at: u32,
+    is_begun: bool,
     /// A type that is refused is an error only where it is used.
     ty: Option<Result<Ty>>,
 }
@@ -36,7 +37,7 @@ impl Table {
             if !matches!(record.code, code::COUNT | code::STRUCT_NAME) {
                 let fields = self.fields.len()..self.fields.len() + record.fields.len();
                 self.fields.extend(&record.fields);
-                self.entries.push(Entry { code: record.code, fields, at: record.at, ty: None });
+                self.entries.push(Entry { code: record.code, fields, at: record.at, is_begun: false, ty: None });
             }
         }
         (0..self.entries.len()).for_each(|number| _ = self.resolve(number as u64, types, 0, record.at));
@@ -45,11 +46,11 @@ impl Table {
 
     /// With typed pointers, a type may come before one that it holds.
     fn resolve(&mut self, number: u64, types: &Types, depth: u32, at: u32) -> Result<Ty> {
-        if let Some(entry @ Entry { ty: None, .. }) = self.entries.get_mut(number as usize) {
-            entry.ty = Some(Err(corrupt(at, "a type contains itself, or lies too deep in others")));
-            if depth < limits::NESTING {
-                self.entries[number as usize].ty = Some(self.decode(number as usize, types, depth + 1));
-            }
+        if let Some(entry) = self.entries.get_mut(number as usize)
+            && !std::mem::replace(&mut entry.is_begun, true)
+            && depth < limits::NESTING
+        {
+            self.entries[number as usize].ty = Some(self.decode(number as usize, types, depth + 1));
         }
         self.get(number, at)
     }
@@ -90,7 +91,9 @@ impl Table {
     #[inline]
     pub fn get(&self, number: u64, at: u32) -> Result<Ty> {
         let ty = self.entries.get(number as usize).and_then(|entry| entry.ty.clone());
-        ty.unwrap_or_else(|| Err(corrupt(at, "a type is not in the table")))
+        ty.unwrap_or_else(|| {
+            Err(corrupt(at, "a type is not in the table, contains itself, or lies too deep in others"))
+        })
     }
 
     /// The type that the next field names.
