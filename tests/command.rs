@@ -47,8 +47,34 @@ fn float_flags_have_llcs_meaning() {
         ("-nvptx-prec-divf32=1", "div.full.f32"),
         ("-nvptx-prec-divf32=2", "div.rn.f32"),
         ("-denormal-fp-math-f32=preserve-sign", "mul.rn.ftz.f32"),
+        ("-denormal-fp-math=preserve-sign", "mul.rn.ftz.f32"),
+        ("-denormal-fp-math-f32=ieee -denormal-fp-math=preserve-sign", "mul.rn.f32"),
+        ("-nvptx-fma-level=1 -fp-contract=off", "mul.f32"),
+        ("-nvptx-fma-level=0 -fp-contract=fast", "mul.rn.f32"),
     ] {
-        assert!(printed(&[flag], ir).contains(expected), "{flag}");
+        assert!(printed(&flag.split(' ').collect::<Vec<_>>(), ir).contains(expected), "{flag}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn clients_command_lines_work_in_silence_through_a_link_named_llc() {
+    let folder = tempfile::tempdir().unwrap();
+    let llc = folder.path().join("llc");
+    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_lowerdeck"), &llc).unwrap();
+    std::fs::copy("frontend/tests/reading/fixtures/typed.bc", folder.path().join("k.optimized.o")).unwrap();
+    let cuda_oxide = "-march=nvptx64 -mcpu=sm_80 -mattr=+ptx87 -O0 -fp-contract=fast -disable-branch-fold \
+        -disable-block-placement --nvvm-reflect-add=__CUDA_PREC_SQRT=1 --nvvm-reflect-add=__CUDA_PREC_DIV=1";
+    let rustc = "--mcpu sm_80 --mattr=+ptx87";
+    let julia = "-mtriple=nvptx64-nvidia-cuda -mcpu=sm_80 -mattr=+ptx87 -nvptx-fma-level=1 -filetype=asm";
+    let triton = "-mcpu=sm_80 -mattr=+ptx87 -nvptx-mad-wide-opt -nvptx-short-ptr";
+    for (n, flags) in [cuda_oxide, rustc, julia, triton].into_iter().enumerate() {
+        let output = folder.path().join(format!("{n}.ptx"));
+        let mut command = Command::new(&llc);
+        command.current_dir(&folder).args(flags.split(' ')).args(["k.optimized.o", "-o"]).arg(&output);
+        let done = command.output().unwrap();
+        assert!(done.status.success() && done.stdout.is_empty() && done.stderr.is_empty(), "{done:?}");
+        assert!(std::fs::read_to_string(output).unwrap().contains(".version 8.7\n.target sm_80\n"));
     }
 }
 
@@ -59,6 +85,7 @@ fn mistaken_flags_say_what_to_do() {
     assert!(refusal(&["-mcpu=sm_90", "-mattr=+ptx70"], "").contains("sm_90 needs PTX 7.8 or later"));
     assert!(refusal(&["-march=nvptx"], "").contains("32-bit"));
     assert!(refusal(&[], "target triple = \"nvptx-nvidia-cuda\"").starts_with("<stdin>:1:"));
+    assert!(refusal(&["-disable-branch-fold=maybe"], "").contains("expected one of"));
     assert!(refusal(&["-o"], "").contains("needs a value"));
     assert!(refusal(&["no-such-file.ll"], "").contains("can't read no-such-file.ll"));
 }

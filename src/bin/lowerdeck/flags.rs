@@ -19,9 +19,12 @@ pub struct Job {
     pub discards_output: bool,
     pub options: Options,
     pub inspection: Inspection,
+    /// Once these flags are given, their more general fellows count for nothing, wherever they stand.
+    has_fma_level: bool,
+    has_float_denormal_mode: bool,
 }
 
-const WITH_VALUE: [&str; 14] = [
+const WITH_VALUE: [&str; 15] = [
     "o",
     "march",
     "mtriple",
@@ -33,6 +36,7 @@ const WITH_VALUE: [&str; 14] = [
     "fp-contract",
     "nvptx-fma-level",
     "nvptx-prec-divf32",
+    "denormal-fp-math",
     "denormal-fp-math-f32",
     "nvvm-reflect-add",
     "print-after",
@@ -40,16 +44,9 @@ const WITH_VALUE: [&str; 14] = [
 const SWITCHES: [&str; 7] = ["help", "h", "version", "nvptx-short-ptr", "nvptx-prec-sqrtf32", "line-info", "annotate"];
 
 /// These ask for what lowerdeck does anyway, or allow what it need not do, or steer a pass that it doesn't have.
-const IGNORED_WITH_VALUE: [&str; 7] = [
-    "relocation-model",
-    "code-model",
-    "frame-pointer",
-    "denormal-fp-math",
-    "float-abi",
-    "exception-model",
-    "x86-asm-syntax",
-];
-const IGNORED_SWITCHES: [&str; 26] = [
+const IGNORED_WITH_VALUE: [&str; 6] =
+    ["relocation-model", "code-model", "frame-pointer", "float-abi", "exception-model", "x86-asm-syntax"];
+const IGNORED_SWITCHES: [&str; 30] = [
     "verify-machineinstrs",
     "asm-verbose",
     "disable-branch-fold",
@@ -63,6 +60,10 @@ const IGNORED_SWITCHES: [&str; 26] = [
     "disable-post-ra",
     "disable-verify",
     "disable-nvptx-load-store-vectorizer",
+    "disable-nvptx-ir-peephole",
+    "disable-nvptx-require-structured-cfg",
+    "nvptx-early-byval-copy",
+    "nvptx-no-f32x2",
     "nvptx-mad-wide-opt",
     "nvptx-sched4reg",
     "nvptx-rsqrt-approx-opt",
@@ -108,8 +109,13 @@ impl Job {
     /// Gives the text to print instead of compiling, if the flag asks for one.
     fn apply(&mut self, name: &str, raw: Option<OsString>) -> Result<Option<String>, String> {
         let value = raw.as_deref().unwrap_or_default().to_string_lossy();
-        let switch =
-            || if raw.is_none() { Ok(true) } else { one_of(&value, &["0", "false", "1", "true"]).map(|n| n >= 2) };
+        let switch = || {
+            if raw.is_none() {
+                Ok(true)
+            } else {
+                one_of(&value.to_lowercase(), &["0", "false", "1", "true"]).map(|n| n >= 2)
+            }
+        };
         let options = &mut self.options;
         match name {
             "help" | "h" => return Ok(Some(include_str!("help.txt").into())),
@@ -137,17 +143,26 @@ impl Job {
             "threads" => options.threads = Some(value.parse().map_err(|_| "expected a number, 1 or more")?),
             "filetype" => self.discards_output = one_of(&value, &["asm", "null"])? == 1,
             "nvptx-short-ptr" => options.short_pointers = switch()?,
-            "fp-contract" => options.fuse_multiply_add = one_of(&value, &["fast", "on", "off"])? == 0,
-            "nvptx-fma-level" => options.fuse_multiply_add = one_of(&value, &["0", "1", "2"])? > 0,
+            "fp-contract" => {
+                let is_fast = one_of(&value, &["fast", "on", "off"])? == 0;
+                if !self.has_fma_level {
+                    options.fuse_multiply_add = is_fast;
+                }
+            }
+            "nvptx-fma-level" => {
+                (options.fuse_multiply_add, self.has_fma_level) = (one_of(&value, &["0", "1", "2"])? > 0, true)
+            }
             "nvptx-prec-divf32" => {
                 let levels = [DivisionPrecision::Approximate, DivisionPrecision::FullRange, DivisionPrecision::Exact];
                 options.division = levels[one_of(&value, &["0", "1", "2", "3"])?.min(2)];
             }
             "nvptx-prec-sqrtf32" => options.approximate_sqrt = !switch()?,
-            "denormal-fp-math-f32" => {
+            "denormal-fp-math" | "denormal-fp-math-f32" => {
                 let output_mode = value.split(',').next().unwrap_or_default();
-                options.flush_denormals =
-                    one_of(output_mode, &["preserve-sign", "ieee", "positive-zero", "dynamic"])? == 0;
+                let flushes = one_of(output_mode, &["preserve-sign", "ieee", "positive-zero", "dynamic"])? == 0;
+                if name.ends_with("f32") || !self.has_float_denormal_mode {
+                    (options.flush_denormals, self.has_float_denormal_mode) = (flushes, name.ends_with("f32"));
+                }
             }
             "nvvm-reflect-add" => {
                 for entry in value.split(',') {
@@ -161,7 +176,8 @@ impl Job {
                 self.inspection.rule_files = lowerdeck_rules::SOURCES.iter().map(|file| file.0.into()).collect()
             }
             "print-after" => self.inspection.print_after = Some(STAGES[one_of(&value, &STAGES)?].into()),
-            _ if name == "annotate" || IGNORED_SWITCHES.contains(&name) || IGNORED_WITH_VALUE.contains(&name) => {}
+            _ if name == "annotate" || IGNORED_SWITCHES.contains(&name) => _ = switch()?,
+            _ if IGNORED_WITH_VALUE.contains(&name) => {}
             _ => return Err(unknown(name)),
         }
         Ok(None)
