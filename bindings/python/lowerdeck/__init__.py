@@ -1,0 +1,96 @@
+"""A compiler from LLVM IR to NVIDIA PTX, with no LLVM inside."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Literal
+
+from . import _native
+from ._native import __version__
+
+__all__ = ["CompileError", "__version__", "compile", "use_in_triton"]
+
+
+class CompileError(ValueError):
+    """Why something can't be compiled. It prints as the command's errors do.
+
+    `file` is None if the options are at fault. `line` and `column` count from 1, and are None for bitcode too.
+    """
+
+    def __init__(self, shown: str, message: str, file: str | None, line: int | None, column: int | None) -> None:
+        # Pickle rebuilds an exception from all of these, as when it leaves a pool of processes.
+        super().__init__(shown, message, file, line, column)
+        self.message, self.file, self.line, self.column = message, file, line, column
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+def compile(
+    ir: str | bytes | os.PathLike[str],
+    *more: str | bytes | os.PathLike[str],
+    arch: str,
+    link: Iterable[str | bytes | os.PathLike[str]] = (),
+    ptx_version: tuple[int, int] | None = None,
+    opt_level: int = 2,
+    short_pointers: bool = False,
+    fuse_multiply_add: bool = False,
+    flush_denormals: bool = False,
+    division: Literal["exact", "full-range", "approximate"] = "exact",
+    approximate_sqrt: bool = False,
+    line_info: bool = True,
+    reflect: Mapping[str, int] | None = None,
+    threads: int | None = None,
+) -> str:
+    """Links modules of LLVM IR and compiles them to PTX. Other threads run meanwhile.
+
+    Args:
+        ir, more: Each is text, bytes of text or bitcode, or a `Path`.
+        arch: The GPU, such as "sm_80" or "sm_90a".
+        link: Libraries such as libdevice, of which only what is used is compiled. Each is a path, or bytes.
+        ptx_version: Such as (8, 3). The default is the lowest that covers the GPU and the instructions used.
+        opt_level: 0 runs no optional pass, and 1 to 3 are alike.
+        short_pointers: Make pointers to shared, constant and local memory 32 bits wide.
+        fuse_multiply_add: Fuse products and sums even where the IR doesn't say `contract`.
+        flush_denormals: Flush `float` denormals to zero.
+        division: The precision of `float` division.
+        approximate_sqrt: Use the hardware's approximate `float` square root.
+        line_info: Turn debug locations into line information.
+        reflect: Answers for `__nvvm_reflect`.
+        threads: The most threads to use. The default is one for each core.
+
+    Raises:
+        CompileError: For the first fault in the input, or the first thing in it that the GPU can't do.
+        OSError: If a file can't be read.
+    """
+    if isinstance(link, str | bytes | os.PathLike):
+        raise TypeError("link takes a list of libraries, as in link=[path]")
+    modules = [_source(f"<module {n}>", module) for n, module in enumerate([ir, *more], 1)]
+    libraries = [_source(f"<library {n}>", Path(it) if isinstance(it, str) else it) for n, it in enumerate(link, 1)]
+    keywords: dict[str, object] = {
+        "arch": arch,
+        "ptx_version": ptx_version,
+        "opt_level": opt_level,
+        "short_pointers": short_pointers,
+        "fuse_multiply_add": fuse_multiply_add,
+        "flush_denormals": flush_denormals,
+        "division": division,
+        "approximate_sqrt": approximate_sqrt,
+        "line_info": line_info,
+        "reflect": list((reflect or {}).items()),
+        "threads": threads,
+    }
+    return _native.compile(modules, libraries, keywords)
+
+
+def _source(name: str, source: str | bytes | os.PathLike[str]) -> tuple[str, bytes]:
+    if isinstance(source, os.PathLike):
+        return os.fspath(source), Path(source).read_bytes()
+    return name, source.encode() if isinstance(source, str) else source
+
+
+def use_in_triton() -> None:
+    """From now on, Triton in this process makes its PTX with lowerdeck instead of with LLVM."""
+    from . import _triton  # It imports Triton, which other users of this package need not have.
+
+    _triton.install()
