@@ -22,6 +22,9 @@ pub use assembly::plain_ascii;
 pub use header::{Subject, visibility};
 use host::{FunctionHost, Needs};
 
+/// More than most functions' text takes. Room that is never written costs nothing, and growing costs a copy.
+const BYTES_PER_VALUE: usize = 96;
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Job {
     /// A support routine, by the operation that is its body.
@@ -32,8 +35,10 @@ pub enum Job {
 
 pub struct Compiled {
     pub job: Job,
-    pub text: Vec<u8>,
-    /// The gaps that its line information leaves in `text`.
+    /// All that comes before its instructions.
+    pub head: Vec<u8>,
+    pub body: Vec<u8>,
+    /// The gaps that its line information leaves in `body`.
     pub references: Vec<Reference>,
     pub uses: Vec<GlobalId>,
     pub routines: Vec<Op>,
@@ -51,7 +56,6 @@ pub struct Worker {
     machine: Machine,
     scratch: Scratch,
     writer: Writer,
-    instructions: Vec<u8>,
 }
 
 struct Annotations<'n, 'a, 's> {
@@ -108,19 +112,18 @@ impl Worker {
 
         let mut notes = Annotations { unit, lines: Lines::default() };
         let labels = gpu.text(table::LABEL_PREFIX, &[], &[&unit.names.suffix]);
-        self.instructions.clear();
-        self.writer.write(&gpu.target, &self.machine, &labels, &mut notes, &mut self.instructions);
-        let Lines { mut references, error, .. } = notes.lines;
+        let mut body = Vec::with_capacity(BYTES_PER_VALUE * self.body.function.value_count());
+        self.writer.write(&gpu.target, &self.machine, &labels, &mut notes, &mut body);
+        body.extend_from_slice(b"}\n");
+        body.shrink_to_fit();
+        let Lines { references, error, .. } = notes.lines;
         error.map_or(Ok(()), Err)?;
 
-        let mut text = Vec::with_capacity(self.instructions.len() + 512 + 64 * subject.signature.params.len());
-        let version = subject.write_header(unit, true, &mut text)?.max(needs.version);
-        text.extend_from_slice(b"\n{\n");
-        self.declare_storage(unit, &needs, &mut text);
-        references.iter_mut().for_each(|reference| reference.offset += text.len() as u32);
-        text.extend_from_slice(&self.instructions);
-        text.extend_from_slice(b"}\n");
-        Ok(Compiled { job, text, references, uses: needs.globals, routines: needs.routines, version, printed })
+        let mut head = Vec::with_capacity(256 + (subject.name.len() + 48) * (subject.slots.len() + 2));
+        let version = subject.write_header(unit, true, &mut head)?.max(needs.version);
+        head.extend_from_slice(b"\n{\n");
+        self.declare_storage(unit, &needs, &mut head);
+        Ok(Compiled { job, head, body, references, uses: needs.globals, routines: needs.routines, version, printed })
     }
 
     fn declare_storage(&self, unit: &Unit, needs: &Needs, out: &mut Vec<u8>) {

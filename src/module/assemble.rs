@@ -23,7 +23,11 @@ pub fn assemble(unit: &Unit, work: Work, mut version: i64) -> Result<(Compilatio
     version =
         work.functions.iter().fold(version.max(unit.gpu.version()), |version, function| version.max(function.version));
 
-    let length: usize = work.functions.iter().map(|function| function.text.len() + 4 * function.references.len()).sum();
+    let length: usize = work
+        .functions
+        .iter()
+        .map(|function| function.head.len() + function.body.len() + 4 * function.references.len())
+        .sum();
     let mut out = Vec::with_capacity(length + declarations.len() + 4096);
     let has_samplers = unit.module.triples.iter().any(|(triple, _)| triple.ends_with("nvcl"));
     let producer = concat!("lowerdeck ", env!("CARGO_PKG_VERSION"));
@@ -37,7 +41,8 @@ pub fn assemble(unit: &Unit, work: Work, mut version: i64) -> Result<(Compilatio
     out.append(&mut declarations);
     let mut numbering = Numbering::default();
     for function in work.functions {
-        numbering.append(unit, &function.text, &function.references, &mut out)?;
+        out.extend_from_slice(&function.head);
+        numbering.append(unit, &function.body, &function.references, &mut out)?;
     }
     for &alias in &work.aliases {
         unit.gpu.target.write(&mut out, table::ALIAS, &[], &[unit.names.of(alias), unit.names.of(unit.resolve(alias))]);

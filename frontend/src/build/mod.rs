@@ -134,6 +134,12 @@ impl<'m> Builder<'m> {
         self.leaves_spent = 0;
     }
 
+    /// Makes room for about so many values.
+    pub fn reserve(&mut self, values: usize) {
+        self.body.function.reserve(values);
+        self.scratch.slots.reserve(values);
+    }
+
     pub fn function(&self) -> &Function {
         &self.body.function
     }

@@ -11,6 +11,9 @@ use crate::metadata::Nodes;
 use crate::module::BodyRequest;
 use crate::{Body, BodyReader};
 
+/// Few functions take less text than this for each value.
+const BYTES_PER_VALUE: usize = 32;
+
 impl<'s> Index<'s> {
     pub fn read_body(&self, request: &BodyRequest<'_, 's>, buffers: &mut BodyReader, body: &mut Body) -> Result<()> {
         let (entry, types) = (&self.globals[request.index as usize], &request.module.types);
@@ -24,6 +27,7 @@ impl<'s> Index<'s> {
             locals: Locals::new(entry.body.end - entry.header.start, &mut buffers.text.locals),
             scratch: &mut buffers.text,
         };
+        reader.build.reserve(entry.body.len() / BYTES_PER_VALUE);
         let at = self.base + entry.name_place as u32;
         reader.build.begin_function(request.signature, at);
         for (param, &place) in

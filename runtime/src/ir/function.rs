@@ -50,7 +50,13 @@ impl Span {
     #[inline]
     pub fn append<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Span {
         let start = pool.len() as u32;
-        pool.extend_from_slice(items);
+        // Most lists are this short, and a copy of a known length needs no call.
+        match *items {
+            [] => {}
+            [a] => pool.push(a),
+            [a, b] => pool.extend_from_slice(&[a, b]),
+            _ => pool.extend_from_slice(items),
+        }
         Span { start, len: items.len() as u32 }
     }
 
@@ -176,6 +182,13 @@ impl Function {
         self.constants.clear();
         self.constants.shrink_to(256);
         self.spare_blocks.extend(self.blocks.drain(..).rev());
+    }
+
+    /// Makes room for about so many more values at once. Growing in steps would touch twice the memory.
+    pub fn reserve(&mut self, values: usize) {
+        self.insts.reserve(values);
+        self.operands.reserve(2 * values);
+        self.constants.reserve(values.min(112) / 2);
     }
 
     #[inline]

@@ -1,5 +1,6 @@
 //! Constants of every type, and operations whose operands are constant.
 
+use super::plans::PlanId;
 use super::{Legalizer, Machine, Values};
 use crate::ir::{Function, Inst, Op, Ty, Value};
 use crate::tables::{Key, Repr};
@@ -81,20 +82,22 @@ impl Legalizer<'_> {
 
     /// The result, if constant operands settle it. Unlike folds, this is never turned off.
     #[inline]
-    pub(super) fn evaluate(&mut self, key: &Key, args: &[Value]) -> Option<Value> {
-        let first = self.out.function[*args.first()?];
+    pub(super) fn evaluate(&mut self, plan: PlanId, args: &[Value]) -> Option<Value> {
+        let first = &self.out.function[*args.first()?];
         match first.op {
-            Op::CONSTANT | Op::UNDEF => self.evaluate_on(first.imm, key, args),
-            Op::SYMBOL if key.op == Op::ADD => {
-                let offset = Machine::offset(&first).checked_add(first.ty.signed(self.bits(args[1])?))?;
+            Op::CONSTANT | Op::UNDEF => self.evaluate_on(first.imm, self.out.plans[plan].key, args),
+            Op::SYMBOL if self.out.plans[plan].key.op == Op::ADD => {
+                let offset = Machine::offset(first).checked_add(first.ty.signed(self.bits(args[1])?))?;
                 let imm = first.imm & !0xffff_ffff | u64::from(i32::try_from(offset).ok()? as u32);
-                Some(self.out.function.make(first.with_imm(imm), &[]))
+                let moved = first.with_imm(imm);
+                Some(self.out.function.make(moved, &[]))
             }
             _ => None,
         }
     }
 
-    fn evaluate_on(&mut self, a: u64, key: &Key, args: &[Value]) -> Option<Value> {
+    #[inline(never)]
+    fn evaluate_on(&mut self, a: u64, key: Key, args: &[Value]) -> Option<Value> {
         let [from, to, ..] = key.types;
         if key.op == Op::SELECT {
             return Some(args[if a != 0 { 1 } else { 2 }]);

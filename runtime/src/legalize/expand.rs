@@ -2,80 +2,137 @@
 
 use smallvec::SmallVec;
 
-use super::{Legalizer, Locals, Values};
+use super::plans::{Note, NoteId, PlanId};
+use super::{Legalizer, Locals, Room, Values};
 use crate::ir::{Access, Block, Flags, Inst, Op, Span, Ty, Value};
-use crate::tables::{ExprId, Key, Step};
+use crate::tables::{Env, ExprId, Key, MAX_TYPES, Step};
 
-type Frame = SmallVec<[Value; 24]>;
+/// An expansion that is under way.
+struct Frame<'f> {
+    plan: PlanId,
+    locals: &'f mut [Value],
+}
 
 impl Legalizer<'_> {
-    pub(super) fn expand(&mut self, program: u32, size: u16, key: &Key, args: &[Value]) -> Value {
-        let mut frame = Frame::from_elem(Value::NONE, size as usize);
-        frame[..args.len()].copy_from_slice(args);
-        let results = self.run(program, key, &mut frame);
-        self.bundle(&results)
+    #[inline(never)]
+    pub(super) fn expand(&mut self, program: u32, size: u16, plan: PlanId, note: NoteId, args: &[Value]) -> Value {
+        let mut room = Room::<24>::new();
+        let mut frame = Frame { plan, locals: room.take(size as usize) };
+        frame.locals.iter_mut().zip(args).for_each(|(local, &arg)| *local = arg);
+        let results = self.run(program, note, false, &mut frame);
+        match self.tables.locals[results.range()] {
+            [only] => frame.locals[only as usize],
+            _ => self.bundle(&self.listed(results, &frame)),
+        }
     }
 
-    fn run(&mut self, program: u32, key: &Key, frame: &mut Frame) -> Values {
+    /// Runs the first or second program of the rule or step whose note is `owner`. Gives the list of its results.
+    fn run(&mut self, program: u32, owner: NoteId, is_second: bool, frame: &mut Frame) -> Span {
         let program = self.tables.programs[program as usize];
-        for step in &self.tables.steps[program.steps.range()] {
-            self.step(step, key, frame);
+        if program.steps.len > 0 {
+            let notes = self.out.plans.program_notes(owner, is_second, program.steps.len);
+            for (n, step) in self.tables.steps[program.steps.range()].iter().enumerate() {
+                self.step(step, notes.after(n), frame);
+            }
         }
-        self.listed(program.results, frame)
+        program.results
+    }
+
+    fn listed(&self, list: Span, frame: &Frame) -> Values {
+        self.tables.locals[list.range()].iter().map(|&local| frame.locals[local as usize]).collect()
     }
 
     #[inline]
-    fn listed(&self, list: Span, frame: &Frame) -> Values {
-        let mut values = Values::new();
-        self.tables.locals[list.range()].iter().for_each(|&local| values.push(frame[local as usize]));
-        values
-    }
-
-    fn step(&mut self, step: &Step, key: &Key, frame: &mut Frame) {
-        let locals = Locals(self.out, frame);
-        let env = self.target.env(key, &locals);
-        let (to, results) = match *step {
-            Step::Constant { to, ty, value } => return frame[to as usize] = self.constant(env.ty(ty), env.eval(value)),
-            Step::Float { to, ty, bits } => return frame[to as usize] = self.float(env.ty(ty), bits),
-            Step::Emit { to, op, types, access, keeps_flags, args } => {
-                let inner = Key {
-                    op,
-                    flags: if keeps_flags { key.flags } else { Flags::empty() },
-                    access: Access(env.eval(access) as u32),
-                    types: types.map(|ty| if ty == ExprId::FALSE { Ty::VOID } else { env.ty(ty) }),
+    fn step(&mut self, step: &Step, note: NoteId, frame: &mut Frame) {
+        let known = match self.out.plans[note] {
+            Note::Unknown | Note::Programs(_, None) => self.work_out(step, note, frame),
+            known => known,
+        };
+        let (to, results) = match (*step, known) {
+            (Step::Constant { to, .. }, Note::Constant(ty, value)) => {
+                return frame.locals[to as usize] = self.constant(ty, value);
+            }
+            (Step::Float { to, bits, .. }, Note::Constant(ty, _)) => {
+                return frame.locals[to as usize] = self.float(ty, bits);
+            }
+            (Step::Emit { to, op, args, .. }, Note::Emit(plan)) => {
+                let (list, mut room) = (&self.tables.locals[args.range()], Room::<4>::new());
+                let args = room.take(list.len());
+                args.iter_mut().zip(list).for_each(|(arg, &local)| *arg = frame.locals[local as usize]);
+                let bundle = if op.is_built_in() {
+                    self.built_in(&{ self.out.plans[plan].key }, args)
+                } else {
+                    self.follow(plan, args)
                 };
-                let bundle = self.emit(&inner, &self.listed(args, frame));
                 if self.tables.op(op).results.len == 1 {
-                    return frame[to as usize] = bundle;
+                    return frame.locals[to as usize] = bundle;
                 }
                 (to, self.results(bundle))
             }
-            Step::When { to, condition, then, otherwise } => {
-                (to, self.run(if env.holds(condition) { then } else { otherwise }, key, frame))
+            (Step::When { to, then, otherwise, .. }, Note::Programs(_, Some(holds))) => {
+                return self.run_into(to, if holds { then } else { otherwise }, note, !holds, frame);
             }
-            Step::If { to, condition, then, otherwise } => match self.bits(frame[condition as usize]) {
-                Some(taken) => (to, self.run(if taken != 0 { then } else { otherwise }, key, frame)),
-                None => (to, self.branch(frame[condition as usize], [then, otherwise], key, frame)),
+            (Step::If { to, condition, then, otherwise }, _) => match self.bits(frame.locals[condition as usize]) {
+                Some(taken) => {
+                    return self.run_into(to, if taken != 0 { then } else { otherwise }, note, taken == 0, frame);
+                }
+                None => (to, self.branch(frame.locals[condition as usize], [then, otherwise], note, frame)),
             },
-            Step::Loop { to, initial, body } => return self.repeat(to as usize, initial, body, key, frame),
+            (Step::Loop { to, initial, body }, _) => return self.repeat(to as usize, initial, body, note, frame),
+            _ => unreachable!("each step gets a note of its own kind"),
         };
-        frame[to as usize..][..results.len()].copy_from_slice(&results);
+        frame.locals[to as usize..][..results.len()].copy_from_slice(&results);
+    }
+
+    fn run_into(&mut self, to: u16, program: u32, owner: NoteId, is_second: bool, frame: &mut Frame) {
+        let results = self.run(program, owner, is_second, frame);
+        if let [only] = self.tables.locals[results.range()] {
+            return frame.locals[to as usize] = frame.locals[only as usize];
+        }
+        let results = self.listed(results, frame);
+        frame.locals[to as usize..][..results.len()].copy_from_slice(&results);
+    }
+
+    /// Evaluates the step's expressions, and keeps the answer if it holds for any operands.
+    #[inline(never)]
+    fn work_out(&mut self, step: &Step, note: NoteId, frame: &Frame) -> Note {
+        let (key, locals) = (self.out.plans[frame.plan].key, Locals::new(self.out, frame.locals));
+        let env = self.target.env(&key, &locals);
+        let (answer, varies) = match *step {
+            Step::Constant { ty, value, .. } => (Note::Constant(env.ty(ty), env.eval(value)), locals.were_read()),
+            Step::Float { ty, .. } => (Note::Constant(env.ty(ty), 0), locals.were_read()),
+            Step::Emit { op, types, access, keeps_flags, .. } => {
+                let inner = emitted_key(&env, op, types, access, keeps_flags);
+                let varies = locals.were_read();
+                (Note::Emit(self.plan(&inner)), varies)
+            }
+            Step::When { condition, .. } => (Note::Programs([None; 2], Some(env.holds(condition))), locals.were_read()),
+            Step::If { .. } | Step::Loop { .. } => return Note::Unknown,
+        };
+        if !varies {
+            self.out.plans[note] = answer;
+        }
+        answer
     }
 
     pub(super) fn terminate(&mut self, inst: Inst, args: &[Value], targets: &[Block]) {
-        let args: Values = args.iter().map(|&arg| self.as_operand(arg)).collect();
-        let terminator = self.out.function.push(self.block, inst.from(self.origin), &args);
+        let mut room = Room::<2>::new();
+        let operands = room.take(args.len());
+        operands.iter_mut().zip(args).for_each(|(operand, &arg)| *operand = self.as_operand(arg));
+        let terminator = self.out.function.push(self.block, inst.from(self.origin), operands);
         self.out.function.set_blocks(terminator, targets);
     }
 
-    fn branch(&mut self, condition: Value, arms: [u32; 2], key: &Key, frame: &mut Frame) -> Values {
+    #[inline(never)]
+    fn branch(&mut self, condition: Value, arms: [u32; 2], note: NoteId, frame: &mut Frame) -> Values {
         let then = self.out.add_block_after(self.block);
         let otherwise = self.out.add_block_after(then);
         let after = self.out.add_block_after(otherwise);
         self.terminate(Inst::new(Op::BRANCH, Ty::VOID), &[condition], &[then, otherwise]);
         let [(first_end, first), (second_end, second)] = [(then, arms[0]), (otherwise, arms[1])].map(|(block, arm)| {
             self.block = block;
-            let results = self.run(arm, key, frame);
+            let results = self.run(arm, note, block == otherwise, frame);
+            let results = self.listed(results, frame);
             self.terminate(Inst::new(Op::JUMP, Ty::VOID), &[], &[after]);
             (self.block, results)
         });
@@ -88,7 +145,8 @@ impl Legalizer<'_> {
         first.into_iter().zip(second).map(&mut merge).collect()
     }
 
-    fn repeat(&mut self, to: usize, initial: Span, body: u32, key: &Key, frame: &mut Frame) {
+    #[inline(never)]
+    fn repeat(&mut self, to: usize, initial: Span, body: u32, note: NoteId, frame: &mut Frame) {
         let (initial, before) = (self.listed(initial, frame), self.block);
         let head = self.out.add_block_after(before);
         self.terminate(Inst::new(Op::JUMP, Ty::VOID), &[], &[head]);
@@ -96,10 +154,11 @@ impl Legalizer<'_> {
         let mut phis = SmallVec::<[Span; 4]>::new();
         for (n, &value) in initial.iter().enumerate() {
             let (carried, registers) = self.open_phi(self.ty(value));
-            frame[to + n] = carried;
+            frame.locals[to + n] = carried;
             phis.push(registers);
         }
-        let results = self.run(body, key, frame);
+        let results = self.run(body, note, false, frame);
+        let results = self.listed(results, frame);
         let after = self.out.add_block_after(self.block);
 
         self.terminate(Inst::new(Op::BRANCH, Ty::VOID), &[results[0]], &[after, head]);
@@ -111,6 +170,10 @@ impl Legalizer<'_> {
 
     /// Makes a phi for each register of the type. Gives the whole value, and the phis' numbers.
     pub(super) fn open_phi(&mut self, ty: Ty) -> (Value, Span) {
+        if self.is_legal(ty) {
+            let phi = self.out.function.push(self.block, Inst::new(Op::PHI, ty), &[]);
+            return (phi, Span { start: phi.0, len: 1 });
+        }
         let mut types = SmallVec::new();
         self.register_types(ty, &mut types);
         let phis = Span { start: self.out.function.value_count() as u32, len: types.len() as u32 };
@@ -129,5 +192,14 @@ impl Legalizer<'_> {
             self.out.function.set_args(phi, &args);
             self.out.function.set_blocks(phi, from);
         }
+    }
+}
+
+fn emitted_key(env: &Env, op: Op, types: [ExprId; MAX_TYPES], access: ExprId, keeps_flags: bool) -> Key {
+    Key {
+        op,
+        flags: if keeps_flags { env.flags } else { Flags::empty() },
+        access: Access(env.eval(access) as u32),
+        types: types.map(|ty| if ty == ExprId::FALSE { Ty::VOID } else { env.ty(ty) }),
     }
 }

@@ -1,26 +1,31 @@
 //! The legalizer's output: a function whose instructions each have a template.
 
+use std::cell::Cell;
+
 use rustc_hash::FxHashMap;
 
 use super::facts::Facts;
+use super::plans::Plans;
+use super::spellings::{Selection, Spellings};
 use crate::ir::{Block, Function, Inst, Op, Span, Ty, Value};
-use crate::tables::{MAX_TYPES, Operands};
+use crate::tables::Operands;
 
 /// In `function`, a `CONSTANT` may have any scalar type, or be a vector that one register holds. One of more than
 /// 64 bits is its `imm`, sign-extended.
+///
+/// What it learns of the rules is kept from one function to the next, so one machine serves one rule set.
 #[derive(Default)]
 pub struct Machine {
     pub(crate) function: Function,
-    /// Numbered by the high half of an instruction's `imm`.
-    pub(crate) selections: Vec<Selection>,
+    pub(super) plans: Plans,
+    /// This function's own, with its symbols' names, and then those that the plans keep. The high half of an
+    /// instruction's `imm` is the number of its selection.
+    pub(crate) spellings: [Spellings; 2],
     /// The block that follows each one in the text.
     pub(crate) next_block: Vec<Block>,
-    /// Symbols' names, and the text of fragments.
-    pub(crate) text: Vec<u8>,
     pub(crate) symbols: Vec<Symbol>,
-    pub(crate) fragments: Vec<Fragment>,
-    /// The pool of [`Selection::trail`].
-    pub(crate) trails: Vec<u32>,
+    /// The rules that led to each instruction, if they are being traced.
+    pub(crate) trails: FxHashMap<Value, Vec<u32>>,
     pub(crate) facts: Vec<Facts>,
     /// The lanes that a packed vector was built from, as a `PARTS`.
     pub(crate) built_from: FxHashMap<Value, Value>,
@@ -31,53 +36,19 @@ pub struct Machine {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Selection {
-    pub spelling: Spelling,
-    pub types: [Ty; MAX_TYPES],
-    /// Printed even if nothing uses its results.
-    pub is_root: bool,
-    /// The rules that led here, if they are being traced.
-    pub trail: Span,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Spelling {
-    Template { template: Span, registers_only: bool },
-    Fragments(Span),
-}
-
-#[derive(Clone, Copy)]
 pub(crate) struct Symbol {
     pub name: Span,
     pub shows_zero_offset: bool,
 }
 
-/// Part of an instruction that the host spells: some text, then perhaps a register.
-#[derive(Clone, Copy)]
-pub struct Fragment {
-    pub text: Span,
-    pub then: Mention,
-}
-
-#[derive(Clone, Copy)]
-pub enum Mention {
-    Nothing,
-    /// By its place among the registers of all results.
-    Result(u16),
-    /// Constants are first copied to a register.
-    Register(u16),
-    /// Constants and symbols are spelled in place.
-    Operand(u16),
-}
-
 impl Machine {
     pub(crate) fn clear(&mut self) {
         self.function.clear();
-        self.selections.clear();
+        self.spellings[0].clear();
         self.next_block.clear();
-        self.text.clear();
+
         self.symbols.clear();
-        self.fragments.clear();
+
         self.trails.clear();
         self.facts.clear();
         if !self.taken_from.is_empty() || !self.built_from.is_empty() {
@@ -95,8 +66,20 @@ impl Machine {
     }
 
     #[inline]
-    pub(crate) fn selection(&self, inst: &Inst) -> &Selection {
-        &self.selections[(inst.imm >> 32) as usize]
+    pub(super) fn note_fired(&mut self, rule: u32) {
+        self.fired[rule as usize / 64] |= 1 << (rule % 64);
+    }
+
+    /// With the pool that it lies in.
+    #[inline]
+    pub(crate) fn selection(&self, inst: &Inst) -> (&Spellings, &Selection) {
+        self.selection_numbered((inst.imm >> 32) as u32)
+    }
+
+    #[inline]
+    pub(super) fn selection_numbered(&self, number: u32) -> (&Spellings, &Selection) {
+        let pool = &self.spellings[usize::from(number & Spellings::LASTING != 0)];
+        (pool, &pool.selections[(number & !Spellings::LASTING) as usize])
     }
 
     /// A `SYMBOL`'s offset.
@@ -120,12 +103,35 @@ impl Machine {
 }
 
 /// A rule's locals, as its expressions see them.
-pub(crate) struct Locals<'m>(pub &'m Machine, pub &'m [Value]);
+pub(super) struct Locals<'m> {
+    machine: &'m Machine,
+    values: &'m [Value],
+    were_read: Cell<bool>,
+}
+
+impl<'m> Locals<'m> {
+    #[inline]
+    pub fn new(machine: &'m Machine, values: &'m [Value]) -> Self {
+        Locals { machine, values, were_read: Cell::new(false) }
+    }
+
+    /// Whether any expression has looked at one.
+    #[inline]
+    pub fn were_read(&self) -> bool {
+        self.were_read.get()
+    }
+
+    #[inline]
+    fn read(&self, n: u16) -> Value {
+        self.were_read.set(true);
+        self.values[n as usize]
+    }
+}
 
 impl Operands for Locals<'_> {
     #[inline]
     fn value(&self, n: u16) -> i64 {
-        let inst = &self.0.function[self.1[n as usize]];
+        let inst = &self.machine.function[self.read(n)];
         match inst.op {
             Op::CONSTANT if inst.ty == Ty::I1 => inst.imm as i64,
             Op::CONSTANT => inst.ty.signed(inst.imm),
@@ -134,10 +140,10 @@ impl Operands for Locals<'_> {
     }
 
     fn zeros(&self, n: u16) -> u64 {
-        self.0.facts_of(self.1[n as usize]).zeros
+        self.machine.facts_of(self.read(n)).zeros
     }
 
     fn sign_bits(&self, n: u16) -> u32 {
-        self.0.facts_of(self.1[n as usize]).sign_bits
+        self.machine.facts_of(self.read(n)).sign_bits
     }
 }

@@ -10,21 +10,44 @@ mod facts;
 mod fold;
 mod machine;
 mod parts;
+mod plans;
+mod select;
+mod spellings;
 mod vectors;
 mod walk;
 
 use smallvec::SmallVec;
 
-pub use machine::{Fragment, Machine, Mention};
-pub(crate) use machine::{Locals, Spelling};
+pub use machine::Machine;
+pub use spellings::{Fragment, Mention};
 pub use walk::Scratch;
 
 use crate::Error;
-use crate::ir::{Block, Function, Inst, Op, Origin, Span, Ty, Value};
-use crate::tables::{Body, Effect, Env, Key, Repr, Tables, Target, Template};
-use machine::{Selection, Symbol};
+use crate::ir::{Block, Function, Op, Origin, Ty, Value};
+use crate::tables::{Body, Env, Key, Repr, Tables, Target};
+use machine::Locals;
+use plans::{NoteId, PlanId};
 
 pub type Values = SmallVec<[Value; 8]>;
+
+/// Room for a list of values whose length is known beforehand. Unlike [`Values`], it is filled with no checks.
+struct Room<const N: usize>([Value; N], Vec<Value>);
+
+impl<const N: usize> Room<N> {
+    #[inline]
+    fn new() -> Self {
+        Room([Value::NONE; N], Vec::new())
+    }
+
+    #[inline]
+    fn take(&mut self, len: usize) -> &mut [Value] {
+        if len > N {
+            self.1.resize(len, Value::NONE);
+            return &mut self.1;
+        }
+        &mut self.0[..len]
+    }
+}
 
 /// What the rules leave to the product that drives them: the calling convention, and the names of things.
 pub trait Host {
@@ -52,14 +75,16 @@ pub struct Options<'a> {
 
 pub struct Legalizer<'a> {
     pub target: &'a Target<'a>,
+    /// The same, except while the ceiling is being tried.
+    usual_target: &'a Target<'a>,
     tables: &'a Tables<'a>,
     host: &'a dyn Host,
     options: Options<'a>,
     out: &'a mut Machine,
     block: Block,
     origin: Origin,
-    /// The rules being applied, outermost first.
-    trail: SmallVec<[u32; 16]>,
+    /// The rules being applied, outermost first, if they are traced.
+    trail: Vec<u32>,
     fold_depth: u32,
     /// The first failure. Work goes on with undefined values until the instruction in hand is done.
     error: Option<Error>,
@@ -71,22 +96,48 @@ impl Legalizer<'_> {
         if key.op.is_built_in() {
             return self.built_in(key, args);
         }
-        let swapped;
+        let plan = self.plan(key);
+        self.follow(plan, args)
+    }
+
+    #[inline]
+    fn plan(&mut self, key: &Key) -> PlanId {
+        self.out.plans.find(self.tables, key, !std::ptr::eq(self.target, self.usual_target))
+    }
+
+    fn follow(&mut self, id: PlanId, args: &[Value]) -> Value {
+        let plan = &self.out.plans[id];
+        let (gates, settled, swapped);
+        (gates, settled) = (plan.gates, plan.settled);
         let args = match *args {
-            [a, b] if self.tables.op(key.op).commutative && self.is_constant(a) => {
+            [a, b] if plan.is_commutative && self.is_constant(a) => {
                 swapped = [b, a];
                 &swapped
             }
             _ => args,
         };
-        if let Some(value) = self.evaluate(key, args).or_else(|| self.fold(key, args)) {
+        if let Some(value) = self.evaluate(id, args).or_else(|| self.fold(id, gates, args)) {
             return value;
         }
-        match self.target.rule_for(key, &Locals(self.out, args)) {
+        match settled {
+            Some((rule, note)) => self.apply(rule, id, note, args, args),
+            None => self.find_and_apply(id, args),
+        }
+    }
+
+    #[inline(never)]
+    fn find_and_apply(&mut self, plan: PlanId, args: &[Value]) -> Value {
+        let (key, locals) = (self.out.plans[plan].key, Locals::new(self.out, args));
+        match self.target.rule_for(&key, &locals) {
             Some(rule) if !matches!(self.tables.rules[rule as usize].body, Body::Reject(_)) => {
-                self.apply(rule, key, args, args)
+                let note = if locals.were_read() {
+                    self.out.plans.note(plan, rule)
+                } else {
+                    self.out.plans.settle(plan, rule)
+                };
+                self.apply(rule, plan, note, args, args)
             }
-            refusal => self.refuse(refusal, key, args),
+            refusal => self.refuse(refusal, &key, args),
         }
     }
 
@@ -98,10 +149,14 @@ impl Legalizer<'_> {
             (self.target, self.options.ceiling) = (usual, Some(ceiling));
             return result;
         }
-        match refusal {
-            Some(rule) => self.apply(rule, key, args, args),
-            None => self.fail_with(key, self.why_no_rule(key, args)),
-        }
+        let message = match refusal.map(|rule| (rule, self.tables.rules[rule as usize].body)) {
+            Some((rule, Body::Reject(message))) => {
+                self.out.note_fired(rule);
+                self.target.env(key, &Locals::new(self.out, args)).message(message)
+            }
+            _ => self.why_no_rule(key, args),
+        };
+        self.fail_with(key, message)
     }
 
     /// As [`emit`](Self::emit), for an operation whose types follow from its operands and its one result.
@@ -111,127 +166,33 @@ impl Legalizer<'_> {
     }
 
     /// `locals` are the operands, or what a fold has matched.
-    fn apply(&mut self, rule: u32, key: &Key, args: &[Value], locals: &[Value]) -> Value {
-        self.out.fired[rule as usize / 64] |= 1 << (rule % 64);
-        self.trail.push(rule);
-        let row = &self.tables.rules[rule as usize];
-        let result = match row.body {
-            Body::Select(ref template) => {
-                let result = self.select(key, template, args, locals);
-                if result != Value::NONE {
-                    self.out.derive_facts(key, args, result);
-                }
-                result
-            }
-            Body::Expand { program, frame } => self.expand(program, frame, key, locals),
-            Body::Split => self.split(key, args),
-            Body::Defer(op) => self.emit(&Key { op, ..*key }, args),
-            Body::Call(routine) => {
-                let results = self.host.call_routine(self, routine, args);
-                self.bundle(&results)
-            }
-            Body::Reject(message) => {
-                let message = self.target.env(key, &Locals(self.out, args)).message(message);
-                self.fail_with(key, message)
-            }
-            _ => unreachable!("the rule compiler gives operations no other bodies"),
+    #[inline]
+    fn apply(&mut self, rule: u32, plan: PlanId, note: NoteId, args: &[Value], locals: &[Value]) -> Value {
+        self.out.note_fired(rule);
+        if self.options.trace {
+            self.trail.push(rule);
+        }
+        let result = match self.tables.rules[rule as usize].body {
+            Body::Select(ref template) => self.select(plan, note, template, args, locals),
+            Body::Expand { program, frame } => self.expand(program, frame, plan, note, locals),
+            ref other => self.delegate(other, plan, args),
         };
         self.trail.pop();
         result
     }
 
-    fn select(&mut self, key: &Key, template: &Template, args: &[Value], locals: &[Value]) -> Value {
-        let mut operands = Values::new();
-        for (n, &local) in locals.iter().enumerate() {
-            let bit = 1u64.unbounded_shl(n as u32);
-            operands.push(match local {
-                _ if template.absorbed & bit != 0 => self.undef(Ty::VOID),
-                _ if template.addresses & bit != 0 => self.as_address(local),
-                _ => self.as_operand(local),
-            });
+    #[inline(never)]
+    fn delegate(&mut self, body: &Body, plan: PlanId, args: &[Value]) -> Value {
+        let key = self.out.plans[plan].key;
+        match *body {
+            Body::Split => self.split(&key, args),
+            Body::Defer(op) => self.emit(&Key { op, ..key }, args),
+            Body::Call(routine) => {
+                let results = self.host.call_routine(self, routine, args);
+                self.bundle(&results)
+            }
+            _ => unreachable!("the rule compiler gives operations no other bodies"),
         }
-        // Later folds may look into an instruction only if it still has its operation's operands.
-        let op = if operands[..] == *args { key.op } else { Op::FOLDED };
-        let spelling = Spelling::Template { template: template.pieces, registers_only: template.registers_only };
-        let is_root = match self.tables.op(key.op).effect {
-            Effect::Pure => false,
-            Effect::Reads => !key.access.is_plain(),
-            Effect::Writes => true,
-        };
-        let selection = Selection { spelling, types: key.types, is_root, trail: Span::EMPTY };
-        let inst = Inst::new(op, Ty::VOID).with_flags(key.flags).with_access(key.access);
-        match self.tables.results(key.op) {
-            [only] => self.place(inst, selection, &operands, &[Env::of_types(self.tables, &key.types).ty(only.ty)]),
-            [] => self.place(inst, selection, &operands, &[]),
-            _ => self.place(inst, selection, &operands, &self.result_types(key)),
-        }
-    }
-
-    /// Appends an instruction with a register for each part of each result.
-    fn place(&mut self, mut inst: Inst, mut selection: Selection, operands: &[Value], results: &[Ty]) -> Value {
-        if self.options.trace {
-            selection.trail = Span::append(&mut self.out.trails, &self.trail);
-        }
-        inst.imm |= (self.out.selections.len() as u64) << 32;
-        inst.origin = self.origin;
-        self.out.selections.push(selection);
-        if let [ty] = *results
-            && self.is_legal(ty)
-        {
-            return self.out.function.push(self.block, Inst { ty, ..inst }, operands);
-        }
-        if results.is_empty() {
-            self.out.function.push(self.block, inst, operands);
-            return Value::NONE;
-        }
-        let mut registers = SmallVec::new();
-        results.iter().for_each(|&ty| self.register_types(ty, &mut registers));
-        inst.ty = registers.first().copied().unwrap_or(Ty::VOID);
-        let first = self.out.function.push(self.block, inst, operands);
-        for &ty in registers.iter().skip(1) {
-            self.out.function.add_result(first, ty);
-        }
-        let mut next = (0..).map(|n| first.result(n));
-        let values: Values = results.iter().map(|&ty| self.assemble(ty, &mut next)).collect();
-        self.bundle(&values)
-    }
-
-    /// Appends an instruction that the host spells, and gives its results.
-    pub fn assembly(&mut self, fragments: &[Fragment], args: &[Value], results: &[Ty], is_root: bool) -> Values {
-        let spelling = Spelling::Fragments(Span::append(&mut self.out.fragments, fragments));
-        let selection = Selection { spelling, types: Default::default(), is_root, trail: Span::EMPTY };
-        let operands: Values = args.iter().map(|&arg| self.as_operand(arg)).collect();
-        let bundle = self.place(Inst::new(Op::ASM, Ty::VOID), selection, &operands, results);
-        self.results(bundle)
-    }
-
-    /// Keeps what `write` appends, for a [`Fragment`] or a [`symbol`](Self::symbol).
-    pub fn text(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Span {
-        let start = self.out.text.len();
-        write(&mut self.out.text);
-        Span { start: start as u32, len: (self.out.text.len() - start) as u32 }
-    }
-
-    /// The address of something that the assembly names.
-    pub fn symbol(&mut self, name: Span, ty: Ty, shows_zero_offset: bool) -> Value {
-        self.out.symbols.push(Symbol { name, shows_zero_offset });
-        let number = self.out.symbols.len() as u64 - 1;
-        self.out.function.make(Inst::new(Op::SYMBOL, ty).with_imm(number << 32), &[])
-    }
-
-    /// Takes a constant offset out of an address.
-    fn as_address(&mut self, address: Value) -> Value {
-        let function = &mut self.out.function;
-        let Inst { op, ty, .. } = function[address];
-        if op == Op::ADD
-            && let Some(offset) = function.bits(function.arg(address, 1))
-            && let Ok(offset) = i32::try_from(ty.signed(offset))
-            && !function[function.arg(address, 0)].op.floats()
-        {
-            let base = function.arg(address, 0);
-            return function.make(Inst::new(Op::SYMBOL, ty).with_imm(u64::from(offset as u32)), &[base]);
-        }
-        address
     }
 
     #[inline]
@@ -320,7 +281,7 @@ impl Legalizer<'_> {
     /// Only an intrinsic can lack a rule: the target is too old, or an immediate is out of range.
     #[cold]
     fn why_no_rule(&self, key: &Key, args: &[Value]) -> String {
-        let locals = Locals(self.out, args);
+        let locals = Locals::new(self.out, args);
         let env = self.target.env(key, &locals);
         let fitting = self.tables.candidates(key).iter().map(|candidate| candidate.rule as usize);
         let needs: Vec<_> = fitting

@@ -62,6 +62,16 @@ impl Legalizer<'_> {
         if !op.floats() || self.is_legal(ty) {
             return value;
         }
+        self.registers_of(value)
+    }
+
+    #[inline(never)]
+    fn registers_of(&mut self, value: Value) -> Value {
+        if let Some((holder, 1)) = self.shape(self.ty(value))
+            && self.is_legal(holder)
+        {
+            return self.part(value, 0);
+        }
         let mut registers = Values::new();
         self.flatten(value, &mut registers);
         self.bundle(&registers)

@@ -1,7 +1,7 @@
 //! The pass over a function's instructions.
 
 use super::facts::Facts;
-use super::{Host, Legalizer, Machine, Options, Values};
+use super::{Host, Legalizer, Machine, Options, Room};
 use crate::Result;
 use crate::ir::{Block, Cfg, Function, Inst, Op, Origin, Span, Ty, Value};
 use crate::tables::{Key, Target};
@@ -14,15 +14,20 @@ pub struct Scratch {
     /// The block that each of the source's ends in, since an expansion may add some.
     exits: Vec<Block>,
     open_phis: Vec<(Value, Span)>,
+    predecessors: Vec<Block>,
 }
 
 impl<'a> Legalizer<'a> {
     pub fn new(target: &'a Target<'a>, host: &'a dyn Host, options: Options<'a>, out: &'a mut Machine) -> Self {
         out.clear();
+        if out.plans.retarget([target.settings, options.ceiling.unwrap_or(target).settings]) {
+            out.spellings[1].clear();
+        }
         out.fired.resize(target.tables.rules.len().div_ceil(64), 0);
         let (block, origin, trail) = (Block::ENTRY, Origin::default(), Default::default());
         Legalizer {
             target,
+            usual_target: target,
             tables: target.tables,
             host,
             options,
@@ -42,8 +47,11 @@ impl<'a> Legalizer<'a> {
         scratch.values.resize(source.value_count(), Value::NONE);
         scratch.exits.clear();
         scratch.open_phis.clear();
+        // Most instructions become one or two.
+        self.out.function.reserve(2 * source.value_count());
         for block in source.blocks() {
             self.out.function.add_block();
+            self.out.function[block].reserve(2 * source[block].len());
             self.out.next_block.push(Block(block.0 + 1));
             scratch.exits.push(block);
         }
@@ -67,22 +75,31 @@ impl<'a> Legalizer<'a> {
         for index in 0..scratch.open_phis.len() {
             let (phi, registers) = scratch.open_phis[index];
             self.origin = source[phi].origin;
-            let incoming = self.operands(source, phi, scratch);
-            let from: Vec<_> = source.blocks_of(phi).iter().map(|block| scratch.exits[block.index()]).collect();
-            self.close_phi(registers, &incoming, &from);
+            let mut room = Room::new();
+            let incoming = self.operands(source, phi, &mut room, scratch);
+            scratch.predecessors.clear();
+            scratch.predecessors.extend(source.blocks_of(phi).iter().map(|block| scratch.exits[block.index()]));
+            self.close_phi(registers, incoming, &scratch.predecessors);
         }
         self.error.map_or(Ok(()), Err)
     }
 
-    #[inline]
-    fn operands(&mut self, source: &Function, value: Value, scratch: &mut Scratch) -> Values {
-        let mut operands = Values::new();
-        for &arg in source.args(value) {
+    #[inline(always)]
+    fn operands<'r>(
+        &mut self,
+        source: &Function,
+        value: Value,
+        room: &'r mut Room<8>,
+        scratch: &mut Scratch,
+    ) -> &'r mut [Value] {
+        let args = source.args(value);
+        let operands = room.take(args.len());
+        for (operand, &arg) in operands.iter_mut().zip(args) {
             let known = &mut scratch.values[arg.index()];
             if *known == Value::NONE {
                 *known = self.import(source, arg);
             }
-            operands.push(*known);
+            *operand = *known;
         }
         operands
     }
@@ -95,7 +112,8 @@ impl<'a> Legalizer<'a> {
         if inst.op == Op::PHI {
             return scratch.values[value.index()] = self.phi(source, value, scratch);
         }
-        let args = self.operands(source, value, scratch);
+        let mut room = Room::new();
+        let args = &*self.operands(source, value, &mut room, scratch);
         if self.error.is_some() {
             return;
         }
@@ -105,9 +123,9 @@ impl<'a> Legalizer<'a> {
             Op::INSERTELEMENT if let Some(lane) = constant_lane(2) => self.with_lane(args[0], args[1], lane as u32),
             op if op >= Op::FIRST_DECLARED => {
                 let key = self.tables.key(op, |n| self.ty(args[n]), |n| source[value.result(n)].ty);
-                self.emit(&Key { flags: inst.flags, access: inst.access(), ..key }, &args)
+                self.emit(&Key { flags: inst.flags, access: inst.access(), ..key }, args)
             }
-            Op::BUILD => self.build(inst.ty, &args),
+            Op::BUILD => self.build(inst.ty, args),
             Op::FREEZE => self.freeze(args[0]),
             Op::SHUFFLE => {
                 let mut mask: Vec<_> =
@@ -116,12 +134,12 @@ impl<'a> Legalizer<'a> {
                 self.shuffle(inst.ty, args[0], args[1], &mask)
             }
             Op::RETURN => {
-                self.host.lower(self, source, value, &args);
+                self.host.lower(self, source, value, args);
                 return self.terminate(*inst, &[], &[]);
             }
-            op if op.is_terminator() => return self.terminate(*inst, &args, source.blocks_of(value)),
+            op if op.is_terminator() => return self.terminate(*inst, args, source.blocks_of(value)),
             _ => {
-                let results = self.host.lower(self, source, value, &args);
+                let results = self.host.lower(self, source, value, args);
                 self.bundle(&results)
             }
         };
@@ -139,9 +157,10 @@ impl<'a> Legalizer<'a> {
         scratch.open_phis.push((phi, registers));
         let is_ready = |&arg: &Value| source[arg].op == Op::CONSTANT || scratch.values[arg.index()] != Value::NONE;
         if ty.is_int() && registers.len == 1 && source.args(phi).iter().all(is_ready) {
-            let incoming = self.operands(source, phi, scratch);
-            let registers_in: Values = incoming.iter().map(|&value| self.as_operand(value)).collect();
-            let facts = registers_in.iter().map(|&value| self.out.facts_of(value)).reduce(Facts::meet);
+            let mut room = Room::new();
+            let incoming = self.operands(source, phi, &mut room, scratch);
+            incoming.iter_mut().for_each(|value| *value = self.as_operand(*value));
+            let facts = incoming.iter().map(|&value| self.out.facts_of(value)).reduce(Facts::meet);
             self.out.learn(Value(registers.start), facts.unwrap_or(Facts::NONE));
         }
         merged

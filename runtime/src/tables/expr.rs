@@ -139,17 +139,30 @@ impl<'e> Env<'e> {
         Ty(self.eval(id) as u32)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eval(&self, id: ExprId) -> i64 {
         match &self.tables.exprs[id.0 as usize] {
             Expr::Int(value) => *value,
             Expr::Type(n) => i64::from(self.types[*n as usize].0),
-            Expr::Field(field) => i64::from(self.access.get(*field)),
+            Expr::Value(n) => self.operands.value(*n),
             compound => self.eval_compound(compound),
         }
     }
 
+    /// The operators of conditions, which most expressions consist of, have this small function to themselves.
     fn eval_compound(&self, expr: &Expr) -> i64 {
+        i64::from(match *expr {
+            Expr::Unary(Unary::Not, a) => self.eval(a) == 0,
+            Expr::Binary(Binary::And, a, b) => self.eval(a) != 0 && self.eval(b) != 0,
+            Expr::Binary(Binary::Or, a, b) => self.eval(a) != 0 || self.eval(b) != 0,
+            Expr::Binary(Binary::Eq, a, b) => self.eval(a) == self.eval(b),
+            Expr::Binary(Binary::Lt, a, b) => self.eval(a) < self.eval(b),
+            _ => return self.eval_other(expr),
+        })
+    }
+
+    #[inline(never)]
+    fn eval_other(&self, expr: &Expr) -> i64 {
         match *expr {
             Expr::Int(value) => value,
             Expr::Type(n) => i64::from(self.types[n as usize].0),
@@ -160,14 +173,10 @@ impl<'e> Env<'e> {
             Expr::Value(n) => self.operands.value(n),
             Expr::Zeros(n) => self.operands.zeros(n) as i64,
             Expr::SignBits(n) => i64::from(self.operands.sign_bits(n)),
-            Expr::Unary(Unary::Not, a) => i64::from(self.eval(a) == 0),
             Expr::Unary(op, a) => {
                 let a = self.eval(a);
                 op.apply(a).unwrap_or_else(|| op.of_repr(Ty(a as u32), self.tables))
             }
-            Expr::Binary(Binary::And, a, b) => i64::from(self.eval(a) != 0 && self.eval(b) != 0),
-            Expr::Binary(Binary::Or, a, b) => i64::from(self.eval(a) != 0 || self.eval(b) != 0),
-            Expr::Binary(Binary::Eq, a, b) => i64::from(self.eval(a) == self.eval(b)),
             Expr::Binary(op, a, b) => op.apply(self.eval(a), self.eval(b)),
             Expr::If(condition, then, otherwise) => self.eval(if self.eval(condition) != 0 { then } else { otherwise }),
         }

@@ -6,6 +6,8 @@
 
 use super::Printer;
 use super::live::Liveness;
+use super::operands::Constants;
+use super::text::append_number;
 use crate::ir::{Block, Cfg, Flags, Op, Ty, Value};
 use crate::legalize::Machine;
 
@@ -49,72 +51,71 @@ impl Flow {
 }
 
 impl Printer<'_> {
-    pub(super) fn open_block(&mut self, block: Block, flow: &Flow, live: &Liveness) {
+    pub(super) fn open_block(&mut self, block: Block, flow: &Flow, live: &Liveness, out: &mut Vec<u8>) {
         if block != Block::ENTRY {
-            self.print(Op::LABEL, Ty::VOID, |printer, _, line| printer.label(block, line));
+            self.print(Op::LABEL, Ty::VOID, out, |printer, _, out| printer.label(block, out));
         }
         let Traits { is_header, no_unroll, .. } = flow.blocks[block.index()];
         if no_unroll {
-            self.print(Op::NO_UNROLL, Ty::VOID, |_, _, _| {});
+            self.print(Op::NO_UNROLL, Ty::VOID, out, |_, _, _| {});
         }
         let function = &self.machine.function;
         for &phi in function.phis(block).iter().filter(|&&phi| is_header && live.has(phi)) {
             let (from, to) = (self.edge_register_of(phi), self.register_of(phi));
-            self.print(Op::COPY, function[phi].ty, |printer, operand, line| {
-                printer.spell(if operand.is_some() { from } else { to }, line);
+            self.print(Op::COPY, function[phi].ty, out, |printer, operand, out| {
+                printer.spell(if operand.is_some() { from } else { to }, out);
             });
         }
     }
 
-    pub(super) fn close_block(&mut self, block: Block, flow: &Flow, cfg: &Cfg) {
+    pub(super) fn close_block(&mut self, block: Block, flow: &Flow, cfg: &Cfg, out: &mut Vec<u8>) {
         let copies = &flow.copies[flow.blocks[block.index()].first_copy as usize..];
         for &(_, to, phi, value) in copies.iter().take_while(|copy| copy.0 == block) {
             let register =
                 if flow.blocks[to.index()].is_header { self.edge_register_of(phi) } else { self.register_of(phi) };
-            self.copy(register, value);
+            self.copy(register, value, out);
         }
         let function = &self.machine.function;
         let (last, next) = (function.terminator(block), self.machine.next_block[block.index()]);
         match (function[last].op, function.blocks_of(last)) {
-            (Op::RETURN, _) => self.print(Op::LEAVE, Ty::VOID, |_, _, _| {}),
-            (Op::JUMP, &[target]) => self.go_to(target, next),
+            (Op::RETURN, _) => self.print(Op::LEAVE, Ty::VOID, out, |_, _, _| {}),
+            (Op::JUMP, &[target]) => self.go_to(target, next, out),
             (Op::BRANCH, &[taken, other]) => {
                 // A loop that ends in a conditional exit and a plain jump back is the shape that assemblers unroll.
                 let goes_back = |target: Block| cfg.rank(target) <= cfg.rank(block);
                 let negated = if goes_back(taken) == goes_back(other) { taken == next } else { goes_back(taken) };
                 let (op, first, second) =
                     if negated { (Op::GOTO_UNLESS, other, taken) } else { (Op::GOTO_IF, taken, other) };
-                self.go_by(op, function.arg(last, 0), &[first], block);
-                self.go_to(second, next);
+                self.go_by(op, function.arg(last, 0), &[first], block, out);
+                self.go_to(second, next, out);
             }
-            (Op::SWITCH, targets) => self.go_by(Op::GOTO_TABLE, function.arg(last, 0), targets, block),
-            _ => self.print(Op::DEAD_END, Ty::VOID, |_, _, _| {}),
+            (Op::SWITCH, targets) => self.go_by(Op::GOTO_TABLE, function.arg(last, 0), targets, block, out),
+            _ => self.print(Op::DEAD_END, Ty::VOID, out, |_, _, _| {}),
         }
     }
 
-    fn go_to(&mut self, target: Block, next: Block) {
+    fn go_to(&mut self, target: Block, next: Block, out: &mut Vec<u8>) {
         if target != next {
-            self.print(Op::GOTO, Ty::VOID, |printer, _, line| printer.label(target, line));
+            self.print(Op::GOTO, Ty::VOID, out, |printer, _, out| printer.label(target, out));
         }
     }
 
-    fn go_by(&mut self, op: Op, selector: Value, targets: &[Block], here: Block) {
-        let selector = self.in_register(selector);
-        self.print(op, Ty::VOID, |printer, operand, line| {
+    fn go_by(&mut self, op: Op, selector: Value, targets: &[Block], here: Block, out: &mut Vec<u8>) {
+        self.print(op, Ty::VOID, out, |printer, operand, out| {
             match operand {
-                Some(0) => return printer.spell(selector, line),
-                Some(2) => return printer.label(here, line),
+                Some(0) => return printer.operand(selector, Constants::Copied, out),
+                Some(2) => return printer.label(here, out),
                 _ => {}
             }
             for (n, &target) in targets.iter().enumerate() {
-                line.extend_from_slice(if n > 0 { b", " } else { b"" });
-                printer.label(target, line);
+                out.extend_from_slice(if n > 0 { b", " } else { b"" });
+                printer.label(target, out);
             }
         });
     }
 
-    fn label(&self, block: Block, line: &mut Vec<u8>) {
-        line.extend_from_slice(self.label_prefix);
-        line.extend_from_slice(itoa::Buffer::new().format(block.0).as_bytes());
+    fn label(&self, block: Block, out: &mut Vec<u8>) {
+        out.extend_from_slice(self.label_prefix);
+        append_number(out, block.0.into());
     }
 }

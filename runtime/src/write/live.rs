@@ -17,22 +17,24 @@ impl Liveness {
         for block in function.blocks() {
             for &value in &function[block] {
                 let inst = &function[value];
-                if inst.op.is_terminator() || (inst.op != Op::PHI && machine.selection(inst).is_root) {
-                    self.mark(value);
+                if inst.op.is_terminator() || (inst.op != Op::PHI && machine.selection(inst).1.is_root) {
+                    self.is_live[value.index()] = true;
                 }
             }
         }
-        while let Some(value) = self.pending.pop() {
-            for &arg in function.args(value) {
-                self.mark(function.producer(arg));
+        // A value is made after its operands, so one sweep backwards finds all but what loops carry.
+        for value in (0..function.value_count() as u32).rev().map(Value) {
+            let mut next = Some(value).filter(|&value| self.has(value));
+            while let Some(user) = next {
+                let inst = &function[user];
+                let owner = if inst.op == Op::RESULT { &[function.producer(user)] } else { function.args(user) };
+                for &arg in owner {
+                    if !std::mem::replace(&mut self.is_live[arg.index()], true) && arg > value {
+                        self.pending.push(arg);
+                    }
+                }
+                next = self.pending.pop();
             }
-        }
-    }
-
-    #[inline]
-    fn mark(&mut self, value: Value) {
-        if !std::mem::replace(&mut self.is_live[value.index()], true) {
-            self.pending.push(value);
         }
     }
 

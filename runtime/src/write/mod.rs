@@ -3,9 +3,10 @@
 mod flow;
 mod live;
 mod operands;
+mod text;
 
 use crate::ir::{Block, Cfg, Inst, Op, Ty, Value};
-use crate::legalize::{Locals, Machine, Mention, Spelling};
+use crate::legalize::{Machine, Mention};
 use crate::tables::{Body, Hole, Key, Target};
 use operands::{Constants, Registers};
 
@@ -27,7 +28,6 @@ pub struct Writer {
     cfg: Cfg,
     live: live::Liveness,
     flow: flow::Flow,
-    line: Vec<u8>,
 }
 
 struct Printer<'a> {
@@ -35,8 +35,8 @@ struct Printer<'a> {
     machine: &'a Machine,
     registers: &'a mut Registers,
     label_prefix: &'a [u8],
-    line: &'a mut Vec<u8>,
-    out: &'a mut Vec<u8>,
+    /// Where the line that is being written starts.
+    line_start: usize,
 }
 
 impl Writer {
@@ -54,21 +54,20 @@ impl Writer {
         self.live.compute(machine);
         self.flow.plan(machine, &self.cfg, &self.live);
         self.registers.reset(target.tables, function.value_count());
-        let mut printer =
-            Printer { target, machine, registers: &mut self.registers, label_prefix, line: &mut self.line, out };
+        let mut printer = Printer { target, machine, registers: &mut self.registers, label_prefix, line_start: 0 };
         let (mut block, mut debug) = (Block::ENTRY, 0);
         while block != Block::NONE {
-            printer.open_block(block, &self.flow, &self.live);
+            printer.open_block(block, &self.flow, &self.live, out);
             for &value in function[block].iter().filter(|&&value| self.live.has(value)) {
                 let inst = &function[value];
                 if inst.origin.debug != debug && inst.origin.debug != 0 {
                     debug = inst.origin.debug;
-                    notes.locate(debug, printer.out);
+                    notes.locate(debug, out);
                 }
                 if inst.op.is_terminator() {
-                    printer.close_block(block, &self.flow, &self.cfg);
+                    printer.close_block(block, &self.flow, &self.cfg, out);
                 } else if inst.op != Op::PHI {
-                    printer.instruction(value, inst, notes);
+                    printer.instruction(value, inst, notes, out);
                 }
             }
             block = machine.next_block[block.index()];
@@ -82,61 +81,60 @@ impl Writer {
 }
 
 impl Printer<'_> {
-    fn instruction(&mut self, value: Value, inst: &Inst, notes: &mut dyn Notes) {
-        let machine = self.machine;
-        let (selection, args) = (machine.selection(inst), machine.function.args(value));
-        // Operands may first need copies, which go straight to `out`.
-        let mut line = std::mem::take(self.line);
-        line.clear();
-        match selection.spelling {
-            Spelling::Template { template, registers_only } => {
-                let key = Key { op: inst.op, flags: inst.flags, access: inst.access(), types: selection.types };
-                let constants = if registers_only { Constants::Copied } else { Constants::WhereAllowed };
-                let target = self.target;
-                target.env(&key, &Locals(machine, args)).render(template, &mut line, |hole, line| {
-                    self.fill(hole, value, args, constants, line);
-                });
-            }
-            Spelling::Fragments(fragments) => {
-                for fragment in &machine.fragments[fragments.range()] {
-                    line.extend_from_slice(&machine.text[fragment.text.range()]);
-                    match fragment.then {
-                        Mention::Nothing => {}
-                        Mention::Result(n) => self.register(value.result(n as usize), &mut line),
-                        Mention::Register(n) => self.operand(args[n as usize], Constants::Copied, &mut line),
-                        Mention::Operand(n) => self.operand(args[n as usize], Constants::InPlace, &mut line),
-                    }
+    #[inline]
+    fn instruction(&mut self, value: Value, inst: &Inst, notes: &mut dyn Notes, out: &mut Vec<u8>) {
+        let (machine, function) = (self.machine, &self.machine.function);
+        let ((pool, selection), args) = (machine.selection(inst), function.args(value));
+        self.line_start = out.len();
+        out.push(b'\t');
+        for fragment in &pool.fragments[selection.fragments.range()] {
+            text::append(out, &pool.text, fragment.text);
+            let (operand, constants) = match fragment.then {
+                Mention::Nothing => continue,
+                Mention::Result(n) => (value.result(n as usize), Constants::Copied),
+                Mention::Register(n) => (args[n as usize], Constants::Copied),
+                Mention::Immediate(n) => (args[n as usize], Constants::WhereAllowed),
+                Mention::Operand(n) => (args[n as usize], Constants::InPlace),
+                Mention::Address(n) => (args[n as usize], Constants::AsAddress),
+                Mention::Part { operand, part, may_be_immediate } => {
+                    let constants = if may_be_immediate { Constants::WhereAllowed } else { Constants::Copied };
+                    (function.arg(args[operand as usize], part as usize), constants)
                 }
-            }
+            };
+            self.operand(operand, constants, out);
         }
-        if !line.is_empty() {
-            self.out.push(b'\t');
-            self.out.extend_from_slice(&line);
-            if selection.trail.len > 0 {
-                notes.trace(&machine.trails[selection.trail.range()], self.out);
-            }
-            self.out.push(b'\n');
+        if !machine.trails.is_empty()
+            && out.len() > self.line_start + 1
+            && let Some(trail) = machine.trails.get(&value).filter(|trail| !trail.is_empty())
+        {
+            notes.trace(trail, out);
         }
-        *self.line = line;
+        self.end_line(out);
+    }
+
+    /// A line that has only its tab is dropped.
+    #[inline]
+    fn end_line(&mut self, out: &mut Vec<u8>) {
+        if out.len() == self.line_start + 1 && out.ends_with(b"\t") {
+            out.truncate(self.line_start)
+        } else {
+            out.push(b'\n')
+        }
     }
 
     /// Prints one of the operations that the writer itself needs. `fill` spells operand `n`, or the result.
-    fn print(&mut self, op: Op, ty: Ty, mut fill: impl FnMut(&mut Self, Option<u16>, &mut Vec<u8>)) {
+    fn print(&mut self, op: Op, ty: Ty, out: &mut Vec<u8>, mut fill: impl FnMut(&mut Self, Option<u16>, &mut Vec<u8>)) {
         let (target, key) = (self.target, Key::new(op, &[ty]));
         let rule = target.rule_for(&key, &()).map(|rule| target.tables.rules[rule as usize].body);
         let Some(Body::Select(template)) = rule else { unreachable!("the rule compiler demands a template") };
-        let mut out = std::mem::take(self.out);
-        let start = out.len();
-        out.extend_from_slice(if op == Op::LABEL { b"" } else { b"\t" });
-        target.env(&key, &()).render(template.pieces, &mut out, |hole, out| match hole {
+        self.line_start = out.len();
+        if op != Op::LABEL {
+            out.push(b'\t');
+        }
+        target.env(&key, &()).render(template.pieces, out, |hole, out| match hole {
             Hole::Operands { first: n, .. } | Hole::Address { operand: n } => fill(self, Some(n), out),
             _ => fill(self, None, out),
         });
-        if out[start..] == *b"\t" {
-            out.truncate(start);
-        } else {
-            out.push(b'\n');
-        }
-        *self.out = out;
+        self.end_line(out);
     }
 }

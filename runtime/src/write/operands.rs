@@ -1,9 +1,12 @@
 //! Spelling registers, constants and addresses.
 
+use rustc_hash::FxHashMap;
+
 use super::Printer;
+use super::text::{append, append_number};
 use crate::ir::{Inst, Op, Ty, Value};
 use crate::legalize::Machine;
-use crate::tables::{Hole, Immediate, Repr, Tables};
+use crate::tables::{Immediate, Repr, Tables};
 
 /// A register's class in the top byte, and its number, from 1. Zero is no register.
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
@@ -14,7 +17,7 @@ pub(super) struct Register(u32);
 pub(super) struct Registers {
     of_value: Vec<Register>,
     /// The register that carries a phi's next value along the edges into its block.
-    of_edge: Vec<Register>,
+    of_edge: FxHashMap<Value, Register>,
     pub counts: Vec<u32>,
 }
 
@@ -23,13 +26,16 @@ pub(super) enum Constants {
     Copied,
     WhereAllowed,
     InPlace,
+    /// Symbols are spelled in place, and constants are copied.
+    AsAddress,
 }
 
 impl Registers {
     pub fn reset(&mut self, tables: &Tables, values: usize) {
-        for registers in [&mut self.of_value, &mut self.of_edge] {
-            registers.clear();
-            registers.resize(values, Register(0));
+        self.of_value.clear();
+        self.of_value.resize(values, Register(0));
+        if !self.of_edge.is_empty() {
+            self.of_edge = FxHashMap::default();
         }
         self.counts.clear();
         self.counts.resize(tables.classes.len(), 0);
@@ -37,6 +43,7 @@ impl Registers {
 }
 
 impl Printer<'_> {
+    #[inline]
     fn fresh(&mut self, ty: Ty) -> Register {
         let Repr::Register { class, .. } = self.target.tables.repr(ty) else {
             unreachable!("the legalizer leaves only legal types")
@@ -54,122 +61,92 @@ impl Printer<'_> {
     }
 
     pub(super) fn edge_register_of(&mut self, phi: Value) -> Register {
-        if self.registers.of_edge[phi.index()] == Register(0) {
-            self.registers.of_edge[phi.index()] = self.fresh(self.machine.function[phi].ty);
-        }
-        self.registers.of_edge[phi.index()]
+        self.registers.of_edge.get(&phi).copied().unwrap_or_else(|| {
+            let register = self.fresh(self.machine.function[phi].ty);
+            *self.registers.of_edge.entry(phi).or_insert(register)
+        })
     }
 
-    #[inline]
-    pub(super) fn spell(&self, register: Register, line: &mut Vec<u8>) {
+    #[inline(always)]
+    pub(super) fn spell(&self, register: Register, out: &mut Vec<u8>) {
         let tables = self.target.tables;
-        line.extend_from_slice(&tables.text.as_bytes()[tables.classes[(register.0 >> 24) as usize].prefix.range()]);
-        line.extend_from_slice(itoa::Buffer::new().format(register.0 & 0xff_ffff).as_bytes());
+        append(out, tables.text.as_bytes(), tables.classes[(register.0 >> 24) as usize].prefix);
+        append_number(out, (register.0 & 0xff_ffff).into());
     }
 
-    #[inline]
-    pub(super) fn register(&mut self, value: Value, line: &mut Vec<u8>) {
-        let register = self.register_of(value);
-        self.spell(register, line);
-    }
-
-    pub(super) fn copy(&mut self, to: Register, value: Value) {
-        self.print(Op::COPY, self.machine.function[value].ty, |printer, operand, line| match operand {
-            Some(_) => printer.operand(value, Constants::InPlace, line),
-            None => printer.spell(to, line),
+    pub(super) fn copy(&mut self, to: Register, value: Value, out: &mut Vec<u8>) {
+        self.print(Op::COPY, self.machine.function[value].ty, out, |printer, operand, out| match operand {
+            Some(_) => printer.operand(value, Constants::InPlace, out),
+            None => printer.spell(to, out),
         });
     }
 
-    /// The register that holds the value, after a copy if it is a constant or a symbol.
-    pub(super) fn in_register(&mut self, value: Value) -> Register {
+    #[inline(always)]
+    pub(super) fn operand(&mut self, value: Value, constants: Constants, out: &mut Vec<u8>) {
         let inst = &self.machine.function[value];
-        if !inst.op.floats() || inst.op == Op::RESULT {
-            return self.register_of(value);
+        if inst.op.floats() && inst.op != Op::RESULT {
+            return self.other_operand(value, inst, constants, out);
         }
-        let register = self.fresh(inst.ty);
-        self.copy(register, value);
-        register
+        let register = self.register_of(value);
+        self.spell(register, out);
     }
 
-    #[inline]
-    pub(super) fn fill(&mut self, hole: Hole, inst: Value, args: &[Value], constants: Constants, line: &mut Vec<u8>) {
-        let function = &self.machine.function;
-        match hole {
-            Hole::Operands { first, count } => self.list(&args[first as usize..][..count as usize], constants, line),
-            Hole::Part { operand, part } => {
-                self.operand(function.arg(args[operand as usize], part as usize), constants, line);
-            }
-            Hole::Address { operand } => self.address(args[operand as usize], line),
-            Hole::Results { first, count } => {
-                let end = function.result_count(inst).min(first as usize + count as usize);
-                for n in first as usize..end {
-                    line.extend_from_slice(if n > first as usize { b", " } else { b"" });
-                    self.register(inst.result(n), line);
+    #[inline(never)]
+    fn other_operand(&mut self, value: Value, inst: &Inst, constants: Constants, out: &mut Vec<u8>) {
+        match (inst.op, constants) {
+            (Op::PARTS, _) => {
+                for (n, &part) in self.machine.function.args(value).iter().enumerate() {
+                    out.extend_from_slice(if n > 0 { b", " } else { b"" });
+                    self.operand(part, constants, out);
                 }
+                return;
             }
-            _ => {}
-        }
-    }
-
-    #[inline]
-    fn list(&mut self, values: &[Value], constants: Constants, line: &mut Vec<u8>) {
-        for (n, &value) in values.iter().enumerate() {
-            if n > 0 {
-                line.extend_from_slice(b", ");
-            }
-            self.operand(value, constants, line);
-        }
-    }
-
-    pub(super) fn operand(&mut self, value: Value, constants: Constants, line: &mut Vec<u8>) {
-        let function = &self.machine.function;
-        let inst = &function[value];
-        match inst.op {
-            Op::PARTS => return self.list(function.args(value), constants, line),
-            Op::SYMBOL if constants == Constants::InPlace => return self.address(value, line),
-            Op::CONSTANT | Op::UNDEF if constants != Constants::Copied => {
+            (Op::SYMBOL, Constants::InPlace | Constants::AsAddress) => return self.address(value, out),
+            (Op::CONSTANT | Op::UNDEF, Constants::InPlace | Constants::WhereAllowed) => {
                 if let Repr::Register { immediate, .. } = self.target.tables.repr(inst.ty)
                     && (immediate != Immediate::No || constants == Constants::InPlace)
                 {
-                    return self.literal(inst, immediate, line);
+                    return self.literal(inst, immediate, out);
                 }
             }
             _ => {}
         }
-        let register = self.in_register(value);
-        self.spell(register, line);
+        // The copy is written after the line that has been begun, and then changes places with it.
+        let (register, start, begun) = (self.fresh(inst.ty), self.line_start, out.len() - self.line_start);
+        self.copy(register, value, out);
+        out[start..].rotate_left(begun);
+        self.line_start = out.len() - begun;
+        self.spell(register, out);
     }
 
-    fn literal(&self, constant: &Inst, immediate: Immediate, line: &mut Vec<u8>) {
-        let mut decimal = |value: i64| line.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+    fn literal(&self, constant: &Inst, immediate: Immediate, out: &mut Vec<u8>) {
+        let mut decimal = |value: i64| append_number(out, value);
         let prefix = match immediate {
             _ if constant.ty == Ty::I1 => return decimal(constant.imm as i64),
             Immediate::Hex(prefix) => self.target.tables.str(prefix),
             _ if constant.ty.is_int() => return decimal(constant.ty.signed(constant.imm)),
             _ => "0x",
         };
-        line.extend_from_slice(prefix.as_bytes());
+        out.extend_from_slice(prefix.as_bytes());
         let digits = (0..constant.ty.bits().div_ceil(4)).rev();
-        line.extend(digits.map(|n| b"0123456789ABCDEF"[(constant.imm >> (4 * n) & 15) as usize]));
+        out.extend(digits.map(|n| b"0123456789ABCDEF"[(constant.imm >> (4 * n) & 15) as usize]));
     }
 
-    fn address(&mut self, value: Value, line: &mut Vec<u8>) {
+    fn address(&mut self, value: Value, out: &mut Vec<u8>) {
         let machine = self.machine;
         let inst = &machine.function[value];
-        if inst.op != Op::SYMBOL {
-            return self.operand(value, Constants::Copied, line);
-        }
+
         let mut shows_offset = Machine::offset(inst) != 0;
         if let [base] = *machine.function.args(value) {
-            self.register(base, line);
+            self.operand(base, Constants::Copied, out);
         } else {
             let symbol = machine.symbols[(inst.imm >> 32) as usize];
-            line.extend_from_slice(&machine.text[symbol.name.range()]);
+            append(out, &machine.spellings[0].text, symbol.name);
             shows_offset |= symbol.shows_zero_offset;
         }
         if shows_offset {
-            line.push(b'+');
-            line.extend_from_slice(itoa::Buffer::new().format(Machine::offset(inst)).as_bytes());
+            out.push(b'+');
+            append_number(out, Machine::offset(inst));
         }
     }
 }

@@ -1,5 +1,7 @@
 //! The `lowerdeck` command.
 
+#![cfg_attr(all(target_os = "linux", target_env = "gnu", not(test)), no_main)]
+
 mod abi;
 mod compile;
 mod flags;
@@ -9,23 +11,32 @@ mod rules;
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, Write};
-use std::process::ExitCode;
 
-// Loading libgcc_s for its unwinder alone would take a tenth of a small kernel's whole run.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
-unsafe extern "C" {}
+/// Rust's own start-up code reads `/proc/self/maps`, which takes a twentieth of a small kernel's whole run.
+#[cfg(all(target_os = "linux", target_env = "gnu", not(test)))]
+#[unsafe(no_mangle)]
+extern "C" fn main() -> libc::c_int {
+    // SAFETY: this is what Rust's start-up code does, so that a closed pipe is an error and not a signal.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
+    run().into()
+}
 
-fn main() -> ExitCode {
+#[cfg(not(all(target_os = "linux", target_env = "gnu", not(test))))]
+fn main() -> std::process::ExitCode {
+    run().into()
+}
+
+/// Gives the exit status.
+fn run() -> u8 {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     let outcome = match arguments.first().and_then(|first| first.to_str()) {
         Some("abi") => abi::run(&arguments[1..]).and_then(|text| print(&text)),
         Some("rules") => rules::run(&arguments[1..]),
         _ => compile::run(&arguments),
     };
-    let Err(message) = outcome else { return ExitCode::SUCCESS };
+    let Err(message) = outcome else { return 0 };
     let _ = writeln!(std::io::stderr(), "{message}");
-    ExitCode::FAILURE
+    1
 }
 
 fn print(text: &str) -> Result<(), String> {
