@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use lowerdeck_runtime::ir::Ty;
 use lowerdeck_runtime::tables::{
-    Binary, Body, CELLS, Candidate, Choices, Env, Expr, ExprId, MAX_TYPES, Span, Tables, Unary, cell,
+    Binary, Body, CELLS, Candidate, Choices, Env, Expr, ExprId, Gate, MAX_TYPES, Match, Op, Span, Tables, Unary, cell,
 };
 use rustc_hash::FxHashMap;
 
@@ -22,16 +22,43 @@ pub(crate) fn fill(set: &mut RuleSet, sources: &Sources) {
         set.ops[op.index()].dispatch = set.dispatch.len() as u32;
         for cell in 0..if by_cell { CELLS } else { 1 } {
             let [folds, rules] = [&folds, &rules].map(|list| candidates(set, list, by_cell.then_some(cell), &answers));
-            set.dispatch.push(Choices { folds, rules });
+            let gates = set.candidates.items[folds.range()].iter().map(|&fold| gate(set, op, fold)).collect();
+            let gates = set.gates.add(gates).start;
+            set.dispatch.push(Choices { folds, gates, rules });
         }
     }
+}
+
+fn gate(set: &RuleSet, op: Op, fold: Candidate) -> Gate {
+    // Past the operation's own operands, a pattern's locals are those of inner instructions.
+    let operands = set.ops[op.index()].params.len.min(2) as u16;
+    let (mut gate, mut swapped) = (Gate::default(), 0);
+    for &test in &set.matches.items[set.rules[fold.rule as usize].pattern.range()] {
+        match test {
+            Match::Swap { local: 0 } => swapped ^= 1,
+            Match::Op { local, op } if local < operands => gate.demand_op((local ^ swapped).into(), op),
+            Match::Constant { local } if local < operands => gate.demand_op((local ^ swapped).into(), Op::CONSTANT),
+            Match::Same { local, other } if local.max(other) < operands => gate.demand_twins(),
+            _ => {}
+        }
+    }
+    for term in set.exprs.conjuncts(fold.test) {
+        if let Expr::Binary(Binary::Eq, value, literal) = set.exprs.get(term)
+            && let (Expr::Value(local), Some(literal)) = (set.exprs.get(value), set.exprs.constant(literal))
+            && local < operands
+            && local ^ swapped == 1
+        {
+            gate.demand_literal(literal);
+        }
+    }
+    gate
 }
 
 /// Folds are all equivalences, so any order is right. The one that covers most and makes least goes first.
 fn fold_rank(set: &RuleSet, sources: &Sources, rule: u32) -> (Reverse<usize>, u32, String) {
     let (row, at) = (&set.rules[rule as usize], set.infos[rule as usize].at);
     let tests = &set.matches.items[row.pattern.range()];
-    let covered = tests.iter().filter(|test| matches!(test, lowerdeck_runtime::tables::Match::Op { .. })).count();
+    let covered = tests.iter().filter(|test| matches!(test, Match::Op { .. })).count();
     let made = match row.body {
         Body::Expand { program, .. } => {
             let steps = &set.steps[set.programs[program as usize].steps.range()];

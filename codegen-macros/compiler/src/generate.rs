@@ -138,12 +138,13 @@ numbers!(u8, u16, u32, u64, i64);
 
 structs! {
     Tables<'_> {
-        text, exprs, ops, slots, rules, places, dispatch, candidates, matches, programs, steps, locals, pieces, outputs,
+        text, exprs, ops, slots, rules, places, dispatch, candidates, gates, matches, programs, steps, locals, pieces, outputs,
         catalogue, classes, type_rules, reprs, spaces
     }
     OpInfo { name, params, results, variables, valid, dispatch, by_cell, effect, lanewise, commutative }
     Slot { ty, kind }
-    Choices { folds, rules }
+    Choices { folds, gates, rules }
+    Gate { mask, wanted }
     Candidate { rule, test }
     Rule { guard, when, pattern, body }
     Template { pieces, addresses, absorbed, registers_only }

@@ -4,8 +4,8 @@ use std::hash::Hash;
 use std::ops::RangeInclusive;
 
 use lowerdeck_runtime::tables::{
-    Binary, Candidate, Choices, Class, Expr, ExprId, Match, Op, OpInfo, Output, Piece, Place, Program, Repr, Rule,
-    Slot, Span, Step, Tables, Unary,
+    Binary, Candidate, Choices, Class, Expr, ExprId, Gate, Match, Op, OpInfo, Output, Piece, Place, Program, Repr,
+    Rule, Slot, Span, Step, Tables, Unary,
 };
 use rustc_hash::FxHashMap;
 
@@ -29,6 +29,7 @@ pub struct RuleSet {
     pub(crate) places: Vec<Place>,
     pub(crate) dispatch: Vec<Choices>,
     pub(crate) candidates: Pool<Candidate>,
+    pub(crate) gates: Pool<Gate>,
     pub(crate) matches: Pool<Match>,
     pub(crate) programs: Vec<Program>,
     pub(crate) steps: Vec<Step>,
@@ -172,6 +173,7 @@ impl RuleSet {
             places: &self.places,
             dispatch: &self.dispatch,
             candidates: &self.candidates.items,
+            gates: &self.gates.items,
             matches: &self.matches.items,
             programs: &self.programs,
             steps: &self.steps,

@@ -174,6 +174,24 @@ impl<'s, C> Cursor<'s, C> {
         &rest[..rest.iter().position(|&byte| !is_name_byte(byte)).unwrap_or(rest.len())]
     }
 
+    /// As [`word`](Self::word), for names, which can be long.
+    #[inline]
+    fn long_word(&self) -> &'s [u8] {
+        let rest = self.rest();
+        let is_whole = |chunk: &&[u8; 16]| {
+            let is_part = |byte: u8| {
+                ((byte | 0x20).wrapping_sub(b'a') < 26)
+                    | (byte.wrapping_sub(b'0') < 10)
+                    | (byte == b'_')
+                    | (byte == b'.')
+                    | (byte == b'$')
+            };
+            chunk.iter().fold(true, |all, &byte| all & is_part(byte))
+        };
+        let known = 16 * rest.as_chunks().0.iter().take_while(is_whole).count();
+        &rest[..rest[known..].iter().position(|&byte| !is_name_byte(byte)).map_or(rest.len(), |len| known + len)]
+    }
+
     #[inline(always)]
     pub fn is_at_word(&self, word: &str) -> bool {
         self.rest().starts_with(word.as_bytes()) && !is_name_byte(self.ahead(word.len()))
@@ -266,7 +284,7 @@ impl<'s, C> Cursor<'s, C> {
             self.advance(digits);
             return Ok(Name::Number(number));
         }
-        let word = self.word();
+        let word = self.long_word();
         if word.is_empty() {
             return if self.peek() == b'"' { self.string().map(Name::Text) } else { Err(self.expected("a name")) };
         }
@@ -336,16 +354,16 @@ fn unescape(mut raw: &[u8]) -> Cow<'_, [u8]> {
     }
     let hex = |digit: &u8| char::from(*digit).to_digit(16);
     let mut bytes = Vec::with_capacity(raw.len());
-    loop {
-        let (byte, rest) = match raw {
-            [] => return bytes.into(),
-            [b'\\', b'\\', rest @ ..] => (b'\\', rest),
-            [b'\\', high, low, rest @ ..] if let (Some(high), Some(low)) = (hex(high), hex(low)) => {
-                ((high << 4 | low) as u8, rest)
-            }
-            [byte, rest @ ..] => (*byte, rest),
+    while let Some(at) = memchr::memchr(b'\\', raw) {
+        bytes.extend_from_slice(&raw[..at]);
+        let (byte, len) = match &raw[at + 1..] {
+            [b'\\', ..] => (b'\\', 2),
+            [high, low, ..] if let (Some(high), Some(low)) = (hex(high), hex(low)) => ((high << 4 | low) as u8, 3),
+            _ => (b'\\', 1),
         };
         bytes.push(byte);
-        raw = rest;
+        raw = &raw[at + len..];
     }
+    bytes.extend_from_slice(raw);
+    bytes.into()
 }

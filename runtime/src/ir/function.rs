@@ -214,7 +214,7 @@ impl Function {
     }
 
     /// Makes an instruction that is in no block yet.
-    #[inline]
+    #[inline(always)]
     pub fn make(&mut self, mut inst: Inst, args: &[Value]) -> Value {
         inst.args = Span::append(&mut self.operands, args);
         self.insts.push(inst);
@@ -222,7 +222,7 @@ impl Function {
     }
 
     /// Makes an instruction at the end of `block`.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, block: Block, inst: Inst, args: &[Value]) -> Value {
         let value = self.make(inst, args);
         self.blocks[block.index()].push(value);

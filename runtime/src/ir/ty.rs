@@ -122,9 +122,18 @@ impl Ty {
         each * self.lanes()
     }
 
+    /// The size of an integer of at most 64 bits.
+    #[inline]
+    pub const fn word_bits(self) -> Option<u32> {
+        if self.0.wrapping_sub(Ty::I1.0) < 64 { Some(self.0 - INTEGERS) } else { None }
+    }
+
     /// The bits of a `u64` that a constant of this type uses.
     #[inline]
     pub const fn mask(self) -> u64 {
+        if let Some(bits) = self.word_bits() {
+            return u64::MAX >> (64 - bits);
+        }
         match self.bits() {
             bits @ 1..64 => (1 << bits) - 1,
             _ => u64::MAX,
@@ -134,7 +143,7 @@ impl Ty {
     /// A constant of this type, read as signed.
     #[inline]
     pub const fn signed(self, value: u64) -> i64 {
-        match self.bits() {
+        match if let Some(bits) = self.word_bits() { bits } else { self.bits() } {
             bits @ 1..64 => (value as i64) << (64 - bits) >> (64 - bits),
             _ => value as i64,
         }

@@ -121,6 +121,7 @@ impl Legalizer<'_> {
         operands.iter_mut().zip(args).for_each(|(operand, &arg)| *operand = self.as_operand(arg));
         let terminator = self.out.function.push(self.block, inst.from(self.origin), operands);
         self.out.function.set_blocks(terminator, targets);
+        self.out.roots.push(terminator);
     }
 
     #[inline(never)]

@@ -4,7 +4,6 @@
 
 use super::Machine;
 use crate::ir::{Op, Ty, Value};
-use crate::tables::Key;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Facts {
@@ -33,26 +32,26 @@ fn above(bits: u32) -> u64 {
 }
 
 impl Machine {
+    #[inline]
     pub(crate) fn facts_of(&self, value: Value) -> Facts {
         let inst = &self.function[value];
-        let bits = inst.ty.bits();
-        if !inst.ty.is_int() || bits > 64 {
-            return Facts::NONE;
-        }
+        let Some(bits) = inst.ty.word_bits() else { return Facts::NONE };
         let known = match inst.op {
             Op::CONSTANT => {
-                let signed = inst.ty.signed(inst.imm);
-                Facts { zeros: !inst.imm, sign_bits: (signed ^ signed >> 63).leading_zeros() + bits - 64 }
+                let top = (inst.imm << (64 - bits)) as i64;
+                Facts { zeros: !inst.imm, sign_bits: (top ^ top >> 63).leading_zeros().min(bits) }
             }
-            Op::PARTS if inst.args.len == 1 => {
-                let holder = self.function.arg(value, 0);
-                let facts = self.facts_of(holder);
-                Facts { sign_bits: facts.sign_bits.saturating_sub(self.function[holder].ty.bits() - bits), ..facts }
-            }
+            Op::PARTS if inst.args.len == 1 => self.facts_of_held(self.function.arg(value, 0), bits),
             _ => self.facts.get(value.index()).copied().unwrap_or(Facts::NONE),
         };
         let zeros = known.zeros | above(bits);
         Facts { zeros, sign_bits: known.sign_bits.max(zeros.leading_ones() + bits - 64).max(1) }
+    }
+
+    #[inline(never)]
+    fn facts_of_held(&self, holder: Value, bits: u32) -> Facts {
+        let facts = self.facts_of(holder);
+        Facts { sign_bits: facts.sign_bits.saturating_sub(self.function[holder].ty.bits() - bits), ..facts }
     }
 
     /// Adds to what is known of a value in a register.
@@ -74,27 +73,27 @@ impl Machine {
         }
     }
 
-    /// Records what follows for `result` from the operation that made it.
+    /// Records what follows for `result` from the operation that made it, whose first type is `from`.
     #[inline]
-    pub(crate) fn derive_facts(&mut self, key: &Key, args: &[Value], result: Value) {
-        let ty = self.function[result].ty;
-        if ty.is_int() && (2..=64).contains(&ty.bits()) {
-            let facts = self.facts_after(key, args, ty);
-            if facts.zeros & ty.mask() != 0 || facts.sign_bits > 1 {
+    pub(crate) fn derive_facts(&mut self, op: Op, from: Ty, args: &[Value], result: Value) {
+        if let Some(bits @ 2..) = self.function[result].ty.word_bits() {
+            let facts = self.facts_after(op, from.bits(), args, bits);
+            if facts.zeros & !above(bits) != 0 || facts.sign_bits > 1 {
                 self.learn(result, facts);
             }
         }
     }
 
-    fn facts_after(&self, key: &Key, args: &[Value], ty: Ty) -> Facts {
-        let bits = ty.bits();
+    fn facts_after(&self, op: Op, from: u32, args: &[Value], bits: u32) -> Facts {
         let arg = |n: usize| self.facts_of(args[n]);
         let amount =
             || self.function.bits(args[1]).filter(|&amount| amount < u64::from(bits)).map(|amount| amount as u32);
         let zeros = |zeros: u64| Facts { zeros, sign_bits: 1 };
-        let from = key.types[0].bits();
-        match key.op {
-            Op::AND => Facts { zeros: arg(0).zeros | arg(1).zeros, ..arg(0).meet(arg(1)) },
+        match op {
+            Op::AND => {
+                let (a, b) = (arg(0), arg(1));
+                Facts { zeros: a.zeros | b.zeros, ..a.meet(b) }
+            }
             Op::OR | Op::XOR | Op::SMIN | Op::SMAX | Op::UMAX => arg(0).meet(arg(1)),
             Op::SELECT => arg(1).meet(arg(2)),
             Op::UMIN => zeros(above(arg(0).active().min(arg(1).active()))),

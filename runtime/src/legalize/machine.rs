@@ -26,6 +26,8 @@ pub struct Machine {
     pub(crate) symbols: Vec<Symbol>,
     /// The rules that led to each instruction, if they are being traced.
     pub(crate) trails: FxHashMap<Value, Vec<u32>>,
+    /// The instructions that are printed even if nothing uses their results.
+    pub(crate) roots: Vec<Value>,
     pub(crate) facts: Vec<Facts>,
     /// The lanes that a packed vector was built from, as a `PARTS`.
     pub(crate) built_from: FxHashMap<Value, Value>,
@@ -50,6 +52,7 @@ impl Machine {
         self.symbols.clear();
 
         self.trails.clear();
+        self.roots.clear();
         self.facts.clear();
         if !self.taken_from.is_empty() || !self.built_from.is_empty() {
             (self.built_from, self.taken_from) = Default::default();
@@ -80,6 +83,17 @@ impl Machine {
     pub(super) fn selection_numbered(&self, number: u32) -> (&Spellings, &Selection) {
         let pool = &self.spellings[usize::from(number & Spellings::LASTING != 0)];
         (pool, &pool.selections[(number & !Spellings::LASTING) as usize])
+    }
+
+    /// A constant as the rules see it: signed, unless it is an `i1`. Anything else is 0.
+    #[inline]
+    pub(super) fn literal(&self, value: Value) -> i64 {
+        let inst = &self.function[value];
+        match inst.op {
+            Op::CONSTANT if inst.ty == Ty::I1 => inst.imm as i64,
+            Op::CONSTANT => inst.ty.signed(inst.imm),
+            _ => 0,
+        }
     }
 
     /// A `SYMBOL`'s offset.
@@ -131,12 +145,7 @@ impl<'m> Locals<'m> {
 impl Operands for Locals<'_> {
     #[inline]
     fn value(&self, n: u16) -> i64 {
-        let inst = &self.machine.function[self.read(n)];
-        match inst.op {
-            Op::CONSTANT if inst.ty == Ty::I1 => inst.imm as i64,
-            Op::CONSTANT => inst.ty.signed(inst.imm),
-            _ => 0,
-        }
+        self.machine.literal(self.read(n))
     }
 
     fn zeros(&self, n: u16) -> u64 {

@@ -26,7 +26,7 @@ use crate::Error;
 use crate::ir::{Block, Function, Op, Origin, Ty, Value};
 use crate::tables::{Body, Env, Key, Repr, Tables, Target};
 use machine::Locals;
-use plans::{NoteId, PlanId};
+use plans::{Course, NoteId, PlanId};
 
 pub type Values = SmallVec<[Value; 8]>;
 
@@ -100,15 +100,14 @@ impl Legalizer<'_> {
         self.follow(plan, args)
     }
 
-    #[inline]
+    #[inline(always)]
     fn plan(&mut self, key: &Key) -> PlanId {
         self.out.plans.find(self.tables, key, !std::ptr::eq(self.target, self.usual_target))
     }
 
     fn follow(&mut self, id: PlanId, args: &[Value]) -> Value {
         let plan = &self.out.plans[id];
-        let (gates, settled, swapped);
-        (gates, settled) = (plan.gates, plan.settled);
+        let swapped;
         let args = match *args {
             [a, b] if plan.is_commutative && self.is_constant(a) => {
                 swapped = [b, a];
@@ -116,12 +115,13 @@ impl Legalizer<'_> {
             }
             _ => args,
         };
-        if let Some(value) = self.evaluate(id, args).or_else(|| self.fold(id, gates, args)) {
+        if let Some(value) = self.evaluate(id, args).or_else(|| self.fold(id, args)) {
             return value;
         }
-        match settled {
-            Some((rule, note)) => self.apply(rule, id, note, args, args),
-            None => self.find_and_apply(id, args),
+        match self.out.plans[id].course {
+            Course::Direct(direct) => self.select_directly(id, direct, args),
+            Course::Settled { rule, note } => self.apply(rule, id, note, args, args),
+            Course::Open => self.find_and_apply(id, args),
         }
     }
 
@@ -130,12 +130,17 @@ impl Legalizer<'_> {
         let (key, locals) = (self.out.plans[plan].key, Locals::new(self.out, args));
         match self.target.rule_for(&key, &locals) {
             Some(rule) if !matches!(self.tables.rules[rule as usize].body, Body::Reject(_)) => {
-                let note = if locals.were_read() {
-                    self.out.plans.note(plan, rule)
-                } else {
-                    self.out.plans.settle(plan, rule)
-                };
-                self.apply(rule, plan, note, args, args)
+                if locals.were_read() {
+                    let note = self.out.plans.note(plan, rule);
+                    return self.apply(rule, plan, note, args, args);
+                }
+                let note = self.out.plans.add_notes(1);
+                self.out.plans.set_course(plan, Course::Settled { rule, note });
+                let result = self.apply(rule, plan, note, args, args);
+                if let Some(direct) = self.direct(rule, note, args) {
+                    self.out.plans.set_course(plan, Course::Direct(direct));
+                }
+                result
             }
             refusal => self.refuse(refusal, &key, args),
         }
@@ -166,7 +171,6 @@ impl Legalizer<'_> {
     }
 
     /// `locals` are the operands, or what a fold has matched.
-    #[inline]
     fn apply(&mut self, rule: u32, plan: PlanId, note: NoteId, args: &[Value], locals: &[Value]) -> Value {
         self.out.note_fired(rule);
         if self.options.trace {

@@ -4,8 +4,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Op, Span, Ty};
-use crate::tables::{Candidate, Key, MAX_SETTINGS, Match, Tables};
+use crate::ir::{Span, Ty};
+use crate::tables::{Choices, Key, MAX_SETTINGS, Tables};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct PlanId(u32);
@@ -14,40 +14,32 @@ pub(super) struct PlanId(u32);
 pub(super) struct Plan {
     pub key: Key,
     pub is_commutative: bool,
-    /// Its folds, among the [`Plans::gates`].
-    pub gates: Span,
-    /// The total rule that wins whatever the operands, once known, with its [`Plans::note`].
-    pub settled: Option<(u32, NoteId)>,
+    /// As in its [`Choices`].
+    pub folds: Span,
+    pub gates: u32,
+    pub course: Course,
 }
 
-/// A fold, with what it demands of the first two operands. Most fail that, and cost no more.
+/// What is known of the total rule that wins.
 #[derive(Clone, Copy)]
-pub(super) struct Gate {
-    pub candidate: Candidate,
-    pub demands: [Op; 2],
-    pub demands_twins: bool,
+pub(super) enum Course {
+    Open,
+    /// This one does, whatever the operands.
+    Settled {
+        rule: u32,
+        note: NoteId,
+    },
+    Direct(Direct),
 }
 
-impl Gate {
-    pub const ANY: Op = Op(u16::MAX);
-    /// No operand of a machine function has this operation.
-    pub const NEVER: Op = Op::ALIAS;
-
-    fn new(tables: &Tables, candidate: Candidate) -> Gate {
-        let mut gate = Gate { candidate, demands: [Gate::ANY; 2], demands_twins: false };
-        let mut swapped = 0;
-        for &test in &tables.matches[tables.rules[candidate.rule as usize].pattern.range()] {
-            match test {
-                Match::Swap { local: 0 } => swapped ^= 1,
-                Match::Swap { local: 1 } => break,
-                Match::Op { local: local @ ..2, op } => gate.demands[local as usize ^ swapped] = op,
-                Match::Constant { local: local @ ..2 } => gate.demands[local as usize ^ swapped] = Op::CONSTANT,
-                Match::Same { local, other } if local + other == 1 => gate.demands_twins = true,
-                _ => {}
-            }
-        }
-        gate
-    }
+/// A settled rule that selects one instruction, with the operands as they are and at most one register as its result.
+#[derive(Clone, Copy)]
+pub(super) struct Direct {
+    pub selection: u32,
+    pub result: Ty,
+    /// The first operand may lose its constant offset to the instruction.
+    pub takes_address: bool,
+    pub is_root: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -80,7 +72,7 @@ pub(crate) struct Plans {
     settings: [[i64; MAX_SETTINGS]; 2],
     ids: FxHashMap<(u64, u64, u64), PlanId>,
     list: Vec<Plan>,
-    pub(super) gates: Vec<Gate>,
+
     notes: Vec<Note>,
     rule_notes: FxHashMap<u64, NoteId>,
 }
@@ -97,7 +89,7 @@ impl Plans {
         differs
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn find(&mut self, tables: &Tables, key: &Key, at_ceiling: bool) -> PlanId {
         let join = |low: u32, high: u32| u64::from(high) << 32 | u64::from(low);
         let head = u32::from(at_ceiling) << 31 | u32::from(key.flags.bits()) << 16 | u32::from(key.op.0);
@@ -108,11 +100,9 @@ impl Plans {
 
     #[inline(never)]
     fn add(&mut self, tables: &Tables, key: &Key, words: (u64, u64, u64)) -> PlanId {
-        let folds = tables.choices(key).folds;
-        let gates = Span { start: self.gates.len() as u32, len: folds.len };
-        self.gates.extend(tables.candidates[folds.range()].iter().map(|&fold| Gate::new(tables, fold)));
+        let (&Choices { folds, gates, .. }, is_commutative) = (tables.choices(key), tables.op(key.op).commutative);
         let id = PlanId(self.list.len() as u32);
-        self.list.push(Plan { key: *key, is_commutative: tables.op(key.op).commutative, gates, settled: None });
+        self.list.push(Plan { key: *key, is_commutative, folds, gates, course: Course::Open });
         self.ids.insert(words, id);
         id
     }
@@ -125,13 +115,11 @@ impl Plans {
         })
     }
 
-    pub(super) fn settle(&mut self, plan: PlanId, rule: u32) -> NoteId {
-        let note = self.add_notes(1);
-        self.list[plan.0 as usize].settled = Some((rule, note));
-        note
+    pub(super) fn set_course(&mut self, plan: PlanId, course: Course) {
+        self.list[plan.0 as usize].course = course;
     }
 
-    fn add_notes(&mut self, count: usize) -> NoteId {
+    pub(super) fn add_notes(&mut self, count: usize) -> NoteId {
         self.notes.resize(self.notes.len() + count, Note::Unknown);
         NoteId((self.notes.len() - count) as u32)
     }

@@ -3,11 +3,11 @@
 use smallvec::SmallVec;
 
 use super::machine::Symbol;
-use super::plans::{Note, NoteId, PlanId};
-use super::spellings::Spellings;
+use super::plans::{Direct, Note, NoteId, PlanId};
+use super::spellings::{Selection, Spellings};
 use super::{Fragment, Legalizer, Locals, Mention, Room, Values};
 use crate::ir::{Inst, Op, Span, Ty, Value};
-use crate::tables::{Effect, Hole, Key, Template};
+use crate::tables::{Body, Effect, Hole, Key, Template};
 
 impl Legalizer<'_> {
     pub(super) fn select(
@@ -43,8 +43,47 @@ impl Legalizer<'_> {
             Some(ty) => self.append(Inst { ty, ..inst }, selection, operands),
             None => self.place(inst, selection, operands, &self.result_types(&key)),
         };
-        self.out.derive_facts(&key, args, result);
+        self.out.derive_facts(key.op, key.types[0], args, result);
         result
+    }
+
+    /// The short way to what the rule has just done, if there is one.
+    pub(super) fn direct(&self, rule: u32, note: NoteId, args: &[Value]) -> Option<Direct> {
+        let (Body::Select(template), Note::Selection(selection)) =
+            (self.tables.rules[rule as usize].body, self.out.plans[note])
+        else {
+            return None;
+        };
+        let &Selection { result, is_root, .. } = self.out.selection_numbered(selection).1;
+        let is_plain =
+            template.addresses <= 1 && !self.options.trace && args.iter().all(|&arg| self.is_legal(self.ty(arg)));
+        Some(Direct {
+            selection,
+            result: result.filter(|_| is_plain)?,
+            takes_address: template.addresses == 1,
+            is_root,
+        })
+    }
+
+    #[inline(always)]
+    pub(super) fn select_directly(&mut self, plan: PlanId, direct: Direct, args: &[Value]) -> Value {
+        let address = direct.takes_address.then(|| self.as_address(args[0])).filter(|&address| address != args[0]);
+        let key = &self.out.plans[plan].key;
+        let (op, from) = (if address.is_some() { Op::FOLDED } else { key.op }, key.types[0]);
+        let imm = u64::from(direct.selection) << 32 | u64::from(key.access.0);
+        let inst = Inst::new(op, direct.result).with_flags(key.flags).with_imm(imm).from(self.origin);
+        let (op, value) = (key.op, self.out.function.push(self.block, inst, args));
+        if let Some(address) = address {
+            self.out.function.args_mut(value)[0] = address;
+        }
+        if direct.is_root {
+            self.out.roots.push(value);
+        }
+        if direct.result == Ty::VOID {
+            return Value::NONE;
+        }
+        self.out.derive_facts(op, from, args, value);
+        value
     }
 
     /// Fills in all of the template but its registers. That is kept for later instructions, if it can serve them.
@@ -107,6 +146,9 @@ impl Legalizer<'_> {
     fn append(&mut self, mut inst: Inst, selection: u32, operands: &[Value]) -> Value {
         inst.imm |= u64::from(selection) << 32;
         let value = self.out.function.push(self.block, inst.from(self.origin), operands);
+        if self.out.selection_numbered(selection).1.is_root {
+            self.out.roots.push(value);
+        }
         if self.options.trace {
             self.out.trails.insert(value, self.trail.clone());
         }

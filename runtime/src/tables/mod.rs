@@ -3,12 +3,14 @@
 mod common;
 mod dispatch;
 mod expr;
+mod gate;
 mod magic;
 mod text;
 
 pub use common::common_types;
 pub use dispatch::{CELLS, Decision, Key, MAX_SETTINGS, MAX_TYPES, Target, cell};
 pub use expr::{Binary, Env, Expr, ExprId, Operands, Unary};
+pub use gate::Gate;
 pub use text::{Hole, Piece};
 
 pub use crate::ir::{Field, Op, Span, Ty};
@@ -28,6 +30,7 @@ pub struct Tables<'t> {
     /// For each operation and [`cell`]: the candidates to try, in order.
     pub dispatch: &'t [Choices],
     pub candidates: &'t [Candidate],
+    pub gates: &'t [Gate],
     pub matches: &'t [Match],
     pub programs: &'t [Program],
     pub steps: &'t [Step],
@@ -103,6 +106,8 @@ pub enum SlotKind {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Choices {
     pub folds: Span,
+    /// Where the gates of the folds start, one for each.
+    pub gates: u32,
     pub rules: Span,
 }
 

@@ -14,14 +14,7 @@ impl Liveness {
         let function = &machine.function;
         self.is_live.clear();
         self.is_live.resize(function.value_count(), false);
-        for block in function.blocks() {
-            for &value in &function[block] {
-                let inst = &function[value];
-                if inst.op.is_terminator() || (inst.op != Op::PHI && machine.selection(inst).1.is_root) {
-                    self.is_live[value.index()] = true;
-                }
-            }
-        }
+        machine.roots.iter().for_each(|root| self.is_live[root.index()] = true);
         // A value is made after its operands, so one sweep backwards finds all but what loops carry.
         for value in (0..function.value_count() as u32).rev().map(Value) {
             let mut next = Some(value).filter(|&value| self.has(value));

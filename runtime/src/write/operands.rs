@@ -3,14 +3,17 @@
 use rustc_hash::FxHashMap;
 
 use super::Printer;
-use super::text::{append, append_number};
+use super::text::{append, append_number, append_word, digits, word_length};
 use crate::ir::{Inst, Op, Ty, Value};
 use crate::legalize::Machine;
 use crate::tables::{Immediate, Repr, Tables};
 
-/// A register's class in the top byte, and its number, from 1. Zero is no register.
+/// A register's name as a word, which is written without more ado. One that doesn't fit has [`LONG`] set, and its class
+/// above its number. Zero is no register.
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
-pub(super) struct Register(u32);
+pub(super) struct Register(u64);
+
+const LONG: u64 = 1 << 63;
 
 /// Registers are numbered as the text first mentions them.
 #[derive(Default)]
@@ -19,6 +22,8 @@ pub(super) struct Registers {
     /// The register that carries a phi's next value along the edges into its block.
     of_edge: FxHashMap<Value, Register>,
     pub counts: Vec<u32>,
+    /// Each class's prefix as a word, if it leaves room for five digits.
+    prefixes: Vec<Option<u64>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,6 +44,12 @@ impl Registers {
         }
         self.counts.clear();
         self.counts.resize(tables.classes.len(), 0);
+        let word = |prefix: &str| {
+            let fits = (1..=3).contains(&prefix.len()) && prefix.is_ascii();
+            fits.then(|| prefix.bytes().rev().fold(0, |word, byte| word << 8 | u64::from(byte)))
+        };
+        self.prefixes.clear();
+        self.prefixes.extend(tables.classes.iter().map(|class| word(tables.str(class.prefix))));
     }
 }
 
@@ -48,16 +59,22 @@ impl Printer<'_> {
         let Repr::Register { class, .. } = self.target.tables.repr(ty) else {
             unreachable!("the legalizer leaves only legal types")
         };
-        self.registers.counts[class as usize] += 1;
-        Register(u32::from(class) << 24 | self.registers.counts[class as usize])
+        let number = &mut self.registers.counts[class as usize];
+        *number += 1;
+        Register(match self.registers.prefixes[class as usize] {
+            Some(prefix) if *number < 100_000 => prefix | digits(*number) << (8 * word_length(prefix)),
+            _ => LONG | u64::from(class) << 32 | u64::from(*number),
+        })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn register_of(&mut self, value: Value) -> Register {
-        if self.registers.of_value[value.index()] == Register(0) {
-            self.registers.of_value[value.index()] = self.fresh(self.machine.function[value].ty);
+        let mut register = self.registers.of_value[value.index()];
+        if register == Register(0) {
+            register = self.fresh(self.machine.function[value].ty);
+            self.registers.of_value[value.index()] = register;
         }
-        self.registers.of_value[value.index()]
+        register
     }
 
     pub(super) fn edge_register_of(&mut self, phi: Value) -> Register {
@@ -69,9 +86,12 @@ impl Printer<'_> {
 
     #[inline(always)]
     pub(super) fn spell(&self, register: Register, out: &mut Vec<u8>) {
+        if register.0 & LONG == 0 {
+            return append_word(out, register.0);
+        }
         let tables = self.target.tables;
-        append(out, tables.text.as_bytes(), tables.classes[(register.0 >> 24) as usize].prefix);
-        append_number(out, (register.0 & 0xff_ffff).into());
+        out.extend_from_slice(tables.str(tables.classes[(register.0 >> 32) as u8 as usize].prefix).as_bytes());
+        append_number(out, (register.0 as u32).into());
     }
 
     pub(super) fn copy(&mut self, to: Register, value: Value, out: &mut Vec<u8>) {

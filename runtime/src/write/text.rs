@@ -20,17 +20,35 @@ fn append_start<const N: usize>(out: &mut Vec<u8>, block: &[u8; N], len: usize) 
     out.truncate(end);
 }
 
+/// Up to eight characters of ASCII, the first in the lowest byte.
 #[inline(always)]
-pub(super) fn append_number(out: &mut Vec<u8>, number: i64) {
-    if !(0..10_000).contains(&number) {
-        return append_long_number(out, number);
-    }
+pub(super) fn append_word(out: &mut Vec<u8>, word: u64) {
+    append_start(out, &word.to_le_bytes(), word_length(word));
+}
+
+#[inline(always)]
+pub(super) fn word_length(word: u64) -> usize {
+    (71 - (word | 1).leading_zeros() as usize) / 8
+}
+
+/// The digits of a number below 100,000, as a word.
+#[inline(always)]
+pub(super) fn digits(number: u32) -> u64 {
     // Two pairs of digits, side by side, are cut into their tens and units at once.
-    let pairs = (number as u32 / 100) | (number as u32 % 100) << 16;
+    let (first, rest) = (number / 10_000, number % 10_000);
+    let pairs = (rest / 100) | (rest % 100) << 16;
     let tens = (pairs * 103) >> 10 & 0x000f_000f;
-    let digits = tens | (pairs - 10 * tens) << 8;
-    let zeros = (digits | 1 << 24).trailing_zeros() / 8;
-    append_start(out, &((digits | 0x3030_3030) >> (8 * zeros)).to_le_bytes(), 4 - zeros as usize);
+    let digits = u64::from(tens | (pairs - 10 * tens) << 8) << 8 | u64::from(first);
+    (digits | 0x30_3030_3030) >> ((digits | 1 << 32).trailing_zeros() & !7)
+}
+
+#[inline]
+pub(super) fn append_number(out: &mut Vec<u8>, number: i64) {
+    if (0..100_000).contains(&number) {
+        append_word(out, digits(number as u32))
+    } else {
+        append_long_number(out, number)
+    }
 }
 
 #[inline(never)]
@@ -42,7 +60,7 @@ fn append_long_number(out: &mut Vec<u8>, number: i64) {
 mod tests {
     #[test]
     fn numbers_are_decimal() {
-        for number in (-20..10_020).chain([i64::MIN, i64::MAX]) {
+        for number in (-20..100_020).chain([i64::MIN, i64::MAX]) {
             let mut text = b"r".to_vec();
             super::append_number(&mut text, number);
             assert_eq!(text, format!("r{number}").as_bytes());

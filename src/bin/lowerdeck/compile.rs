@@ -8,7 +8,7 @@ use lowerdeck::Input;
 use lowerdeck::internal::compile_with_rules;
 
 use crate::flags::{self, Request};
-use crate::{error, heap, output, wants_colour};
+use crate::{error, output, wants_colour};
 
 pub fn run(arguments: &[OsString]) -> Result<(), String> {
     let mut job = match flags::parse(arguments).map_err(error)? {
@@ -16,7 +16,8 @@ pub fn run(arguments: &[OsString]) -> Result<(), String> {
         Request::Compile(job) => job,
     };
     let paths = || job.inputs.iter().chain(&job.libraries);
-    heap::prepare(paths().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum());
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    crate::heap::prepare(paths().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum());
     let contents = paths().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
     let names: Vec<_> =
         paths().map(|path| if path == "-" { "<stdin>".into() } else { path.to_string_lossy() }).collect();

@@ -1,10 +1,13 @@
-//! A short run spends much of its time getting memory from the system, a page at a time. So the heap grows in long
-//! steps and gives nothing back, and for a large input it is made of huge pages.
+//! The command's heap on Linux. A run is short, and the C library's defaults would spend a tenth of it on memory.
 
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::ptr::{self, NonNull};
+
+/// Makes the heap grow in long steps and give nothing back, and for a large input, consist of huge pages.
 pub fn prepare(input_bytes: u64) {
     /// Below this much input, clearing one huge page costs more than the faults that it saves.
-    const WORTHWHILE_INPUT: u64 = 100 << 10;
+    const WORTHWHILE_INPUT: u64 = 64 << 10;
     const HUGE_PAGE: usize = 2 << 20;
     const RESERVE: usize = 24 << 20;
     // SAFETY: these calls only tune glibc's allocator, and advise on a block that it has just given us. Nothing is read
@@ -12,9 +15,8 @@ pub fn prepare(input_bytes: u64) {
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, (RESERVE + HUGE_PAGE) as i32);
         libc::mallopt(libc::M_TRIM_THRESHOLD, i32::MAX);
-        libc::mallopt(libc::M_TOP_PAD, HUGE_PAGE as i32);
         if input_bytes >= WORTHWHILE_INPUT
-            && let Some(block) = std::ptr::NonNull::new(libc::malloc(RESERVE))
+            && let Some(block) = NonNull::new(libc::malloc(RESERVE))
         {
             let gap = block.align_offset(HUGE_PAGE);
             libc::madvise(block.add(gap).as_ptr(), RESERVE - HUGE_PAGE, libc::MADV_HUGEPAGE);
@@ -24,5 +26,90 @@ pub fn prepare(input_bytes: u64) {
     }
 }
 
-#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-pub fn prepare(_input_bytes: u64) {}
+/// Cuts small blocks from larger ones, and keeps each thread's free ones in a list for each size.
+struct Pooled;
+
+#[global_allocator]
+static ALLOCATOR: Pooled = Pooled;
+
+const STEP: usize = 16;
+const LARGEST: usize = 1024;
+const CHUNK: Layout = Layout::new::<[u128; 1024]>();
+
+struct Pool {
+    /// Each free block starts with the address of the next.
+    free: [Cell<*mut u8>; LARGEST / STEP + 1],
+    /// The start and the length of what is left of the newest chunk.
+    rest: Cell<(*mut u8, usize)>,
+}
+
+thread_local! {
+    static POOL: Pool = const {
+        Pool { free: [const { Cell::new(ptr::null_mut()) }; _], rest: Cell::new((ptr::null_mut(), 0)) }
+    };
+}
+
+/// In steps; `None` for a block that the system serves.
+#[inline]
+fn size_of(layout: Layout) -> Option<usize> {
+    (layout.size() <= LARGEST && layout.align() <= CHUNK.align().min(STEP)).then(|| layout.size().div_ceil(STEP))
+}
+
+// SAFETY: a block is cut from its chunk once, is at least one aligned step long, and is on one thread's list only while
+// it is free. Chunks are never given back.
+unsafe impl GlobalAlloc for Pooled {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        let Some(steps) = size_of(layout) else { return unsafe { System.alloc(layout) } };
+        POOL.with(|pool| unsafe {
+            let (block, bytes) = (pool.free[steps].get(), steps * STEP);
+            if !block.is_null() {
+                pool.free[steps].set(block.cast::<*mut u8>().read());
+                return block;
+            }
+            let (block, left) = Some(pool.rest.get())
+                .filter(|rest| rest.1 >= bytes)
+                .unwrap_or_else(|| (System.alloc(CHUNK), CHUNK.size()));
+            if !block.is_null() {
+                pool.rest.set((block.add(bytes), left - bytes));
+            }
+            block
+        })
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        match size_of(layout) {
+            Some(steps) => POOL.with(|pool| unsafe { block.cast::<*mut u8>().write(pool.free[steps].replace(block)) }),
+            None => unsafe { System.dealloc(block, layout) },
+        }
+    }
+
+    unsafe fn realloc(&self, old: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        unsafe {
+            let wanted = Layout::from_size_align_unchecked(size, layout.align());
+            if size_of(layout).is_none() && size_of(wanted).is_none() {
+                return System.realloc(old, layout, size);
+            }
+            let new = self.alloc(wanted);
+            if !new.is_null() {
+                new.copy_from_nonoverlapping(old, size.min(layout.size()));
+                self.dealloc(old, layout);
+            }
+            new
+        }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        unsafe {
+            if size_of(layout).is_none() {
+                return System.alloc_zeroed(layout);
+            }
+            let block = self.alloc(layout);
+            if !block.is_null() {
+                block.write_bytes(0, layout.size());
+            }
+            block
+        }
+    }
+}

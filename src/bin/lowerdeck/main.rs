@@ -5,6 +5,7 @@
 mod abi;
 mod compile;
 mod flags;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod heap;
 mod output;
 mod rules;
