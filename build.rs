@@ -1,18 +1,21 @@
-//! Links the command statically where it can be, on Linux with glibc. Loading and relocating shared libraries would
-//! take a third of a small kernel's whole run. The library is linked as its user chooses.
+//! Links the command so that it starts quickly, on Linux with glibc. Loading and relocating shared libraries, and
+//! mapping the program a few pages at a time, would take half of a small kernel's whole run.
+//!
+//! The library is not affected: it is linked as its user chooses.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::{env, fs, io};
+
+/// With its code and constants in one segment, most of the program can be mapped as a few huge pages.
+const IN_HUGE_PAGES: &str = "-Wl,--no-rosegment";
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
-    let setting = |name: &str| env::var(name).unwrap_or_default();
     let is_wanted = env::var_os("CARGO_FEATURE_STATIC_COMMAND").is_some()
-        && setting("TARGET") == setting("HOST")
         && setting("TARGET").ends_with("-linux-gnu")
         && !setting("CARGO_CFG_TARGET_FEATURE").contains("crt-static");
-    if !is_wanted || !has_static_libc() {
+    if !is_wanted {
         return Ok(());
     }
     // `crt-static` can't be set for one target of a package. So the shared libraries that Rust's standard library asks
@@ -21,17 +24,27 @@ fn main() -> io::Result<()> {
     for name in ["c", "m", "dl", "rt", "util", "pthread", "gcc_s"] {
         fs::write(folder.join(format!("lib{name}.so")), "GROUP(-l:libc.a -l:libm.a -l:libgcc_eh.a -l:libgcc.a)")?;
     }
-    for argument in [&format!("-L{}", folder.display()), "-static", "-no-pie"] {
-        println!("cargo::rustc-link-arg-bins={argument}");
-    }
+    fs::write(folder.join("probe.rs"), "fn main() {}")?;
+
+    // Not every linker is lld, and some distributions keep the static C library in a package of its own.
+    let arguments = [&format!("-L{}", folder.display()), "-static", "-no-pie", IN_HUGE_PAGES];
+    let working = [&arguments[..], &arguments[..3]].into_iter().find(|arguments| links(&folder, arguments));
+    working.unwrap_or_default().iter().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));
     Ok(())
 }
 
-/// Some distributions keep it in a package of its own.
-fn has_static_libc() -> bool {
-    let linker = env::var_os("RUSTC_LINKER").unwrap_or("cc".into());
-    ["libc.a", "libm.a", "libgcc_eh.a"].iter().all(|library| {
-        let answer = Command::new(&linker).arg(format!("-print-file-name={library}")).output();
-        answer.is_ok_and(|answer| Path::new(String::from_utf8_lossy(&answer.stdout).trim()).is_absolute())
-    })
+fn setting(name: &str) -> String {
+    env::var(name).unwrap_or_default()
+}
+
+fn links(folder: &Path, arguments: &[&str]) -> bool {
+    Command::new(setting("RUSTC"))
+        .args(["probe.rs", "--target", &setting("TARGET")])
+        .args(setting("CARGO_ENCODED_RUSTFLAGS").split_terminator('\x1f'))
+        .args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")))
+        .args(arguments.iter().map(|argument| format!("-Clink-arg={argument}")))
+        .current_dir(folder)
+        .stderr(Stdio::null())
+        .status()
+        .is_ok_and(|status| status.success())
 }

@@ -36,6 +36,10 @@ impl Image {
         let Some(last) = bytes.iter().rposition(|&byte| byte != 0) else { return Ok(()) };
         let end = offset + last as u64 + 1;
         Self::require_room(end, at)?;
+        if self.0.bytes.len() as u64 == offset {
+            self.0.bytes.extend_from_slice(&bytes[..=last]);
+            return Ok(());
+        }
         self.0.bytes.resize(self.0.bytes.len().max(end as usize), 0);
         self.0.bytes[offset as usize..].iter_mut().zip(bytes).for_each(|(old, new)| *old |= new);
         Ok(())

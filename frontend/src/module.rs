@@ -97,6 +97,10 @@ pub struct Location {
 }
 
 impl<'s> Module<'s> {
+    pub fn has_bitcode(&self) -> bool {
+        self.units.iter().any(|unit| matches!(unit.format, Format::Bitcode(_)))
+    }
+
     /// Reads all but the bodies of functions.
     pub fn read(inputs: &[Input<'s>], options: &ReadOptions) -> Result<Self> {
         if inputs.iter().map(|input| input.bytes.len() as u64).sum::<u64>() > limits::INPUT_BYTES {

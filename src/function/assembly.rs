@@ -2,8 +2,10 @@
 
 use lowerdeck_frontend::InlineAsm;
 use lowerdeck_rules::table;
-use lowerdeck_runtime::ir::{Function, Op, Ty, Value};
+use lowerdeck_runtime::ir::{Function, Op, Span, Ty, Value};
 use lowerdeck_runtime::legalize::{Fragment, Legalizer, Mention, Values};
+
+use smallvec::{SmallVec, smallvec};
 
 use super::host::FunctionHost;
 
@@ -13,29 +15,29 @@ const MENTION: u8 = 0x80;
 type Outcome<T> = Result<T, String>;
 
 /// The assembler takes nothing but ASCII, even in comments.
-pub fn plain_ascii(text: &str) -> impl Iterator<Item = u8> + '_ {
-    text.chars().map(|c| {
-        if c.is_ascii_graphic() || matches!(c, ' ' | '\t' | '\n') {
-            c as u8
-        } else if c == '\r' {
-            b' '
-        } else {
-            b'?'
-        }
-    })
+pub fn append_ascii(text: &str, out: &mut Vec<u8>) {
+    let is_plain = |byte: u8| byte.is_ascii_graphic() | matches!(byte, b' ' | b'\t' | b'\n');
+    if text.bytes().all(is_plain) {
+        return out.extend_from_slice(text.as_bytes());
+    }
+    let plain = |c: char| u8::try_from(c).ok().filter(|&byte| is_plain(byte));
+    out.extend(text.chars().map(|c| plain(c).unwrap_or(if c == '\r' { b' ' } else { b'?' })));
 }
+
+/// How an operand is spelled in the text being built.
+type Spelled = SmallVec<[u8; 16]>;
 
 /// One instruction in the making.
 #[derive(Default)]
 struct Statement {
-    mentions: Vec<Mention>,
+    mentions: SmallVec<[Mention; 8]>,
     args: Values,
-    results: Vec<Ty>,
+    results: SmallVec<[Ty; 8]>,
     registers_given: u16,
     /// How each of `$0`, `$1` and so on is spelled.
-    operands: Vec<Vec<u8>>,
+    operands: SmallVec<[Spelled; 8]>,
     /// The same operands, if they are integer constants.
-    constants: Vec<Option<i64>>,
+    constants: SmallVec<[Option<i64>; 8]>,
     /// Lines that go before the user's text, and after it.
     before: Vec<u8>,
     after: Vec<u8>,
@@ -44,30 +46,33 @@ struct Statement {
 
 impl Statement {
     /// A mention, as three bytes that the text can carry.
-    fn mention(&mut self, mention: Mention) -> Vec<u8> {
+    fn mention(&mut self, mention: Mention) -> Spelled {
         self.mentions.push(mention);
         let n = self.mentions.len() - 1;
-        vec![MENTION, n as u8, (n >> 8) as u8]
+        smallvec![MENTION, n as u8, (n >> 8) as u8]
     }
 
-    fn input(&mut self, value: Value, mention: fn(u16) -> Mention) -> Vec<u8> {
+    fn input(&mut self, value: Value, mention: fn(u16) -> Mention) -> Spelled {
         self.args.push(value);
         self.mention(mention(self.args.len() as u16 - 1))
     }
 
-    fn output_register(&mut self) -> Vec<u8> {
+    fn output_register(&mut self) -> Spelled {
         self.registers_given += 1;
         self.mention(Mention::Result(self.registers_given - 1))
     }
 
-    fn fragments(&self, legalizer: &mut Legalizer, mut text: &[u8]) -> Vec<Fragment> {
-        let mut fragments = Vec::new();
-        while let Some(at) = text.iter().position(|&byte| byte == MENTION) {
-            let then = self.mentions[usize::from(u16::from_le_bytes([text[at + 1], text[at + 2]]))];
-            fragments.push(Fragment { text: legalizer.text(|out| out.extend_from_slice(&text[..at])), then });
-            text = &text[at + 3..];
+    fn fragments(&self, legalizer: &mut Legalizer, text: &[u8]) -> SmallVec<[Fragment; 8]> {
+        let (mut fragments, mut done) = (SmallVec::new(), 0);
+        let start = legalizer.text(|out| out.extend_from_slice(text)).start;
+        let mut cut = |from: usize, to: usize, then| {
+            fragments.push(Fragment { text: Span { start: start + from as u32, len: (to - from) as u32 }, then })
+        };
+        while let Some(at) = text[done..].iter().position(|&byte| byte == MENTION).map(|at| done + at) {
+            cut(done, at, self.mentions[usize::from(u16::from_le_bytes([text[at + 1], text[at + 2]]))]);
+            done = at + 3;
         }
-        fragments.push(Fragment { text: legalizer.text(|out| out.extend_from_slice(text)), then: Mention::Nothing });
+        cut(done, text.len(), Mention::Nothing);
         fragments
     }
 }
@@ -75,7 +80,7 @@ impl Statement {
 impl FunctionHost<'_, '_, '_> {
     pub fn assembly(&self, legalizer: &mut Legalizer, source: &Function, inst: Value, args: &[Value]) -> Values {
         let asm = &self.body.asms[self.body.calls[source[inst].imm as usize].asm as usize];
-        let types: Vec<_> = (0..source.result_count(inst)).map(|n| source[inst.result(n)].ty).collect();
+        let types: SmallVec<[_; 8]> = (0..source.result_count(inst)).map(|n| source[inst.result(n)].ty).collect();
         self.try_assembly(legalizer, asm, args, &types).unwrap_or_else(|fault| {
             legalizer.fail(format!("inline assembly: {fault}"));
             types.iter().map(|&ty| legalizer.undef(ty)).collect()
@@ -89,11 +94,12 @@ impl FunctionHost<'_, '_, '_> {
         args: &[Value],
         types: &[Ty],
     ) -> Outcome<Values> {
-        let constraints =
-            || asm.constraints.split(',').filter(|constraint| !constraint.is_empty() && !constraint.starts_with('~'));
-        let is_output = |constraint: &&str| constraint.starts_with('=') && !constraint.contains('*');
-        let outputs = constraints().filter(is_output).count();
-        if outputs != types.len() || constraints().count() != outputs + args.len() || outputs + args.len() > 1 << 13 {
+        let is_operand = |constraint: &&str| !constraint.is_empty() && !constraint.starts_with('~');
+        let constraints: SmallVec<[_; 8]> = asm.constraints.split([',']).filter(is_operand).collect();
+        let is_indirect = |constraint: &str| constraint.bytes().any(|byte| byte == b'*');
+        let is_output = |constraint: &str| constraint.starts_with('=') && !is_indirect(constraint);
+        let outputs = constraints.iter().filter(|constraint| is_output(constraint)).count();
+        if outputs != types.len() || constraints.len() != outputs + args.len() || outputs + args.len() > 1 << 13 {
             return Err(format!(
                 "the constraints \"{}\" don't match its {} results and {} arguments",
                 asm.constraints,
@@ -102,10 +108,10 @@ impl FunctionHost<'_, '_, '_> {
             ));
         }
         let (mut statement, mut inputs, mut touches_memory) = (Statement::default(), args.iter(), false);
-        for constraint in constraints() {
-            let letters = constraint.trim_start_matches(['=', '&', '*', '%']).split('|').next().unwrap_or_default();
-            touches_memory |= constraint.contains('*');
-            let value = if is_output(&constraint) { None } else { inputs.next().copied() };
+        for constraint in constraints {
+            let letters = constraint.trim_start_matches(['=', '&', '*', '%']).split(['|']).next().unwrap_or_default();
+            touches_memory |= is_indirect(constraint);
+            let value = if is_output(constraint) { None } else { inputs.next().copied() };
             let spelled = match value {
                 None => self.output(&mut statement, self.held_as(letters)?),
                 Some(value) => self.input(legalizer, &mut statement, letters, value)?,
@@ -135,20 +141,23 @@ impl FunctionHost<'_, '_, '_> {
     }
 
     fn held_as(&self, letters: &str) -> Outcome<Ty> {
-        let types =
-            letters.bytes().map(|letter| self.unit.gpu.target.decide(table::CONSTRAINT, &[letter.into()]).ty(0));
-        let found = types.into_iter().find(|&ty| ty != Ty::VOID).filter(|_| !letters.starts_with('{'));
+        let held_as = |letter: u8| {
+            let decide = || self.unit.gpu.target.decide(table::CONSTRAINT, &[letter.into()]).ty(0);
+            Some(*self.unit.constraint_types.get(usize::from(letter))?.get_or_init(decide))
+        };
+        let found =
+            letters.bytes().filter_map(held_as).find(|&ty| ty != Ty::VOID).filter(|_| !letters.starts_with('{'));
         found.ok_or_else(|| format!("`{letters}` is not a constraint that PTX has"))
     }
 
-    fn output(&self, statement: &mut Statement, ty: Ty) -> Vec<u8> {
+    fn output(&self, statement: &mut Statement, ty: Ty) -> Spelled {
         statement.results.push(ty);
         if ty.bits() <= 64 {
             return statement.output_register();
         }
         let (name, halves) = (
             self.wide_register(statement),
-            [statement.output_register(), statement.output_register()].join(&b", "[..]),
+            [&statement.output_register(), &b", "[..], &statement.output_register()].concat(),
         );
         self.unit.gpu.target.write(&mut statement.after, table::DRAIN_WIDE, &[], &[&name, &halves]);
         statement.after.extend_from_slice(b"\n\t");
@@ -161,7 +170,7 @@ impl FunctionHost<'_, '_, '_> {
         statement: &mut Statement,
         letters: &str,
         value: Value,
-    ) -> Outcome<Vec<u8>> {
+    ) -> Outcome<Spelled> {
         let tied = letters.parse::<usize>().ok();
         let ty = match tied {
             Some(output) => *statement
@@ -175,7 +184,9 @@ impl FunctionHost<'_, '_, '_> {
                 return Err(format!("the constraint `{letters}` needs a constant"));
             }
             None if letters == "X" => return Ok(statement.input(value, Mention::Operand)),
-            None if letters == "m" => return Ok([b"[", &statement.input(value, Mention::Register)[..], b"]"].concat()),
+            None if letters == "m" => {
+                return Ok([b"[", &statement.input(value, Mention::Register)[..], b"]"].concat().into());
+            }
             None => self.held_as(letters)?,
         };
         let (value, target) = (convert(legalizer, value, ty), &self.unit.gpu.target);
@@ -194,18 +205,20 @@ impl FunctionHost<'_, '_, '_> {
         Ok(name)
     }
 
-    fn wide_register(&self, statement: &mut Statement) -> Vec<u8> {
+    fn wide_register(&self, statement: &mut Statement) -> Spelled {
         let name = self.unit.gpu.text(table::WIDE_REGISTER, &[statement.operands.len() as i64], &[]);
         self.unit.gpu.target.write(&mut statement.before, table::DECLARE_WIDE, &[], &[&name]);
         statement.before.extend_from_slice(b"\n\t");
         statement.needs_scope = true;
-        name
+        name.into()
     }
 
     fn substitute(&self, mut text: &str, statement: &Statement, out: &mut Vec<u8>) -> Outcome<()> {
         self.needs.borrow_mut().assemblies += 1;
-        while let Some((before, rest)) = text.split_once('$') {
-            out.extend(plain_ascii(before));
+        while let Some((before, rest)) =
+            text.bytes().position(|byte| byte == b'$').map(|at| (&text[..at], &text[at + 1..]))
+        {
+            append_ascii(before, out);
             let digits = rest.bytes().take_while(u8::is_ascii_digit).count();
             let (name, after) = match rest.as_bytes().first() {
                 Some(b'{') => rest[1..].split_once('}').ok_or("`${` is never closed")?,
@@ -240,7 +253,7 @@ impl FunctionHost<'_, '_, '_> {
                 }
             }
         }
-        out.extend(plain_ascii(text));
+        append_ascii(text, out);
         Ok(())
     }
 }

@@ -9,7 +9,7 @@ use lowerdeck_runtime::tables::Env;
 use lowerdeck_runtime::{Error, Result};
 
 use super::slots::Slot;
-use super::{Job, plain_ascii};
+use super::{Job, append_ascii};
 use crate::module::Unit;
 
 /// Each bound's attribute, and its annotations: one for each dimension.
@@ -111,7 +111,11 @@ impl<'a, 's> Subject<'a, 's> {
         if is_definition {
             let name = self.globals.map_or(&*self.name, |globals| &globals.0.name);
             out.extend_from_slice(b"\n// @");
-            out.extend(plain_ascii(&String::from_utf8_lossy(name)).map(|byte| if byte == b'\n' { b'?' } else { byte }));
+            if name.iter().all(u8::is_ascii_graphic) {
+                out.extend_from_slice(name);
+            } else {
+                append_ascii(&String::from_utf8_lossy(name).replace('\n', "?"), out);
+            }
             out.push(b'\n');
         }
         gpu.target.write(out, table::FUNCTION_START, &[self.visibility as i64, self.is_kernel.into()], &[]);

@@ -18,7 +18,7 @@ use lowerdeck_runtime::{Error, Result};
 
 use crate::module::Unit;
 use crate::module::lines::{Lines, Reference};
-pub use assembly::plain_ascii;
+pub use assembly::append_ascii;
 pub use header::{Subject, visibility};
 use host::{FunctionHost, Needs};
 
@@ -71,7 +71,7 @@ impl Worker {
     pub fn compile(&mut self, unit: &Unit, job: Job) -> Result<Compiled> {
         self.compile_unnamed(unit, job).map_err(|error| match job {
             // Bitcode has no lines, so the function's name is all that can lead to the place.
-            Job::Function(id) if unit.has_bitcode && !error.message.contains(&unit.display_name(id)) => {
+            Job::Function(id) if unit.module.has_bitcode() && !error.message.contains(&unit.display_name(id)) => {
                 Error::new(error.source, format!("{} (in `{}`)", error.message, unit.display_name(id)))
             }
             _ => error,
@@ -174,6 +174,6 @@ impl Notes for Annotations<'_, '_, '_> {
             let place = self.unit.gpu.target.tables.places[rule as usize];
             format!("{}:{}", self.unit.inspection.rule_files[place.file as usize], place.line)
         };
-        out.extend(plain_ascii(&format!(" // {}", rules.iter().map(place).collect::<Vec<_>>().join(" > "))));
+        append_ascii(&format!(" // {}", rules.iter().map(place).collect::<Vec<_>>().join(" > ")), out);
     }
 }

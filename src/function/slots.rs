@@ -11,6 +11,8 @@ pub struct Slot {
     /// What the rules' table is asked about: a scalar or a vector, or `void`.
     ty: Ty,
     in_kernel: bool,
+    /// The row of that table, once it has been asked.
+    row: Option<u32>,
     pub size: u64,
     pub align: u64,
     /// The integer that the value is extended to, or `void`.
@@ -34,7 +36,7 @@ impl Slot {
             types.leaves(whole, &mut |offset, leaf| leaves.push((offset, types.erase_pointers(leaf))));
         }
         let is_plain = param.byval.is_none() && whole.aggregate_index().is_none();
-        let natural = types.align(whole).min(unit.gpu.number(table::LARGEST_PARAMETER_ALIGNMENT) as u64);
+        let natural = types.align(whole).min(unit.largest_parameter_alignment);
         let align = match param.byval {
             Some(_) => natural.max(param.align.unwrap_or(1).into()).max(param.stack_align.unwrap_or(1).into()),
             None => param.stack_align.map_or(natural, u64::from),
@@ -42,19 +44,8 @@ impl Slot {
         let space = whole.space().filter(|_| in_kernel && is_plain && !whole.is_vector());
         let pointee = space.and_then(|space| unit.gpu.space(space)).map(|space| (space, param.align.unwrap_or(1)));
         let ty = if is_plain { leaves[0].1 } else { Ty::VOID };
-        Some(Slot::decided(
-            unit,
-            Slot {
-                ty,
-                in_kernel,
-                size: types.size(whole),
-                align,
-                extended: Ty::VOID,
-                extension: param.extension,
-                leaves,
-                pointee,
-            },
-        ))
+        let slot = Slot::buffer(types.size(whole), align, leaves);
+        Some(Slot { ty, in_kernel, extension: param.extension, pointee, ..slot }.decided(unit))
     }
 
     /// For values that a routine takes or gives. Several lie side by side, as in a struct.
@@ -67,17 +58,7 @@ impl Slot {
             align = types.align(leaf).max(align);
         }
         let ty = if let [only] = *leaf_types { only } else { Ty::VOID };
-        let slot = Slot {
-            ty,
-            in_kernel: false,
-            size,
-            align,
-            extended: Ty::VOID,
-            extension: Extension::None,
-            leaves,
-            pointee: None,
-        };
-        (size > 0).then(|| Slot::decided(unit, slot))
+        (size > 0).then(|| Slot { ty, ..Slot::buffer(size, align, leaves) }.decided(unit))
     }
 
     /// For a generic address.
@@ -90,6 +71,7 @@ impl Slot {
         Slot {
             ty: Ty::VOID,
             in_kernel: false,
+            row: None,
             size,
             align,
             extended: Ty::VOID,
@@ -99,11 +81,12 @@ impl Slot {
         }
     }
 
-    fn decided(unit: &Unit, mut slot: Slot) -> Slot {
-        let inputs = slot.inputs();
+    fn decided(self, unit: &Unit) -> Slot {
+        let inputs = self.inputs();
         let decision = unit.gpu.target.decide(table::PARAMETER, &inputs);
-        (slot.extended, slot.align) = (decision.ty(1), decision.value(2) as u64);
-        slot
+        let align = decision.value(2) as u64;
+        // Another alignment is another question.
+        Slot { extended: decision.ty(1), align, row: (align == self.align).then_some(decision.rule), ..self }
     }
 
     fn inputs(&self) -> [i64; 4] {
@@ -112,6 +95,9 @@ impl Slot {
 
     pub fn declare(&self, unit: &Unit, name: &[u8], out: &mut Vec<u8>) {
         let pointee = self.pointee.map(|(space, align)| unit.gpu.text(table::POINTEE, &[space, align.into()], &[]));
-        unit.gpu.target.write(out, table::PARAMETER, &self.inputs(), &[name, pointee.as_deref().unwrap_or_default()]);
+        let (target, inputs) = (&unit.gpu.target, self.inputs());
+        let decision =
+            self.row.map_or_else(|| target.decide(table::PARAMETER, &inputs), |row| target.decided(row, &inputs));
+        decision.write(0, &[name, pointee.as_deref().unwrap_or_default()], out);
     }
 }

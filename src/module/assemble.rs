@@ -10,14 +10,15 @@ use super::lines::Numbering;
 use super::schedule::Work;
 use super::{Unit, constructors, variables};
 use crate::Compilation;
-use crate::function::{Job, Subject, plain_ascii};
+use crate::function::{Job, Subject, append_ascii};
 
 /// `version` is the PTX version that the instructions need. Also gives the one that the whole module needs.
 pub fn assemble(unit: &Unit, work: Work, mut version: i64) -> Result<(Compilation, i64)> {
     let mut declarations = Vec::new();
     let undefined_functions = declare_functions(unit, &work, &mut declarations, &mut version)?;
     for (line, _) in &unit.module.assembly {
-        declarations.extend(plain_ascii(line).chain(*b"\n"));
+        append_ascii(line, &mut declarations);
+        declarations.push(b'\n');
     }
     version = version.max(variables::write_all(unit, &work.is_needed, &mut declarations)?);
     version =

@@ -7,9 +7,12 @@ mod names;
 mod schedule;
 mod variables;
 
-use lowerdeck_frontend::{Attributes, Definition, FunctionHeader, GlobalId, Input, Module, Place, ReadOptions};
+use std::sync::OnceLock;
+
+use lowerdeck_frontend::{Attributes, Definition, FunctionHeader, GlobalId, Input, Module, ReadOptions};
 use lowerdeck_passes::Context;
 use lowerdeck_rules::{setting, table};
+use lowerdeck_runtime::ir::Ty;
 use lowerdeck_runtime::{Error, Result};
 
 use crate::api::Inspection;
@@ -25,8 +28,11 @@ pub struct Unit<'a, 's> {
     pub names: Names<'a>,
     pub options: &'a Options,
     pub inspection: &'a Inspection,
-    pub has_bitcode: bool,
+
     pub passes_variadics_by_address: bool,
+    pub largest_parameter_alignment: u64,
+    /// The type that each letter asks for as a constraint of inline assembly, once the rules have been asked.
+    pub constraint_types: [OnceLock<Ty>; 128],
 }
 
 pub fn compile(gpu: &Gpu, inputs: &[Input], options: &Options, inspection: &mut Inspection) -> Result<Compilation> {
@@ -52,7 +58,7 @@ pub fn compile(gpu: &Gpu, inputs: &[Input], options: &Options, inspection: &mut 
         optimize: options.opt_level > 0,
         inline: inputs.len() > 1,
     };
-    let has_bitcode = inputs.iter().any(|input| Place::find(&[*input], 0).line == 0);
+
     let names_target = module.triples.iter().any(|(triple, _)| triple.starts_with("nvptx64"));
     let passes_variadics_by_address = names_target || options.triple == Triple::Assumed;
     let unit = Unit {
@@ -62,8 +68,9 @@ pub fn compile(gpu: &Gpu, inputs: &[Input], options: &Options, inspection: &mut 
         names: Names::new(gpu, &module),
         options,
         inspection,
-        has_bitcode,
         passes_variadics_by_address,
+        largest_parameter_alignment: gpu.number(table::LARGEST_PARAMETER_ALIGNMENT) as u64,
+        constraint_types: [const { OnceLock::new() }; _],
     };
     let mut work = schedule::run(&unit)?;
     let (printed, fired) =

@@ -139,7 +139,7 @@ impl Printer<'_, '_, '_> {
             image.relocations.last().map_or(0, |last| last.offset + u64::from(last.size)).max(image.bytes.len() as u64);
         let (mut relocations, mut digits) = (image.relocations.iter().peekable(), itoa::Buffer::new());
         let mut offset = 0;
-        self.out.reserve(4 * image.bytes.len());
+        self.out.reserve(5 * image.bytes.len() + 16);
         while offset < end {
             if let Some(relocation) = relocations.next_if(|next| next.offset == offset) {
                 let address = self.address(relocation.address, source)?;
@@ -157,6 +157,12 @@ impl Printer<'_, '_, '_> {
                     self.out.extend(address.iter().chain(b", "));
                 }
                 offset += u64::from(relocation.size);
+                continue;
+            }
+            let plain_end = relocations.peek().map_or(end, |next| next.offset).min(image.bytes.len() as u64);
+            if width == 1 && offset < plain_end {
+                list_bytes(&image.bytes[offset as usize..plain_end as usize], self.out);
+                offset = plain_end;
                 continue;
             }
             let bytes = image.bytes.get(offset as usize..).unwrap_or_default().iter().take(width as usize);
@@ -199,5 +205,17 @@ impl Printer<'_, '_, '_> {
             text.extend(format!("+{addend}").bytes());
         }
         Ok(text)
+    }
+}
+
+/// Each in decimal, with a comma and a space after it.
+fn list_bytes(bytes: &[u8], out: &mut Vec<u8>) {
+    for &byte in bytes {
+        let skipped = usize::from(byte < 100) + usize::from(byte < 10);
+        let text =
+            u64::from_le_bytes([b'0' + byte / 100, b'0' + byte / 10 % 10, b'0' + byte % 10, b',', b' ', 0, 0, 0]);
+        // A copy of a fixed length, cut back, is much faster than an exact one.
+        out.extend_from_slice(&(text >> (8 * skipped)).to_le_bytes());
+        out.truncate(out.len() - 3 - skipped);
     }
 }

@@ -25,6 +25,18 @@ impl<C> Cursor<'_, C> {
         Some(if sign == 0 { magnitude } else { magnitude.wrapping_neg() })
     }
 
+    /// The bits of a number in its usual spelling, which needs no long arithmetic.
+    #[inline(always)]
+    fn short_number(&mut self, ty: Ty) -> Option<u64> {
+        if ty.word_bits().is_some() {
+            return self.short_integer();
+        }
+        const LEN: usize = "0x".len() + 16;
+        let bits = floats::usual(self.rest().get(..LEN)?, ty).filter(|_| !is_name_byte(self.ahead(LEN)))?;
+        self.advance(LEN);
+        Some(bits)
+    }
+
     /// Any integer literal. As in LLVM, one that is too large for its type wraps.
     pub(super) fn wide_integer(&mut self, ty: Ty) -> Result<Words> {
         let (word, len) = (self.word(), ty.bits().div_ceil(64) as usize);
@@ -119,9 +131,7 @@ impl<'s> Reader<'_, 's> {
     #[inline(never)]
     fn constant(&mut self, ty: Ty) -> Result<Operand> {
         let at = self.text.at();
-        if (Ty::I1..=Ty::I64).contains(&ty)
-            && let Some(bits) = self.text.short_integer()
-        {
+        if let Some(bits) = self.text.short_number(ty) {
             return Ok(self.build.small(ty, bits, at));
         }
         self.other_constant(ty)
@@ -260,9 +270,7 @@ impl<'s> Reader<'_, 's> {
     /// Writes a constant at `offset`, without ever holding it as a value.
     pub fn initializer(&mut self, ty: Ty, offset: u64, image: &mut Image) -> Result<()> {
         let (at, types) = (self.text.at(), self.build.types);
-        if (Ty::I1..=Ty::I64).contains(&ty)
-            && let Some(bits) = self.text.short_integer()
-        {
+        if let Some(bits) = self.text.short_number(ty) {
             return image.bytes(offset, &(bits & ty.mask()).to_le_bytes(), at);
         }
         if self.text.eat_word("undef") || self.text.eat_word("poison") {

@@ -36,6 +36,20 @@ struct Format {
 
 const DOUBLE: Format = Format { exponent: 11, fraction: 52 };
 
+/// The bits of the usual literal, `0x` and the sixteen digits of a `double`, if the type has that number.
+#[inline]
+pub(super) fn usual(text: &[u8], ty: Ty) -> Option<u64> {
+    let digits: &[u8; 16] = text.strip_prefix(b"0x")?.try_into().ok()?;
+    let bits =
+        digits.iter().try_fold(0, |high, &digit| Some(high << 4 | u64::from(char::from(digit).to_digit(16)?)))?;
+    let single = f64::from_bits(bits) as f32;
+    match ty {
+        Ty::F64 => Some(bits),
+        Ty::F32 if f64::from(single) == f64::from_bits(bits) => Some(single.to_bits().into()),
+        _ => None,
+    }
+}
+
 impl Format {
     fn infinity(self) -> u128 {
         ((1 << self.exponent) - 1) << self.fraction
@@ -55,8 +69,18 @@ impl Format {
         }
         let lowest = exponent - i64::from(self.fraction) - scale;
         let bit = |index: i64| (0..=highest).contains(&index) && words[index as usize / 64] >> (index % 64) & 1 != 0;
-        let kept = (lowest..=highest).rfold(0, |high, index| high << 1 | u128::from(bit(index)));
-        let (half, rest) = (bit(lowest - 1), is_above || (0..(lowest - 1).min(highest + 1)).any(bit));
+        // What is kept lies in the top three words.
+        let shifted = |index: usize| match index as i64 * 64 - lowest {
+            up @ 0.. => u128::from(words[index]).unbounded_shl(up.min(128) as u32),
+            down => u128::from(words[index]).unbounded_shr((-down).min(128) as u32),
+        };
+        let kept = (0..=top).rev().take(3).map(shifted).fold(0, |all, part| all | part);
+        let lowest_one = words
+            .iter()
+            .zip(0..)
+            .find(|entry| *entry.0 != 0)
+            .map_or(0, |(word, index)| index * 64 + i64::from(word.trailing_zeros()));
+        let (half, rest) = (bit(lowest - 1), is_above || lowest_one < lowest - 1);
         // The leading one carries into the exponent, and so may the rounding.
         let bits = (((exponent + self.bias() - 1) as u128) << self.fraction) + kept;
         (bits + u128::from(half && (rest || kept & 1 != 0)), !half && !rest)

@@ -26,15 +26,23 @@ impl Parser<'_, '_> {
     #[inline]
     pub fn ty(&mut self) -> Result<Ty> {
         // The commonest types, where no suffix can follow.
-        let (ty, len) = match self.rest().first_chunk() {
-            Some([b'p', b't', b'r', b' ', b'%' | b'@']) => (Ty::PTR, 4),
-            Some([b'i', b'3', b'2', b' ', b'%' | b'0'..=b'9']) => (Ty::I32, 4),
-            Some([b'i', b'6', b'4', b' ', b'%' | b'0'..=b'9']) => (Ty::I64, 4),
-            Some([b'i', b'8', b' ', b'%' | b'0'..=b'9', _]) => (Ty::I8, 3),
-            Some([b'i', b'1', b' ', b'%', _]) => (Ty::I1, 3),
+        let Some(window) = self.rest().first_chunk::<8>() else { return self.any_type() };
+        let (ty, len) = match window {
+            [b'p', b't', b'r', ..] => (Ty::PTR, 3),
+            [b'i', b'3', b'2', ..] => (Ty::I32, 3),
+            [b'i', b'6', b'4', ..] => (Ty::I64, 3),
+            [b'i', b'1', b'6', ..] => (Ty::I16, 3),
+            [b'i', b'8', ..] => (Ty::I8, 2),
+            [b'i', b'1', ..] => (Ty::I1, 2),
+            [b'f', b'l', b'o', b'a', b't', ..] => (Ty::F32, 5),
+            [b'd', b'o', b'u', b'b', b'l', b'e', ..] => (Ty::F64, 6),
             _ => return self.any_type(),
         };
-        self.place += len;
+        self.place += match (window[len], window[len + 1]) {
+            (b' ', b'%' | b'@' | b'-' | b'[' | b'0'..=b'9' | b'b'..=b'z') => len + 1,
+            (b',' | b')' | b'>' | b']', _) => len,
+            _ => return self.any_type(),
+        };
         Ok(ty)
     }
 
@@ -66,6 +74,10 @@ impl Parser<'_, '_> {
             {
                 self.advance(len + 1);
                 Types::integer(bits, at)
+            }
+            b'p' if let Some([space @ b'0'..=b'9', b')', ..]) = self.rest().strip_prefix(b"ptr addrspace(") => {
+                self.advance("ptr addrspace(0)".len());
+                Ok(Ty::pointer((space - b'0').into()))
             }
             b'p' if self.eat_word("ptr") => Ok(Ty::pointer(self.address_space()?.unwrap_or(0))),
             b'%' | b'{' | b'[' | b'<' => self.nested(Self::compound_type),

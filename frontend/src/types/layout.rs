@@ -8,6 +8,7 @@ type Table = SmallVec<[(u32, u32); 10]>;
 pub(super) struct Layout {
     /// An address space, and the bits of its pointers.
     pointers: Table,
+    generic_bits: u32,
     /// A width and its alignment, both in bits.
     integers: Table,
     vectors: Table,
@@ -19,9 +20,11 @@ impl Layout {
     /// The target's layout, in which the spaces in `narrowable` have 32-bit pointers if `module` says so.
     pub fn new(target: &str, module: &str, narrowable: &[u32]) -> Self {
         let integers = smallvec![(1, 8), (8, 8), (16, 16), (32, 32), (64, 32)];
-        let mut layout = Layout { pointers: Table::new(), integers, vectors: Table::new(), powers: [1; _] };
+        let mut layout =
+            Layout { pointers: Table::new(), generic_bits: 0, integers, vectors: Table::new(), powers: [1; _] };
         layout.pointers.extend(entries(target, 'p'));
         layout.pointers.extend(entries(module, 'p').filter(|(space, bits)| narrowable.contains(space) && *bits == 32));
+        layout.generic_bits = find(&layout.pointers, 0).unwrap_or(64);
         layout.integers.extend(entries(target, 'i'));
         layout.vectors.extend(entries(target, 'v'));
         layout.powers = std::array::from_fn(|power| layout.search_integer(1 << power));
@@ -30,7 +33,7 @@ impl Layout {
 
     #[inline]
     pub fn pointer_bits(&self, space: u32) -> u32 {
-        find(&self.pointers, space).unwrap_or(64)
+        if space == 0 { self.generic_bits } else { find(&self.pointers, space).unwrap_or(64) }
     }
 
     #[inline]
@@ -65,8 +68,8 @@ fn find(table: &Table, key: u32) -> Option<u32> {
 
 /// The first two numbers of each entry such as `p3:32:32` or `i64:64`.
 fn entries(layout: &str, letter: char) -> impl Iterator<Item = (u32, u32)> {
-    layout.split('-').filter_map(move |entry| {
-        let mut numbers = entry.strip_prefix(letter)?.split(':');
+    layout.split(['-']).filter_map(move |entry| {
+        let mut numbers = entry.strip_prefix(letter)?.split([':']);
         let key = numbers.next()?;
         Some((if key.is_empty() { 0 } else { key.parse().ok()? }, numbers.next()?.parse().ok()?))
     })

@@ -72,12 +72,18 @@ impl Types {
     /// The bytes that a store writes.
     #[inline]
     pub fn store_size(&self, ty: Ty) -> u64 {
+        if let Some(bits) = ty.word_bits() {
+            return bits.div_ceil(8).into();
+        }
         self.aggregate(ty).map_or_else(|| self.bits(ty).div_ceil(8).into(), |aggregate| aggregate.size)
     }
 
     /// The distance between elements of an array.
     #[inline]
     pub fn size(&self, ty: Ty) -> u64 {
+        if let Some(aggregate) = self.aggregate(ty) {
+            return aggregate.size;
+        }
         let slack = self.align(ty) - 1;
         (self.store_size(ty) + slack) & !slack
     }

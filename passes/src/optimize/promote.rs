@@ -132,6 +132,9 @@ impl<'p, 's> Promotion<'p, 's> {
         let Inst { op: Op::LOAD | Op::STORE, .. } = function[access] else { return None };
         let inside = (*self.inside.get(function.arg(access, 0).index())?)?;
         let alloca = Some(&self.allocas[inside.alloca as usize]).filter(|alloca| !alloca.escapes)?;
+        if alloca.accesses.len() == 1 {
+            return Some((alloca, 0..1));
+        }
         Some((
             alloca,
             alloca.pieces(inside.offset, self.context.module.types.store_size(accessed_type(function, access))),

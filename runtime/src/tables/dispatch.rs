@@ -152,6 +152,11 @@ impl<'t> Target<'t> {
         Decision { target: self, inputs, rule }
     }
 
+    /// The decision that these inputs have led to before.
+    pub fn decided<'d>(&'d self, rule: u32, inputs: &'d [i64]) -> Decision<'d> {
+        Decision { target: self, inputs, rule }
+    }
+
     /// Appends the one output of a table that yields text.
     pub fn write(&self, out: &mut Vec<u8>, table: Op, inputs: &[i64], texts: &[&[u8]]) {
         self.decide(table, inputs).write(0, texts, out);
