@@ -7,8 +7,14 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs, io};
 
-/// With its code and constants in one segment, most of the program can be mapped as a few huge pages.
-const IN_HUGE_PAGES: &str = "-Wl,--no-rosegment";
+/// A program that is written in one piece, with its code and constants in one segment, lies in the page cache as huge
+/// pages. lld 22 reads the first flag backwards: it is this one that makes it write, and not map, its output.
+const IN_HUGE_PAGES: &str = "-Wl,--mmap-output-file,--no-rosegment";
+
+/// Moves what compiling never runs out of the way, to the end of the segment, which is too short for a huge page.
+const TOOLS_LAST: &str = "SECTIONS { .text.tools : {
+    *liblowerdeck_abi*:*(.text*) *liblowerdeck_rule_*:*(.text*) *libprettyplease*:*(.text*) *libsyn*:*(.text*)
+} } INSERT AFTER .text;";
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
@@ -24,10 +30,11 @@ fn main() -> io::Result<()> {
     for name in ["c", "m", "dl", "rt", "util", "pthread", "gcc_s"] {
         fs::write(folder.join(format!("lib{name}.so")), "GROUP(-l:libc.a -l:libm.a -l:libgcc_eh.a -l:libgcc.a)")?;
     }
+    fs::write(folder.join("order.ld"), TOOLS_LAST)?;
     fs::write(folder.join("probe.rs"), "fn main() {}")?;
 
     // Not every linker is lld, and some distributions keep the static C library in a package of its own.
-    let arguments = [&format!("-L{}", folder.display()), "-static", "-no-pie", IN_HUGE_PAGES];
+    let arguments = [&format!("-L{}", folder.display()), "-static", "-no-pie", IN_HUGE_PAGES, "-Wl,-T,order.ld"];
     let working = [&arguments[..], &arguments[..3]].into_iter().find(|arguments| links(&folder, arguments));
     working.unwrap_or_default().iter().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));
     Ok(())
