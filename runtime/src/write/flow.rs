@@ -1,8 +1,7 @@
 //! Labels, branches, and the copies that replace phis.
 //!
-//! A phi's register is written at the end of each predecessor. That is safe on any edge but one that goes back,
-//! where the old value may still be wanted. So the phis of a loop's header each get a second register, which the
-//! edges write and the header reads.
+//! Each predecessor ends by writing a register that the phi's block then reads. The coalescer makes most of those
+//! copies needless.
 
 use super::Printer;
 use super::live::Liveness;
@@ -20,7 +19,6 @@ pub(super) struct Flow {
 
 #[derive(Clone, Copy, Default)]
 struct Traits {
-    is_header: bool,
     no_unroll: bool,
     first_copy: u32,
 }
@@ -33,9 +31,8 @@ impl Flow {
         self.copies.clear();
         for block in function.blocks() {
             for &from in cfg.predecessors(block).iter().filter(|&&from| cfg.rank(from) >= cfg.rank(block)) {
-                let traits = &mut self.blocks[block.index()];
-                traits.is_header = true;
-                traits.no_unroll |= function[function.terminator(from)].flags.contains(Flags::NOUNROLL);
+                self.blocks[block.index()].no_unroll |=
+                    function[function.terminator(from)].flags.contains(Flags::NOUNROLL);
             }
             for &phi in function.phis(block).iter().filter(|&&phi| live.has(phi)) {
                 let incoming = function.blocks_of(phi).iter().zip(function.args(phi));
@@ -55,13 +52,15 @@ impl Printer<'_> {
         if block != Block::ENTRY {
             self.print(Op::LABEL, Ty::VOID, out, |printer, _, out| printer.label(block, out));
         }
-        let Traits { is_header, no_unroll, .. } = flow.blocks[block.index()];
-        if no_unroll {
+        if flow.blocks[block.index()].no_unroll {
             self.print(Op::NO_UNROLL, Ty::VOID, out, |_, _, _| {});
         }
         let function = &self.machine.function;
-        for &phi in function.phis(block).iter().filter(|&&phi| is_header && live.has(phi)) {
+        for &phi in function.phis(block).iter().filter(|&&phi| live.has(phi)) {
             let (from, to) = (self.edge_register_of(phi), self.register_of(phi));
+            if from == to {
+                continue;
+            }
             self.print(Op::COPY, function[phi].ty, out, |printer, operand, out| {
                 printer.spell(if operand.is_some() { from } else { to }, out);
             });
@@ -70,9 +69,8 @@ impl Printer<'_> {
 
     pub(super) fn close_block(&mut self, block: Block, flow: &Flow, cfg: &Cfg, out: &mut Vec<u8>) {
         let copies = &flow.copies[flow.blocks[block.index()].first_copy as usize..];
-        for &(_, to, phi, value) in copies.iter().take_while(|copy| copy.0 == block) {
-            let register =
-                if flow.blocks[to.index()].is_header { self.edge_register_of(phi) } else { self.register_of(phi) };
+        for &(_, _, phi, value) in copies.iter().take_while(|copy| copy.0 == block) {
+            let register = self.edge_register_of(phi);
             self.copy(register, value, out);
         }
         let function = &self.machine.function;

@@ -1,5 +1,6 @@
 //! Printing a [`Machine`]: what is live, in the order of the blocks, with copies in place of phis.
 
+mod coalesce;
 mod flow;
 mod live;
 mod operands;
@@ -28,6 +29,7 @@ pub struct Writer {
     cfg: Cfg,
     live: live::Liveness,
     flow: flow::Flow,
+    coalescer: coalesce::Coalescer,
 }
 
 struct Printer<'a> {
@@ -53,8 +55,10 @@ impl Writer {
         self.cfg.compute(function);
         self.live.compute(machine);
         self.flow.plan(machine, &self.cfg, &self.live);
+        self.coalescer.compute(machine, &self.cfg, &self.live);
         self.registers.reset(target.tables, function.value_count());
         let mut printer = Printer { target, machine, registers: &mut self.registers, label_prefix, line_start: 0 };
+        self.coalescer.sharing().for_each(|[variable, leader]| printer.share(variable, leader));
         let (mut block, mut debug) = (Block::ENTRY, 0);
         while block != Block::NONE {
             printer.open_block(block, &self.flow, &self.live, out);

@@ -15,11 +15,11 @@ pub(super) struct Register(u64);
 
 const LONG: u64 = 1 << 63;
 
-/// Registers are numbered as the text first mentions them.
+/// The registers of phis are numbered first, and the others as the text first mentions them.
 #[derive(Default)]
 pub(super) struct Registers {
     of_value: Vec<Register>,
-    /// The register that carries a phi's next value along the edges into its block.
+    /// The register that carries a phi's next value along the edges into its block, if it is not the phi's own.
     of_edge: FxHashMap<Value, Register>,
     pub counts: Vec<u32>,
     /// Each class's prefix as a word, if it leaves room for five digits.
@@ -78,10 +78,21 @@ impl Printer<'_> {
     }
 
     pub(super) fn edge_register_of(&mut self, phi: Value) -> Register {
-        self.registers.of_edge.get(&phi).copied().unwrap_or_else(|| {
-            let register = self.fresh(self.machine.function[phi].ty);
-            *self.registers.of_edge.entry(phi).or_insert(register)
-        })
+        self.registers.of_edge.get(&phi).copied().unwrap_or_else(|| self.register_of(phi))
+    }
+
+    /// Gives a variable its leader's register. Each is a value, and whether its edges' register is meant.
+    pub(super) fn share(&mut self, (value, is_edge): (Value, bool), leader: (Value, bool)) {
+        let register = match leader {
+            _ if leader == (value, is_edge) => self.fresh(self.machine.function[value].ty),
+            (phi, true) => self.edge_register_of(phi),
+            (other, false) => self.register_of(other),
+        };
+        if !is_edge {
+            self.registers.of_value[value.index()] = register;
+        } else if register != self.register_of(value) {
+            self.registers.of_edge.insert(value, register);
+        }
     }
 
     #[inline(always)]
@@ -95,6 +106,9 @@ impl Printer<'_> {
     }
 
     pub(super) fn copy(&mut self, to: Register, value: Value, out: &mut Vec<u8>) {
+        if self.registers.of_value[value.index()] == to {
+            return;
+        }
         self.print(Op::COPY, self.machine.function[value].ty, out, |printer, operand, out| match operand {
             Some(_) => printer.operand(value, Constants::InPlace, out),
             None => printer.spell(to, out),
