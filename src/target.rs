@@ -161,6 +161,7 @@ impl<'t> Gpu<'t> {
             parameters: space::PARAM,
             parameters_have_addresses: self.require(Construct::GenericParameter, "", 0).is_ok(),
             read_only: self.spaces_where(0),
+            small: self.narrowable_spaces(),
             inferred: self.spaces_where(2),
             widest_access: self.number(table::WIDEST_ACCESS_BYTES) as u64,
             longest_unrolled_copy: self.number(table::LONGEST_UNROLLED_COPY) as u64,

@@ -70,6 +70,8 @@ pub struct FunctionHeader<'s> {
 pub struct Attributes<'s> {
     pub no_return: bool,
     pub no_inline: bool,
+    /// `memory(none)` or `readnone`.
+    pub no_memory: bool,
     pub always_inline: bool,
     pub inline_hint: bool,
     pub optimize_none: bool,
@@ -167,6 +169,7 @@ impl<'s> Attributes<'s> {
     pub(crate) fn merge(&mut self, other: &Self) {
         self.no_return |= other.no_return;
         self.no_inline |= other.no_inline;
+        self.no_memory |= other.no_memory;
         self.always_inline |= other.always_inline;
         self.inline_hint |= other.inline_hint;
         self.optimize_none |= other.optimize_none;

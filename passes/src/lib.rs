@@ -11,8 +11,9 @@ mod prepare;
 
 use lowerdeck_frontend::{Body, BodyReader, Definition, FunctionHeader, GlobalId, Module};
 use lowerdeck_runtime::Result;
-use lowerdeck_runtime::ir::{Cfg, Dominators, Function, Inst, Op};
+use lowerdeck_runtime::ir::{Cfg, Dominators, Flags, Function, Inst, Op};
 use lowerdeck_runtime::tables::{Effect, Tables};
+use optimize::Assemblies;
 
 pub struct Context<'a, 's> {
     pub module: &'a Module<'s>,
@@ -30,7 +31,7 @@ pub struct Context<'a, 's> {
 /// A target's address spaces, by their numbers in the IR. With the default, all memory is in space 0.
 #[derive(Clone, Default)]
 pub struct Memory {
-    /// Where variables of space 0 really lie, and what a kernel's pointers point to.
+    /// Where variables of space 0 really lie, and what a kernel's pointers point to. Null is the same there.
     pub global: u32,
     /// Where allocas really lie.
     pub stack: u32,
@@ -41,6 +42,8 @@ pub struct Memory {
     /// Spaces that are better named in an access than reached through space 0. No two overlap.
     pub inferred: Vec<u32>,
     pub read_only: Vec<u32>,
+    /// Spaces so small that only the low 32 bits of an address count.
+    pub small: Vec<u32>,
     pub widest_access: u64,
     /// Block copies and fills of a known size, up to this many accesses, become loads and stores.
     pub longest_unrolled_copy: u64,
@@ -97,7 +100,7 @@ impl Pipeline {
         finish::erase_pointers(context, function)?;
         // Code behind a question about the target may not compile on this one, so it goes at any level.
         if context.optimize || asks_target || context.inline {
-            self.simplify(context, function);
+            self.simplify(context, function, Assemblies { calls: &body.calls, asms: &body.asms });
             observe("simplify", function);
         }
         if context.optimize {
@@ -112,10 +115,10 @@ impl Pipeline {
     }
 
     /// Needs, and leaves, the graph and the dominators up to date.
-    fn simplify(&mut self, context: &Context, function: &mut Function) {
+    fn simplify(&mut self, context: &Context, function: &mut Function, assemblies: Assemblies) {
         // Each round can only settle branches that the last one's dead blocks hid.
         for _ in 0..4 {
-            if !self.simplifier.run(context, function, &self.cfg, &self.dominators) {
+            if !self.simplifier.run(context, function, assemblies, &self.cfg, &self.dominators) {
                 break;
             }
             optimize::drop_unreachable(function, &mut self.cfg);
@@ -141,6 +144,7 @@ impl<'a, 's> Context<'a, 's> {
                 effect => effect,
             },
             Op::ALLOCA | Op::PHI => Effect::Reads,
+            Op::ASM if inst.flags.contains(Flags::PURE) => Effect::Pure,
             Op::CALL | Op::ASM | Op::VA_ARG | Op::VA_START => Effect::Writes,
             op if op.is_terminator() => Effect::Writes,
             _ => Effect::Pure,

@@ -84,6 +84,7 @@ pub mod attribute {
     pub const IN_ALLOCA: u64 = 38;
     pub const CONVERGENT: u64 = 43;
     pub const PREALLOCATED: u64 = 65;
+    pub const MEMORY: u64 = 86;
     pub const DENORMAL_FPENV: u64 = 106;
 }
 

@@ -21,10 +21,11 @@ pub(crate) struct Call<'a> {
     pub fixed: Option<u32>,
     pub no_return: bool,
     pub no_inline: bool,
+    pub no_memory: bool,
 }
 
 impl Builder<'_> {
-    pub fn call(&mut self, call: Call, globals: &[Global]) -> Result<Operand> {
+    pub fn call(&mut self, mut call: Call, globals: &[Global]) -> Result<Operand> {
         self.scratch.values.clear();
         let asm = self.body.asms.len() as u32;
         let op = match call.callee {
@@ -38,6 +39,8 @@ impl Builder<'_> {
                 Op::CALL
             }
             Callee::Asm(text) => {
+                let has_effects = text.has_side_effects || text.constraints.contains(['*', '~']);
+                call.flags.set(Flags::PURE, call.no_memory && !has_effects && call.result.ty != Ty::VOID);
                 self.body.asms.push(text);
                 Op::ASM
             }

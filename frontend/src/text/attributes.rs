@@ -140,6 +140,8 @@ impl<'s> Parser<'_, 's> {
         match word {
             b"noreturn" => attributes.no_return = true,
             b"noinline" => attributes.no_inline = true,
+            b"readnone" => attributes.no_memory = true,
+            b"memory" if self.rest().starts_with(b"(none)") => self.skip().map(|()| attributes.no_memory = true)?,
             b"alwaysinline" => attributes.always_inline = true,
             b"inlinehint" => attributes.inline_hint = true,
             b"optnone" => attributes.optimize_none = true,

@@ -1,6 +1,6 @@
 //! Pointers become integers, and each access records the address space that its pointer had.
 
-use lowerdeck_runtime::ir::{Field, Function, Inst, Op, Ty, Value};
+use lowerdeck_runtime::ir::{Field, Flags, Function, Inst, Op, Ty, Value};
 use lowerdeck_runtime::tables::SlotKind;
 use lowerdeck_runtime::{Error, Result};
 
@@ -13,7 +13,7 @@ pub fn erase_pointers(context: &Context, function: &mut Function) -> Result<()> 
             let value = function[block][index];
             let Inst { op, ty, .. } = function[value];
             match op {
-                Op::PTRADD => (function[value].op, function[value].flags) = (Op::ADD, Default::default()),
+                Op::PTRADD => (function[value].op, function[value].flags) = (Op::ADD, Flags::ADDRESS),
                 Op::PTRTOINT | Op::INTTOPTR => {
                     let operand = function.arg(value, 0);
                     match types.erase_pointers(function[operand].ty).bits().cmp(&types.erase_pointers(ty).bits()) {

@@ -1,10 +1,11 @@
 //! Pulls the constant parts of an address out to its end, where they cost nothing. Addresses that differ only by a
 //! constant then share the rest.
 
-use lowerdeck_runtime::ir::{Flags, Function, Op, Ty, Value};
+use lowerdeck_runtime::ir::{Field, Flags, Function, Op, Ty, Value};
+use lowerdeck_runtime::tables::SlotKind;
 
 use super::simplify::Walk;
-use crate::edit::Editor;
+use crate::edit::{Editor, address_operands};
 
 const DEPTH: u32 = 8;
 
@@ -12,7 +13,11 @@ const DEPTH: u32 = 8;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Widening {
     None,
+    /// As `None`, but the address is in a small space, where it may be off by a multiple of 2^32.
+    NoneInSmallSpace,
     Signed,
+    /// As `Signed`, from 32 bits or more, in a small space.
+    SignedInSmallSpace,
     Unsigned,
 }
 
@@ -36,12 +41,13 @@ impl Widening {
 /// Under a widening, only operations that are known not to wrap can be opened.
 fn shape(function: &Function, value: Value, widening: Widening, depth: u32) -> Shape {
     let inst = &function[value];
+    let constant = |n: usize| function.bits(function.arg(value, n));
     let is_exact = match widening {
-        Widening::None => true,
-        Widening::Signed => inst.flags.contains(Flags::NSW),
+        Widening::None | Widening::NoneInSmallSpace => true,
+        Widening::SignedInSmallSpace if inst.op == Op::ADD && constant(1).is_some() => true,
+        Widening::Signed | Widening::SignedInSmallSpace => inst.flags.contains(Flags::NSW),
         Widening::Unsigned => inst.flags.contains(Flags::NUW),
     };
-    let constant = |n: usize| function.bits(function.arg(value, n));
     match (inst.op, function.args(value)) {
         (Op::CONSTANT, _) => Shape::Constant(widening.read(inst.ty, inst.imm)),
         _ if depth == 0 => Shape::Opaque,
@@ -54,6 +60,9 @@ fn shape(function: &Function, value: Value, widening: Widening, depth: u32) -> S
         (Op::SHL, &[a, _]) if is_exact => constant(1)
             .filter(|&by| by + 1 < inst.ty.bits().into())
             .map_or(Shape::Opaque, |by| Shape::Scaled(a, 1 << by)),
+        (Op::SEXT, &[a]) if widening == Widening::NoneInSmallSpace && function[a].ty.bits() >= 32 => {
+            Shape::Widened(a, Widening::SignedInSmallSpace)
+        }
         (Op::SEXT, &[a]) if widening != Widening::Unsigned => Shape::Widened(a, Widening::Signed),
         (Op::ZEXT, &[a])
             if inst.flags.contains(Flags::NNEG) && !function[a].flags.intersects(Flags::NUW | Flags::DISJOINT) =>
@@ -78,13 +87,39 @@ fn constant_part(function: &Function, value: Value, widening: Widening, depth: u
 }
 
 impl Walk<'_, '_> {
-    pub fn split_address(&mut self, editor: &mut Editor, address: Value) -> Value {
+    /// Splits each operand of the instruction that is an address, or may be one.
+    #[inline]
+    pub fn split_addresses(&mut self, editor: &mut Editor, value: Value) {
+        let (inst, context) = (editor.function[value], self.context);
+        if inst.op < Op::LOAD && inst.op != Op::ASM {
+            return;
+        }
+        for n in 0..inst.args.len as usize {
+            let operand = editor.function.arg(value, n);
+            let widening = match address_operands(inst.op) {
+                [_] if n == 0 => {
+                    let space = context.tables.spaces[inst.access().get(Field::SPACE) as usize];
+                    if context.memory.small.contains(&space) { Widening::NoneInSmallSpace } else { Widening::None }
+                }
+                _ if editor.function[operand].op != Op::ADD => continue,
+                _ if inst.op == Op::ASM && editor.function[operand].flags.contains(Flags::ADDRESS) => Widening::None,
+                _ if inst.op == Op::ASM => continue,
+                _ if matches!(context.tables.params(inst.op)[n].kind, SlotKind::Value | SlotKind::Immediate) => {
+                    continue;
+                }
+                _ => Widening::None,
+            };
+            editor.function.args_mut(value)[n] = self.split_address(editor, operand, widening);
+        }
+    }
+
+    fn split_address(&mut self, editor: &mut Editor, address: Value, widening: Widening) -> Value {
         let ty = editor.ty(address);
-        let offset = ty.signed(constant_part(editor.function, address, Widening::None, DEPTH) as u64);
+        let offset = ty.signed(constant_part(editor.function, address, widening, DEPTH) as u64);
         if offset == 0 || i32::try_from(offset).is_err() {
             return address;
         }
-        let Some(base) = self.variable_part(editor, address, ty, Widening::None, DEPTH) else { return address };
+        let Some(base) = self.variable_part(editor, address, ty, widening, DEPTH) else { return address };
         let offset = editor.function.constant(ty, offset as u64);
         self.make(editor, Op::ADD, ty, &[base, offset])
     }
@@ -123,8 +158,8 @@ impl Walk<'_, '_> {
             }
             Shape::Widened(a, inner) => self.variable_part(editor, a, ty, inner, depth - 1),
             _ => Some(match widening {
-                Widening::None => value,
-                Widening::Signed => self.make(editor, Op::SEXT, ty, &[value]),
+                Widening::None | Widening::NoneInSmallSpace => value,
+                Widening::Signed | Widening::SignedInSmallSpace => self.make(editor, Op::SEXT, ty, &[value]),
                 Widening::Unsigned => self.make(editor, Op::ZEXT, ty, &[value]),
             }),
         }

@@ -165,7 +165,7 @@ fn prepare(pipeline: &mut Pipeline, context: &Context, id: GlobalId) -> Result<(
     if context.optimize {
         super::promote_allocas(context, function, &pipeline.cfg, &pipeline.dominators);
     }
-    pipeline.simplify(context, function);
+    pipeline.simplify(context, function, super::Assemblies { calls: &body.calls, asms: &body.asms });
     let allocas = instructions(function).filter(|&value| function[value].op == Op::ALLOCA).count();
     let fixed = function[Block::ENTRY].iter().filter(|&&value| is_fixed_alloca(function, value)).count();
     let size = if allocas == fixed { instructions(function).count() } else { usize::MAX };

@@ -15,6 +15,6 @@ pub use branches::drop_unreachable;
 pub use inline::{Callees, inline};
 pub use invariant::mark_invariant_loads;
 pub use promote::promote_allocas;
-pub use simplify::Simplifier;
+pub use simplify::{Assemblies, Simplifier};
 pub use spaces::infer_spaces;
 pub use vectorize::vectorize;

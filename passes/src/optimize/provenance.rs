@@ -28,7 +28,7 @@ pub fn solve(function: &Function, cfg: &Cfg, seed: impl Fn(Value, &[u32]) -> u32
     for value in (0..function.value_count() as u32).map(Value).filter(is_pointer) {
         match function[value].op {
             Op::UNDEF | Op::PHI => facts[value.index()] = ANY,
-            Op::PARAM | Op::GLOBAL => facts[value.index()] = seed(value, &facts),
+            Op::PARAM | Op::GLOBAL | Op::CONSTANT => facts[value.index()] = seed(value, &facts),
             op if !op.floats() => facts[value.index()] = ANY,
             _ => {}
         }
@@ -46,6 +46,8 @@ pub fn solve(function: &Function, cfg: &Cfg, seed: impl Fn(Value, &[u32]) -> u32
             };
             let fact = match sources(function, value) {
                 _ if round == ROUNDS && function[value].op == Op::PHI => MIXED,
+                // What is reached from a constant address may lie anywhere.
+                Some(&[base]) if function[base].op == Op::CONSTANT => MIXED,
                 Some(sources) => sources.iter().fold(ANY, meet),
                 None => seed(value, &facts),
             };

@@ -1,14 +1,16 @@
 //! One walk that folds constants, settles branches and merges equal computations; and the removal of dead code.
 
 use std::collections::hash_map::Entry;
+use std::hash::BuildHasher;
 
+use lowerdeck_frontend::{CallSite, InlineAsm};
 use lowerdeck_runtime::ir::{Block, Cfg, Dominators, Field, Flags, Function, Inst, Op, Ty, Value};
 use lowerdeck_runtime::tables::Effect;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::branches::settle_branch;
 use crate::Context;
-use crate::edit::{Editor, address_operands, edit, instructions};
+use crate::edit::{Editor, edit, instructions};
 
 #[derive(Default)]
 pub struct Simplifier {
@@ -23,25 +25,49 @@ struct Computation {
     /// Those that change a float's value. The others are left out, and merging keeps what both had.
     flags: Flags,
     ty: Ty,
-    access: u32,
+    /// An access, the hash of an assembly's text, or the latch of a counter.
+    detail: u32,
     args: [Value; 3],
 }
 
+/// Where to find the text of a function's inline assembly.
+#[derive(Clone, Copy)]
+pub struct Assemblies<'b> {
+    pub calls: &'b [CallSite],
+    pub asms: &'b [InlineAsm],
+}
+
+impl<'b> Assemblies<'b> {
+    fn spelling(self, inst: &Inst) -> (&'b str, &'b str) {
+        let asm = &self.asms[self.calls[inst.imm as usize].asm as usize];
+        (&asm.text, &asm.constraints)
+    }
+}
+
 pub(super) struct Walk<'w, 's> {
-    context: &'w Context<'w, 's>,
+    assemblies: Assemblies<'w>,
+    pub context: &'w Context<'w, 's>,
     dominators: &'w Dominators,
     seen: &'w mut FxHashMap<Computation, (Value, Block)>,
 }
 
-const POISON_FLAGS: Flags = Flags::NUW.union(Flags::NSW).union(Flags::EXACT).union(Flags::DISJOINT).union(Flags::NNEG);
+const HINTS: Flags =
+    Flags::NUW.union(Flags::NSW).union(Flags::EXACT).union(Flags::DISJOINT).union(Flags::NNEG).union(Flags::ADDRESS);
 
 impl Simplifier {
     /// Says whether it settled a branch, which leaves the graph out of date.
-    pub fn run(&mut self, context: &Context, function: &mut Function, cfg: &Cfg, dominators: &Dominators) -> bool {
+    pub fn run(
+        &mut self,
+        context: &Context,
+        function: &mut Function,
+        assemblies: Assemblies,
+        cfg: &Cfg,
+        dominators: &Dominators,
+    ) -> bool {
         self.seen.clear();
         self.seen.shrink_to(2 * function.value_count());
         self.seen.reserve(function.value_count() / 2);
-        let (mut walk, mut settled) = (Walk { context, dominators, seen: &mut self.seen }, false);
+        let (mut walk, mut settled) = (Walk { assemblies, context, dominators, seen: &mut self.seen }, false);
         edit(function, cfg.order.iter().copied(), |editor, value| {
             let function = &mut *editor.function;
             for n in 0..function[value].args.len as usize {
@@ -49,9 +75,7 @@ impl Simplifier {
             }
             let op = function[value].op;
             settled |= op.is_terminator() && settle_branch(function, value);
-            for &(n, _) in address_operands(op) {
-                editor.function.args_mut(value)[n] = walk.split_address(editor, editor.function.arg(value, n));
-            }
+            walk.split_addresses(editor, value);
             match walk.simplest(editor, value) {
                 same if same == value => editor.keep(value),
                 other => editor.function.replace(value, other),
@@ -97,6 +121,9 @@ impl Walk<'_, '_> {
         if let Some(known) = evaluate(function, value, &inst) {
             return known;
         }
+        if inst.op == Op::PHI {
+            return self.first_counter_like(editor, value);
+        }
         let is_fixed_load = inst.op == Op::LOAD && inst.access().get(Field::INVARIANT) == 1 && inst.access().is_plain();
         let is_mergeable = is_fixed_load || self.context.effect(&inst) == Effect::Pure;
         if !is_mergeable || inst.args.len > 3 || function.result_count(value) != 1 {
@@ -107,19 +134,43 @@ impl Walk<'_, '_> {
         if inst.op >= Op::FIRST_DECLARED && self.context.tables.op(inst.op).commutative && args[0] > args[1] {
             args.swap(0, 1);
         }
-        match self.seen.entry(Computation {
-            op: inst.op,
-            flags: inst.flags - POISON_FLAGS,
-            ty: inst.ty,
-            access: inst.imm as u32,
-            args,
-        }) {
-            Entry::Occupied(earlier) if self.dominators.dominates(earlier.get().1, editor.block) => {
+        let (assemblies, is_assembly) = (self.assemblies, inst.op == Op::ASM);
+        let detail = if is_assembly { FxBuildHasher.hash_one(assemblies.spelling(&inst)) } else { inst.imm } as u32;
+        let stands_in = |&(earlier, block): &(Value, Block)| {
+            // Assembly may ask which threads are with it, and that changes at a branch.
+            if is_assembly {
+                block == editor.block && assemblies.spelling(&function[earlier]) == assemblies.spelling(&inst)
+            } else {
+                self.dominators.dominates(block, editor.block)
+            }
+        };
+        match self.seen.entry(Computation { op: inst.op, flags: inst.flags - HINTS, ty: inst.ty, detail, args }) {
+            Entry::Occupied(earlier) if stands_in(earlier.get()) => {
                 function[earlier.get().0].flags &= inst.flags;
                 earlier.get().0
             }
             entry => entry.insert_entry((value, editor.block)).get().0,
         }
+    }
+
+    /// Two phis of one block that start alike and take the same step are equal. Unrolling leaves such pairs.
+    fn first_counter_like(&mut self, editor: &Editor, phi: Value) -> Value {
+        let function = &*editor.function;
+        let (&[a, b], &[from_a, from_b]) = (function.args(phi), function.blocks_of(phi)) else { return phi };
+        for (start, next, latch) in [(a, b, from_b), (b, a, from_a)] {
+            if let (Inst { op: Op::ADD, ty, .. }, &[counter, step]) = (function[next], function.args(next))
+                && counter == phi
+                && function[step].op == Op::CONSTANT
+            {
+                let args = [start, step, Value::NONE];
+                let counter = Computation { op: Op::PHI, flags: Flags::empty(), ty, detail: latch.0, args };
+                return match self.seen.entry(counter) {
+                    Entry::Occupied(earlier) if earlier.get().1 == editor.block => earlier.get().0,
+                    entry => entry.insert_entry((phi, editor.block)).get().0,
+                };
+            }
+        }
+        phi
     }
 }
 

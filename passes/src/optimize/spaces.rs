@@ -3,6 +3,7 @@
 //! Each such pointer gets a twin in its space, and itself becomes a cast of the twin. Accesses then look through casts.
 
 use lowerdeck_runtime::ir::{Cfg, Function, Inst, Op, Ty, Value};
+use lowerdeck_runtime::tables::{Effect, SlotKind};
 
 use super::provenance::{self, ANY, MIXED};
 use crate::Context;
@@ -12,8 +13,11 @@ pub fn infer_spaces(context: &Context, function: &mut Function, cfg: &Cfg) {
     if !(0..function.value_count() as u32).any(|value| specific(context, function, Value(value)).is_some()) {
         return;
     }
-    let spaces = provenance::solve(function, cfg, |value, _| {
-        specific(context, function, value).and_then(|source| function[source].ty.space()).unwrap_or(MIXED)
+    let global = context.memory.global;
+    let spaces = provenance::solve(function, cfg, |value, _| match specific(context, function, value) {
+        Some(source) => function[source].ty.space().unwrap_or(MIXED),
+        None if function[value].ty == Ty::PTR && function.bits(value) == Some(0) && global != 0 => global,
+        None => MIXED,
     });
     let (mut twin_phis, mut waiting_casts) = (Vec::new(), Vec::new());
     edit(function, cfg.order.iter().copied(), |editor, value| {
@@ -55,11 +59,21 @@ fn use_twins(context: &Context, function: &mut Function, twin: Value) {
     for n in 0..function.args(twin).len() {
         let arg = function.arg(twin, n);
         if function[arg].ty == Ty::PTR {
-            // A source without a twin is undefined on every path.
-            function.args_mut(twin)[n] =
-                specific(context, function, arg).unwrap_or_else(|| function.undef(function[twin].ty));
+            function.args_mut(twin)[n] = match specific(context, function, arg) {
+                Some(source) => source,
+                None if function[arg].op == Op::CONSTANT => function.constant(function[twin].ty, 0),
+                // Any other source without a twin is undefined on every path.
+                None => function.undef(function[twin].ty),
+            };
         }
     }
+}
+
+/// Whether the operation is a pure test of one pointer into any space. Its rule can then answer from the space.
+fn asks_about_pointer(context: &Context, op: Op) -> bool {
+    op > Op::FENCE
+        && context.tables.op(op).effect == Effect::Pure
+        && matches!(context.tables.params(op), [only] if only.kind == SlotKind::Address)
 }
 
 fn look_through_casts(context: &Context, editor: &mut Editor, value: Value) {
@@ -79,6 +93,11 @@ fn look_through_casts(context: &Context, editor: &mut Editor, value: Value) {
         && function[a].ty == function[b].ty
     {
         function.args_mut(value).copy_from_slice(&[a, b]);
+    } else if ty == Ty::I1
+        && asks_about_pointer(context, op)
+        && let Some(source) = source(function, 0)
+    {
+        function.args_mut(value)[0] = source;
     } else if op == Op::ADDRSPACECAST
         && let Some(source) = source(function, 0).filter(|&source| function[source].ty == ty)
     {

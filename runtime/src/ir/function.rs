@@ -94,6 +94,10 @@ bitflags::bitflags! {
         const REASSOC = 1 << 11;
         /// On a terminator that closes a loop which must not be unrolled.
         const NOUNROLL = 1 << 12;
+        /// On inline assembly whose results depend on its operands alone.
+        const PURE = 1 << 13;
+        /// On an `ADD` that was a `PTRADD`.
+        const ADDRESS = 1 << 14;
     }
 }
 

@@ -1,0 +1,218 @@
+//! What makes the machine code lean: each test shows a saving, and the case in which it must not be made.
+
+mod common;
+
+use common::{assert_in_order, options, ptx, ptx_with};
+use lowerdeck_simulator::{Device, Grid};
+
+/// What one thread of `k(ptr out, i64 x)` leaves in four words.
+fn run(ptx: &str, x: u64) -> [u64; 4] {
+    let mut device = Device::load(ptx).unwrap();
+    let out = device.allocate(&[0; 32]);
+    device.launch("k", Grid::linear(1, 1), &[&out.to_le_bytes(), &x.to_le_bytes()]).unwrap();
+    let words = device.read(out, 32).unwrap().as_chunks().0;
+    std::array::from_fn(|n| u64::from_le_bytes(words[n]))
+}
+
+fn copies(ptx: &str) -> usize {
+    let is_copy = |line: &&str| line.starts_with("\tmov.") && line.matches(" %r").count() == 2 && !line.contains('{');
+    ptx.lines().filter(is_copy).count()
+}
+
+#[test]
+fn the_space_of_a_pointer_is_asked_only_if_it_is_not_known() {
+    let text = ptx("@tile = addrspace(3) global i32 undef
+        define ptx_kernel void @k(ptr %out, i64 %x) {
+          %tile = addrspacecast ptr addrspace(3) @tile to ptr
+          %is_zero = icmp eq i64 %x, 0
+          %either = select i1 %is_zero, ptr %out, ptr %tile
+          %a = call i1 @llvm.nvvm.isspacep.global(ptr %out)
+          %b = call i1 @llvm.nvvm.isspacep.global(ptr %tile)
+          %c = call i1 @llvm.nvvm.isspacep.shared(ptr %tile)
+          %d = call i1 @llvm.nvvm.isspacep.shared(ptr %either)
+          %at1 = getelementptr i64, ptr %out, i64 1
+          %at2 = getelementptr i64, ptr %out, i64 2
+          %at3 = getelementptr i64, ptr %out, i64 3
+          store i1 %a, ptr %out\nstore i1 %b, ptr %at1\nstore i1 %c, ptr %at2\nstore i1 %d, ptr %at3
+          ret void
+        }");
+    assert_eq!(text.matches("isspacep").count(), 1, "{text}");
+    assert_eq!([run(&text, 0), run(&text, 1)], [[1, 0, 1, 0], [1, 0, 1, 1]]);
+}
+
+#[test]
+fn a_pointer_that_is_global_or_null_is_global() {
+    let kernel = |other: &str| {
+        ptx(&format!(
+            "@word = addrspace(3) global i64 undef
+            define ptx_kernel void @k(ptr %out, i64 %x) {{
+              %is_zero = icmp eq i64 %x, 0
+              %found = select i1 %is_zero, ptr null, ptr {other}
+              %is_null = icmp eq ptr %found, null
+              br i1 %is_null, label %done, label %use
+            use: store i64 %x, ptr %found
+              store i64 %x, ptr %out
+              br label %done
+            done: ret void
+            }}"
+        ))
+    };
+    let (global, shared) = (kernel("%out"), kernel("addrspacecast (ptr addrspace(3) @word to ptr)"));
+    assert!(!global.contains("st.b64") && shared.contains("st.b64"), "{global}{shared}");
+    for text in [global, shared] {
+        assert_eq!([run(&text, 0)[0], run(&text, 9)[0]], [0, 9]);
+    }
+    let from_null = "define ptx_kernel void @k(ptr %out, i64 %x) {
+        %p = getelementptr i8, ptr null, i64 %x\nstore i64 0, ptr %p\nstore i8 0, ptr %out\nret void\n}";
+    assert!(ptx(from_null).contains("st.b64"));
+}
+
+#[test]
+fn assembly_is_merged_only_if_it_is_pure_and_the_same() {
+    let count = |first: &str, between: &str, second: &str| {
+        let ir = format!(
+            "define i32 @f(i32 %x) {{\n%a = call i32 asm {first}\n{between}\n%b = call i32 asm {second}
+            %sum = add i32 %a, %b\nret i32 %sum\n}}\nattributes #0 = {{ convergent memory(none) }}"
+        );
+        ptx(&ir).matches("brev").count()
+    };
+    let plain = r#""brev.b32 $0, $1;", "=r,r"(i32 %x)"#;
+    let pure = format!("{plain} #0");
+    assert_eq!(count(&pure, "", &pure), 1);
+    assert_eq!(count(&format!("{plain} readnone"), "", &pure), 1);
+    assert_eq!(count(&pure, "br label %next\nnext:", &pure), 2);
+    assert_eq!(count(&pure, "", &pure.replace("$1;", "1;")), 2);
+    assert_eq!(count(&pure, "", &pure.replace("%x", "%a")), 2);
+    for impure in [plain.into(), format!("{plain} memory(read)"), format!("sideeffect {pure}")] {
+        assert_eq!(count(&impure, "", &impure), 2, "{impure}");
+    }
+}
+
+#[test]
+fn a_loop_updates_its_variables_in_place_and_keeps_one_of_two_equal_counters() {
+    let text = ptx("define ptx_kernel void @k(ptr %out, i64 %n) {
+        entry: br label %loop
+        loop:
+          %i = phi i64 [0, %entry], [%next_i, %loop]
+          %same = phi i64 [0, %entry], [%next_same, %loop]
+          %later = phi i64 [1, %entry], [%next_later, %loop]
+          %sum = phi i64 [0, %entry], [%next_sum, %loop]
+          %term = mul i64 %same, %later
+          %next_sum = xor i64 %sum, %term
+          %next_i = add i64 %i, 1
+          %next_same = add i64 %same, 1
+          %next_later = add i64 %later, 1
+          %is_done = icmp eq i64 %next_i, %n
+          br i1 %is_done, label %done, label %loop
+        done: store i64 %next_sum, ptr %out
+          ret void
+        }");
+    assert_eq!((copies(&text), text.matches("add.s64").count()), (0, 2), "{text}");
+    assert_eq!(run(&text, 9)[0], (0..9).fold(0, |sum, i| sum ^ (i * (i + 1))));
+}
+
+#[test]
+fn variables_that_swap_or_outlive_their_update_keep_their_own_registers() {
+    let ir = "define ptx_kernel void @k(ptr %out, i64 %n) {
+        entry: br label %loop
+        loop:
+          %a = phi i64 [10, %entry], [%b, %loop]
+          %b = phi i64 [20, %entry], [%a, %loop]
+          %i = phi i64 [0, %entry], [%next, %loop]
+          %twice = phi i64 [1, %entry], [%doubled, %loop]
+          %next = add i64 %i, 1
+          %doubled = call i64 asm \"mov.b64 $0, 0; add.s64 $0, $1, $1;\", \"=l,l\"(i64 %twice)
+          %is_done = icmp eq i64 %next, %n
+          br i1 %is_done, label %done, label %loop
+        done:
+          %v0 = insertelement <4 x i64> poison, i64 %a, i32 0
+          %v1 = insertelement <4 x i64> %v0, i64 %b, i32 1
+          %v2 = insertelement <4 x i64> %v1, i64 %i, i32 2
+          %v3 = insertelement <4 x i64> %v2, i64 %doubled, i32 3
+          store <4 x i64> %v3, ptr %out
+          ret void
+        }";
+    for opt_level in [0, 2] {
+        let text = ptx_with(ir, &options("sm_80", opt_level));
+        assert_eq!([run(&text, 3), run(&text, 4)], [[10, 20, 2, 8], [20, 10, 3, 16]]);
+    }
+}
+
+#[test]
+fn a_constant_leaves_an_index_that_may_wrap_only_in_a_small_space() {
+    let kernel = |space: u32| {
+        ptx(&format!(
+            "define i32 @f(ptr addrspace({space}) %p, i32 %i) {{\n%j = add i32 %i, 32
+            %at = getelementptr i32, ptr addrspace({space}) %p, i32 %j
+            %x = load i32, ptr addrspace({space}) %at\nret i32 %x\n}}"
+        ))
+    };
+    assert!(kernel(3).contains("+128]") && !kernel(1).contains("+128]"));
+}
+
+#[test]
+fn addresses_given_to_assembly_and_to_intrinsics_share_their_variable_part() {
+    let text = ptx(r#"define void @f(ptr addrspace(1) %p, i32 %i) {
+        %j = or disjoint i32 %i, 64
+        %k = or disjoint i32 %i, 128
+        %a = getelementptr i32, ptr addrspace(1) %p, i32 %j
+        %b = getelementptr i32, ptr addrspace(1) %p, i32 %k
+        call void asm sideeffect "st.global.b32 [$0], 0;", "l"(ptr addrspace(1) %a)
+        call void @llvm.nvvm.prefetch.global.L2(ptr addrspace(1) %b)
+        ret void
+    }"#);
+    assert_eq!(text.matches("mul.wide").count(), 1, "{text}");
+    assert_in_order(&text, &[", 256;", "+512]"]);
+}
+
+#[test]
+fn long_operations_on_values_that_fit_a_word_are_done_in_one() {
+    let text = ptx("define ptx_kernel void @k(ptr %out, i64 %x) {
+        %low = and i64 %x, 4294967295
+        %high = lshr i64 %x, 32
+        %quotient = udiv i64 %low, %high
+        %remainder = urem i64 %low, 7
+        %product = mul i64 %low, %high
+        %scaled = shl i64 %low, 3
+        %v0 = insertelement <4 x i64> poison, i64 %quotient, i32 0
+        %v1 = insertelement <4 x i64> %v0, i64 %remainder, i32 1
+        %v2 = insertelement <4 x i64> %v1, i64 %product, i32 2
+        %v3 = insertelement <4 x i64> %v2, i64 %scaled, i32 3
+        store <4 x i64> %v3, ptr %out
+        ret void
+    }");
+    assert_in_order(&text, &["div.u32", "mul.hi.u32", "mul.wide.u32", "mul.wide.u32"]);
+    let (low, high) = (0xfedc_ba98, 0x1234);
+    assert_eq!(run(&text, high << 32 | low), [low / high, low % 7, low * high, low << 3]);
+}
+
+#[test]
+fn a_sequentially_consistent_access_releases_once() {
+    let text = ptx("define i32 @f(ptr %p) {\nstore atomic i32 1, ptr %p seq_cst, align 4
+        %a = atomicrmw add ptr %p, i32 1 seq_cst\n%b = atomicrmw add ptr %p, i32 %a acq_rel
+        %c = load atomic i32, ptr %p seq_cst, align 4\nret i32 %c\n}");
+    let fenced =
+        ["st.relaxed.sys", "atom.acquire.sys", "ld.acquire.sys"].map(|then| format!("fence.sc.sys;\n\t{then}"));
+    assert_in_order(&text, &[&fenced[0], &fenced[1], "atom.acq_rel.sys", &fenced[2]]);
+}
+
+#[test]
+fn an_atomic_in_shared_memory_has_the_scope_of_those_who_can_reach_it() {
+    let ir = "define void @f(ptr addrspace(3) %p) {
+        %a = atomicrmw add ptr addrspace(3) %p, i32 1 seq_cst\nfence seq_cst\nret void\n}";
+    assert_in_order(&ptx(ir), &["fence.sc.cta;\n\tatom.acquire.cta.shared", "fence.sc.sys"]);
+    assert!(ptx_with(ir, &options("sm_90", 2)).contains("fence.sc.cluster;\n\tatom.acquire.cluster.shared"));
+    assert!(ptx_with(ir, &options("sm_60", 2)).contains("membar.sys;\n\tatom.sys.shared"));
+}
+
+#[test]
+fn an_update_of_part_of_a_word_has_one_loop_or_none() {
+    for (update, loops) in [("or", 0), ("and", 0), ("xor", 0), ("add", 1), ("xchg", 1)] {
+        for ty in ["i8", "i16"] {
+            let text = ptx(&format!(
+                "define {ty} @f(ptr %p, {ty} %x) {{\n%old = atomicrmw {update} ptr %p, {ty} %x monotonic\nret {ty} %old\n}}"
+            ));
+            assert_eq!([text.matches("atom.").count(), text.matches(" bra ").count()], [1, loops], "{text}");
+        }
+    }
+}
