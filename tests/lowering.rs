@@ -132,10 +132,7 @@ fn orderings_are_stated_or_fenced() {
 fn dead_ends_exit_and_loops_keep_their_pragma() {
     let text = ptx("define void @f(i1 %c) {\nbr label %l\nl: br i1 %c, label %l, label %t, !llvm.loop !0
         t: call void @llvm.trap()\nunreachable\n}\ndeclare void @llvm.trap()\n!0 = distinct !{!0, !1}\n!1 = !{!\"llvm.loop.unroll.disable\"}");
-    assert_in_order(
-        &text,
-        &["$L__BB1:\n\t.pragma \"nounroll\";", "bra $L__BB2;\n\tbra.uni $L__BB1;", "trap;\n\texit;"],
-    );
+    assert_in_order(&text, &["$L__BB1:\n\t.pragma \"nounroll\";", "bra $L__BB1;", "trap;\n\texit;"]);
 }
 
 #[test]

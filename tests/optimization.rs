@@ -139,6 +139,21 @@ fn variables_that_swap_or_outlive_their_update_keep_their_own_registers() {
 }
 
 #[test]
+fn a_loop_goes_round_on_a_true_test() {
+    let opposites = [("eq", "ne.s", 5), ("uge", "lt.u", 5), ("ugt", "le.u", 6), ("sge", "lt.s", 5), ("sgt", "le.s", 6)];
+    for (exit_test, loop_test, rounds) in opposites {
+        let text = ptx(&format!(
+            "define ptx_kernel void @k(ptr %out, i64 %n) {{\nentry: br label %loop
+            loop: %i = phi i64 [0, %entry], [%next, %loop]\n%next = add i64 %i, 1
+              %is_done = icmp {exit_test} i64 %next, %n\nbr i1 %is_done, label %done, label %loop
+            done: store i64 %next, ptr %out\nret void\n}}"
+        ));
+        assert_in_order(&text, &[&format!("setp.{loop_test}64 %p1"), "@%p1 bra $L__BB1;\n$L__BB2:"]);
+        assert_eq!(run(&text, 5)[0], rounds);
+    }
+}
+
+#[test]
 fn a_constant_leaves_an_index_that_may_wrap_only_in_a_small_space() {
     let kernel = |space: u32| {
         ptx(&format!(

@@ -106,6 +106,7 @@ impl Pipeline {
         if context.optimize {
             optimize::vectorize(context, function);
             observe("vectorize", function);
+            optimize::turn_latches(function, &self.cfg);
         }
         if finish::lower_switches(context, function) {
             self.cfg.compute(function);

@@ -79,9 +79,9 @@ impl Printer<'_> {
             (Op::RETURN, _) => self.print(Op::LEAVE, Ty::VOID, out, |_, _, _| {}),
             (Op::JUMP, &[target]) => self.go_to(target, next, out),
             (Op::BRANCH, &[taken, other]) => {
-                // A loop that ends in a conditional exit and a plain jump back is the shape that assemblers unroll.
+                // Assemblers do not unroll a loop that ends in a negated branch.
                 let goes_back = |target: Block| cfg.rank(target) <= cfg.rank(block);
-                let negated = if goes_back(taken) == goes_back(other) { taken == next } else { goes_back(taken) };
+                let negated = goes_back(taken) == goes_back(other) && taken == next;
                 let (op, first, second) =
                     if negated { (Op::GOTO_UNLESS, other, taken) } else { (Op::GOTO_IF, taken, other) };
                 self.go_by(op, function.arg(last, 0), &[first], block, out);
