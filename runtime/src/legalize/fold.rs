@@ -45,9 +45,14 @@ impl Legalizer<'_> {
         }
         let plan = if bound.types == key.types { plan } else { self.plan(&bound) };
         let note = self.out.plans.note(plan, fold.rule);
+        let made = self.out.function.value_count()..Value::NONE.index();
         self.fold_depth += 1;
         let result = self.apply(fold.rule, plan, note, args, &values);
         self.fold_depth -= 1;
+        // The operations that the fold chose may say less of the result's bits than the one that they replace.
+        if made.contains(&result.index()) && !self.out.function[result].op.floats() {
+            self.out.derive_facts(key.op, key.types[0], args, result);
+        }
         Some(result)
     }
 
