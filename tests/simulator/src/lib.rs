@@ -82,6 +82,12 @@ impl Device {
         self.program.globals.get(name).copied()
     }
 
+    /// The size of each of a kernel's parameters.
+    pub fn parameter_sizes(&self, kernel: &str) -> Option<Vec<usize>> {
+        let kernel = &self.program.functions[*self.program.kernels.get(kernel)?];
+        kernel.parameters.iter().map(|parameter| Some(parameter.shape.size? as usize)).collect()
+    }
+
     /// Bytes of one buffer or `.global` variable.
     pub fn read(&mut self, address: u64, length: usize) -> Result<&[u8]> {
         match self.memory.global.object_bytes(address, length) {
