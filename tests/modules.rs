@@ -170,3 +170,24 @@ fn what_ptx_cannot_express_is_refused_at_its_place() {
         assert!(message.starts_with("test.ll:2:") && message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn what_one_function_taught_the_legalizer_misleads_no_other() {
+    let function = |name: &str, attributes: &str, shift: u32| {
+        format!(
+            "define i64 @{name}(float %x, i32 %n) {attributes} {{\n%square = fmul float %x, %x\n%m = fptoui float %square to i32
+            %sum = add i32 %m, %n\n%wide = zext i32 %sum to i64\n%r = shl i64 %wide, {shift}\nret i64 %r\n}}\n"
+        )
+    };
+    let flushing = r#""denormal-fp-math-f32"="preserve-sign""#;
+    let text = ptx(&[function("a", "", 2), function("b", "", 3), function("c", flushing, 2), function("d", "", 40)].concat());
+    let plain = "mul.rn.f32";
+    assert_in_order(&text, &[plain, ", 4;", plain, ", 8;", "mul.rn.ftz.f32", ", 4;", plain, "shl.b64"]);
+}
+
+#[test]
+fn registers_are_numbered_on_past_five_digits() {
+    let body: String = (0..100_001).map(|n| format!("%v{} = mul i64 %v{n}, %v0\n", n + 1)).collect();
+    let text = try_compile(&format!("define i64 @f(i64 %v0) {{\n{body}ret i64 %v100001\n}}"), &options("sm_80", 0));
+    assert_in_order(&text.unwrap(), &["%rd<100003>", " %rd100000, %rd99999, %rd1;", " %rd100001, %rd100000, %rd1;"]);
+}

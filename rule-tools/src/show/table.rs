@@ -29,8 +29,9 @@ fn short(ty: Ty) -> String {
     }
 }
 
+/// A brace is escaped too, so that no text can pass for one of the page's own gaps.
 fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;")
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;").replace('{', "&#123;")
 }
 
 impl View<'_> {

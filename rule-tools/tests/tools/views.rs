@@ -73,3 +73,12 @@ fn the_page_holds_the_source_of_every_cell() {
     assert!(rules.iter().all(|rule| page.contains(&format!("<template id=\"rule{rule}\">"))));
     assert!(page.contains("title=\"add(&lt;2 x i16>, &lt;2 x i16>) -> &lt;2 x i16>\"") && !page.contains("http"));
 }
+
+#[test]
+fn the_rules_text_stays_text_in_the_page() {
+    let line = r#"select mul(a: Int, b)                          => "mul.lo.s{a.bits}""#;
+    let hostile = r#"select mul(a: Int, b) => "</pre>\"\{sources}"  # <script>{table}"#;
+    let rules = crate::Rules::edited("integers.rules", |text| text.replace(line, hostile)).unwrap();
+    let page = View::new(&rules.set, &rules.sources).table_html();
+    assert!(page.contains("data-code=\"&lt;/pre>&quot;&#123;sources}") && page.contains("# &lt;script>&#123;table}"));
+}

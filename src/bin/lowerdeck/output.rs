@@ -20,11 +20,18 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<(), String> {
     }
 }
 
+/// As `/dev/stdout` does. Whoever holds the descriptor wouldn't see a new file.
+fn names_descriptor(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|start| path.starts_with(start))
+}
+
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let old = fs::symlink_metadata(path).ok();
     match &old {
-        // A link stays a link. One that leads to a device or a pipe, or nowhere yet, is written through.
-        Some(link) if link.is_symlink() && path.is_file() => return replace(&fs::canonicalize(path)?, bytes),
+        // A link stays a link. One that leads to a device, a pipe, an open descriptor or nowhere yet is written through.
+        Some(link) if link.is_symlink() && path.is_file() && !names_descriptor(path) => {
+            return replace(&fs::canonicalize(path)?, bytes);
+        }
         Some(other) if !other.is_file() => return fs::write(path, bytes),
         _ => {}
     }
