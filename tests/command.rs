@@ -133,12 +133,12 @@ fn links_devices_and_closed_pipes_behave() {
     assert!(refusal(&["-o", "/dev/full"], KERNEL).contains("can't write /dev/full"));
 
     let mut nameless = tempfile::tempfile().unwrap();
-let mut command = Command::new(env!("CARGO_BIN_EXE_lowerdeck"));
-command.args(["examples/saxpy.ll", "-o", "/dev/stdout"]).stdout(nameless.try_clone().unwrap());
-assert!(command.status().unwrap().success());
-assert!(std::io::read_to_string(&mut nameless).unwrap().contains("saxpy"));
+    let mut command = Command::new(env!("CARGO_BIN_EXE_lowerdeck"));
+    command.args(["examples/saxpy.ll", "-o", "/dev/stdout"]).stdout(nameless.try_clone().unwrap());
+    assert!(command.status().unwrap().success());
+    assert!(std::io::read_to_string(&mut nameless).unwrap().contains("saxpy"));
 
-let (reader, writer) = std::io::pipe().unwrap();
+    let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     let mut command = Command::new(env!("CARGO_BIN_EXE_lowerdeck"));
     let done = command.args(["examples/saxpy.ll", "-o", "-"]).stdout(writer).output().unwrap();

@@ -171,3 +171,32 @@ fn code_behind_a_question_about_the_target_is_dropped_at_any_level() {
         ptx_with(ir, &options("sm_90", 0)).contains("// new") && !ptx_with(ir, &options("sm_80", 0)).contains("// new")
     );
 }
+
+#[test]
+fn slips_in_inline_assembly_are_found_at_their_call() {
+    let ir = |text: &str| {
+        format!(
+            "define i32 @f(i32 %a, ptr %p) {{\n%r = call i32 asm \"{text}\", \"=r,r,l,n\"(i32 %a, ptr %p, i32 4)\nret i32 %r\n}}"
+        )
+    };
+    for sound in [
+        "{ .reg .pred p; .reg .b32 t<2>; setp.ne.s32 p, $1, -$3; @!p ld .global .u32 $0, [ $2 + -4 ]; }",
+        r"{\0A// a b; c d;\0Aagain${:uid}: /* ]; */ ld.global.L1::evict_last.v2.b32 {$0, _}, [$2+$3*2]; ; }",
+        "{ .reg .pred p; shfl.sync.up.b32 $0|p, $1, (.s64) 7 % $3, ~0, -1; bar.sync 0; membar.gl; }",
+    ] {
+        ptx(&ir(sound));
+    }
+    for (slip, cause) in [
+        ("add.s32 $0, $1 $1;", "a comma or a bracket is missing in `add.s32`"),
+        ("add.s32 $0, x$1, 1;", "a comma or a bracket is missing"),
+        ("mov.b32 $0, 0; ld.b32 $0, [$2;", "a `]` is missing in `ld.b32`"),
+        ("ld.b32 {$0], [$2];", "`]` closes nothing"),
+        ("ld.b32 $0, [$2 + ];", "an operand is missing"),
+        ("add.s32 $0, $1, ;", "an operand is missing"),
+        ("( .reg .b32 t;", "a statement starts with `(`"),
+        ("x.reg .b32 t;", "something stands before `.reg`"),
+    ] {
+        let message = error(&ir(slip));
+        assert!(message.starts_with("test.ll:2:") && message.contains(cause), "{message}");
+    }
+}

@@ -160,6 +160,13 @@ fn what_ptx_cannot_express_is_refused_at_its_place() {
             "define void @f() {\ncall void @llvm.nvvm.nonesuch()\nret void\n}\ndeclare void @llvm.nvvm.nonesuch()",
             "not an intrinsic",
         ),
+        ("declare void @free(ptr)\ndefine ptr @f() { ret ptr @free }", "can only be called directly"),
+        (
+            "declare void @free(ptr)\ndefine void @f() { call void @free(i32 0) ret void }",
+            "can only be called directly",
+        ),
+        ("declare void @free(ptr)\n@release = global ptr @free", "can only be called directly"),
+        ("\ndefine ptx_kernel void @k() \"nvvm.reqntid\"=\"8,0\" { ret void }", "0 is no value for \"nvvm.reqntid\""),
         ("define ptx_kernel void @k() {\ncall void @k()\nret void\n}", "only be launched"),
         (
             "define void @f(ptr %p) {\n%x = atomicrmw add ptr %p, i32 1 monotonic, align 2\nret void\n}",
@@ -180,7 +187,8 @@ fn what_one_function_taught_the_legalizer_misleads_no_other() {
         )
     };
     let flushing = r#""denormal-fp-math-f32"="preserve-sign""#;
-    let text = ptx(&[function("a", "", 2), function("b", "", 3), function("c", flushing, 2), function("d", "", 40)].concat());
+    let text =
+        ptx(&[function("a", "", 2), function("b", "", 3), function("c", flushing, 2), function("d", "", 40)].concat());
     let plain = "mul.rn.f32";
     assert_in_order(&text, &[plain, ", 4;", plain, ", 8;", "mul.rn.ftz.f32", ", 4;", plain, "shl.b64"]);
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::link::{Home, Part, link};
 use crate::metadata::{DebugNode, Handle, Nodes, ScopePlace};
-use crate::{Attributes, Body, Definition, Global, GlobalId, Types, bitcode, build, limits, text};
+use crate::{Attributes, Body, Definition, FunctionHeader, Global, GlobalId, Types, bitcode, build, limits, text};
 
 /// Text or bitcode.
 #[derive(Clone, Copy)]
@@ -97,19 +97,16 @@ pub struct Location {
 }
 
 impl<'s> Module<'s> {
-    pub fn has_bitcode(&self) -> bool {
-        self.units.iter().any(|unit| matches!(unit.format, Format::Bitcode(_)))
-    }
-
     /// Reads all but the bodies of functions.
     pub fn read(inputs: &[Input<'s>], options: &ReadOptions) -> Result<Self> {
-        if inputs.iter().map(|input| input.bytes.len() as u64).sum::<u64>() > limits::INPUT_BYTES {
+        if inputs.iter().map(|input| input.bytes.len() as u64 + 1).sum::<u64>() > limits::INPUT_BYTES {
             refuse!(0, "the input is longer than {} bytes", limits::INPUT_BYTES);
         }
         let (mut units, mut base) = (Vec::with_capacity(inputs.len()), 0);
         for input in inputs {
             units.push(Unit { base, ids: Vec::new(), format: Format::scan(input, base)? });
-            base += input.bytes.len() as u32;
+            // The end of an input is a position of its own.
+            base += input.bytes.len() as u32 + 1;
         }
         let mut module = Module {
             types: Types::new(options, units.first().map_or("", |unit| unit.format.data_layout())),
@@ -141,6 +138,15 @@ impl<'s> Module<'s> {
             unit.ids = ids;
         }
         Ok(Module { units, ..module })
+    }
+
+    pub fn has_bitcode(&self) -> bool {
+        self.units.iter().any(|unit| matches!(unit.format, Format::Bitcode(_)))
+    }
+
+    /// `None` for a variable or an alias.
+    pub fn header(&self, id: GlobalId) -> Option<&FunctionHeader<'s>> {
+        if let Definition::Function(header) = &self.globals[id as usize].definition { Some(header) } else { None }
     }
 
     /// Reads and verifies a function that has a body, replacing the contents of `body`.

@@ -21,11 +21,11 @@ impl<'s> Place<'s> {
     /// Finds an [`Error::source`](lowerdeck_runtime::Error::source).
     pub fn find(inputs: &[Input<'s>], source: u32) -> Self {
         let mut offset = source as usize;
-        for (index, input) in inputs.iter().enumerate() {
-            if offset < input.bytes.len() || index + 1 == inputs.len() {
-                return Self::within(input, offset.min(input.bytes.len()));
+        for input in inputs {
+            match offset.checked_sub(input.bytes.len() + 1) {
+                Some(further) => offset = further,
+                None => return Self::within(input, offset),
             }
-            offset -= input.bytes.len();
         }
         Self::whole("")
     }

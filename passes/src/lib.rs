@@ -9,11 +9,13 @@ mod finish;
 mod optimize;
 mod prepare;
 
-use lowerdeck_frontend::{Body, BodyReader, Definition, FunctionHeader, GlobalId, Module};
+use lowerdeck_frontend::{Body, BodyReader, FunctionHeader, GlobalId, Module};
 use lowerdeck_runtime::Result;
 use lowerdeck_runtime::ir::{Cfg, Dominators, Flags, Function, Inst, Op};
 use lowerdeck_runtime::tables::{Effect, Tables};
 use optimize::Assemblies;
+
+pub use prepare::words;
 
 pub struct Context<'a, 's> {
     pub module: &'a Module<'s>,
@@ -131,10 +133,7 @@ impl Pipeline {
 
 impl<'a, 's> Context<'a, 's> {
     fn header(&self, id: GlobalId) -> &'a FunctionHeader<'s> {
-        match &self.module.globals[id as usize].definition {
-            Definition::Function(header) => header,
-            _ => unreachable!("only functions have bodies"),
-        }
+        self.module.header(id).expect("only functions have bodies")
     }
 
     #[inline]

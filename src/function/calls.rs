@@ -7,7 +7,7 @@ use lowerdeck_runtime::legalize::{Fragment, Legalizer, Mention, Values};
 
 use super::host::{FunctionHost, Place};
 use super::slots::Slot;
-use super::{Job, Subject};
+use super::{Job, Subject, lacks_address};
 
 /// A `byval` is copied without a loop, since a slot can't be indexed.
 const LARGEST_BYVAL: u64 = 1 << 20;
@@ -32,7 +32,7 @@ impl FunctionHost<'_, '_, '_> {
         let given = self.body.args(site);
         let fixed = site.fixed.map_or(given.len(), |fixed| fixed as usize);
         let target = source[source.arg(inst, 0)];
-        let header = (target.op == Op::GLOBAL).then(|| unit.header(target.imm as GlobalId)).flatten();
+        let header = (target.op == Op::GLOBAL).then(|| unit.module.header(target.imm as GlobalId)).flatten();
         if header.is_some_and(|header| header.is_kernel) {
             legalizer.fail("a kernel can only be launched, not called");
         }
@@ -45,6 +45,13 @@ impl FunctionHost<'_, '_, '_> {
             let has_shape = signature.params.len() == fixed && signature.is_variadic == site.fixed.is_some();
             has_shape && signature.result.ty == site.result.ty && signature.params.iter().zip(given).all(agrees)
         });
+
+        if header.is_some()
+            && declared.is_none()
+            && let Some(fault) = lacks_address(unit, target.imm as GlobalId)
+        {
+            legalizer.fail(fault);
+        }
 
         let (mut arguments, mut values) = (Vec::with_capacity(given.len()), &args[1..]);
         for (n, stated) in given[..fixed].iter().enumerate() {
@@ -190,11 +197,8 @@ fn merged(declared: &Param, stated: &Param) -> Param {
 }
 
 fn copy(legalizer: &mut Legalizer, to: Place, from: Place, size: u64) {
-    let (widest, mut offset) = (to.access.align().min(from.access.align()).min(8), 0);
-    while offset < size {
-        let bytes = widest.min(1 << (size - offset).ilog2());
-        let word = from.at(legalizer, offset).load(legalizer, Ty::int(8 * bytes as u32));
+    for (offset, ty) in lowerdeck_passes::words(size, to.access.align().min(from.access.align()).min(8)) {
+        let word = from.at(legalizer, offset).load(legalizer, ty);
         to.at(legalizer, offset).store(legalizer, word);
-        offset += bytes;
     }
 }

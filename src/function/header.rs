@@ -74,7 +74,7 @@ impl<'a, 's> Subject<'a, 's> {
             }
         };
         let [global, owner] = [id, unit.resolve(id)].map(|id| &unit.module.globals[id as usize]);
-        let header = unit.header(unit.resolve(id)).expect("only functions are jobs");
+        let header = unit.module.header(unit.resolve(id)).expect("only functions are jobs");
         Subject {
             name: unit.names.of(id).into(),
             signature: Cow::Borrowed(&header.signature),
@@ -156,6 +156,10 @@ impl<'a, 's> Subject<'a, 's> {
         let (mut version, mut written) = (0, Vec::new());
         for (bound, attribute, annotations) in BOUNDS {
             let Some(values) = self.bound(kernel, attributes.get(attribute), attribute, annotations)? else { continue };
+            let least = unit.gpu.target.decide(table::LEAST_BOUND, &[bound as i64]).value(0) as u64;
+            if let Some(value) = values.iter().find(|value| !(least..=u32::MAX.into()).contains(value)) {
+                return Err(Error::new(self.source, format!("{value} is no value for \"{attribute}\"")));
+            }
             match bound {
                 // The assembler refuses a limit beside the exact number that it limits.
                 Bound::Maxntid if written.contains(&Bound::Reqntid) => continue,

@@ -7,9 +7,10 @@ use lowerdeck_rules::{space, table};
 use lowerdeck_runtime::ir::{Access, Block, Field, Function, Op, Ty, Value};
 use lowerdeck_runtime::legalize::{Host, Legalizer, Values};
 use lowerdeck_runtime::tables::Key;
+use rustc_hash::FxHashSet;
 
-use super::Subject;
 use super::slots::Slot;
+use super::{Subject, lacks_address};
 use crate::module::Unit;
 
 /// The largest stack frame that any GPU gives a thread.
@@ -34,6 +35,8 @@ pub struct FunctionHost<'h, 'a, 's> {
     /// The allocas that run once, in the entry block. Sorted.
     fixed_allocas: Vec<Value>,
     pub needs: RefCell<Needs>,
+    /// The text and the constraints of the assemblies whose syntax has been checked.
+    pub checked: RefCell<FxHashSet<(&'h str, &'h str)>>,
 }
 
 /// A place in memory, or in a slot.
@@ -78,7 +81,15 @@ impl<'h, 'a, 's> FunctionHost<'h, 'a, 's> {
             |value: &Value| function[*value].op == Op::ALLOCA && function.bits(function.arg(*value, 0)).is_some();
         let mut fixed_allocas: Vec<_> = function[Block::ENTRY].iter().copied().filter(is_fixed).collect();
         fixed_allocas.sort_unstable();
-        FunctionHost { unit, subject, body, read_in_place, fixed_allocas, needs: RefCell::default() }
+        FunctionHost {
+            unit,
+            subject,
+            body,
+            read_in_place,
+            fixed_allocas,
+            needs: RefCell::default(),
+            checked: RefCell::default(),
+        }
     }
 
     pub fn finish(self) -> Needs {
@@ -115,6 +126,14 @@ impl<'h, 'a, 's> FunctionHost<'h, 'a, 's> {
     pub fn stack_address(&self, legalizer: &mut Legalizer, symbol: Value, ty: Ty) -> Value {
         let address = legalizer.emit_as(Op::COPY, &[symbol], Ty::I64);
         if ty == Ty::I64 { address } else { legalizer.emit_as(Op::TRUNC, &[address], ty) }
+    }
+
+    /// Whether the function does more with the global than call it.
+    fn takes_address_of(&self, global: u64) -> bool {
+        let function = &self.body.function;
+        let operands = |&inst: &Value| &function.args(inst)[usize::from(function[inst].op == Op::CALL)..];
+        let mut operands = function.blocks().flat_map(|block| &function[block]).flat_map(operands);
+        operands.any(|&value| (function[value].op, function[value].imm) == (Op::GLOBAL, global))
     }
 
     fn alloca(&self, legalizer: &mut Legalizer, source: &Function, inst: Value, size: Value) -> Value {
@@ -161,6 +180,11 @@ impl Host for FunctionHost<'_, '_, '_> {
 
     fn global(&self, legalizer: &mut Legalizer, global: u64, ty: Ty) -> Value {
         self.needs.borrow_mut().globals.push(global as GlobalId);
+        if let Some(fault) = lacks_address(self.unit, global as GlobalId)
+            && self.takes_address_of(global)
+        {
+            legalizer.fail(fault);
+        }
         let name = legalizer.text(|text| text.extend_from_slice(self.unit.names.of(global as GlobalId)));
         legalizer.symbol(name, ty, false)
     }

@@ -5,6 +5,7 @@ mod calls;
 mod header;
 mod host;
 mod slots;
+mod system_calls;
 mod variadics;
 
 use lowerdeck_frontend::{Body, GlobalId};
@@ -21,6 +22,7 @@ use crate::module::lines::{Lines, Reference};
 pub use assembly::append_ascii;
 pub use header::{Subject, visibility};
 use host::{FunctionHost, Needs};
+pub use system_calls::lacks_address;
 
 /// More than most functions' text takes. Room that is never written costs nothing, and growing costs a copy.
 const BYTES_PER_VALUE: usize = 96;

@@ -83,8 +83,9 @@ fn declare_functions(unit: &Unit, work: &Work, out: &mut Vec<u8>, version: &mut 
         early.extend(named.filter(|&job| job > function.job || matches!(job, Job::Function(id) if is_imported(id))));
     }
     let mut undefined = Vec::new();
-    for job in
-        early.into_iter().filter(|&job| !matches!(job, Job::Function(id) if unit.header(unit.resolve(id)).is_none()))
+    for job in early
+        .into_iter()
+        .filter(|&job| !matches!(job, Job::Function(id) if unit.module.header(unit.resolve(id)).is_none()))
     {
         *version = Subject::new(unit, job).write_header(unit, false, out)?.max(*version);
         out.extend_from_slice(b";\n");

@@ -26,7 +26,7 @@ pub fn entries(unit: &Unit, list: &Global) -> Vec<Entry> {
     };
     let Some(image) = &variable.initializer else { return Vec::new() };
     let entry = |relocation: &lowerdeck_frontend::Relocation| {
-        let function = Some(unit.resolve(relocation.address.global)).filter(|&id| unit.header(id).is_some())?;
+        let function = Some(unit.resolve(relocation.address.global)).filter(|&id| unit.module.header(id).is_some())?;
         let start = relocation.offset.checked_sub(FUNCTION_OFFSET)?;
         let is_data = image.relocations.binary_search_by_key(&start, |other| other.offset).is_ok();
         let priority = std::array::from_fn(|n| image.bytes.get(start as usize + n).copied().unwrap_or(0));

@@ -107,14 +107,6 @@ fn answers(gpu: &Gpu, module: &Module, options: &Options) -> Vec<(String, i64)> 
 }
 
 impl<'a, 's> Unit<'a, 's> {
-    pub fn header(&self, id: GlobalId) -> Option<&'a FunctionHeader<'s>> {
-        if let Definition::Function(header) = &self.module.globals[id as usize].definition {
-            Some(header)
-        } else {
-            None
-        }
-    }
-
     /// An alias's target, or the global itself.
     pub fn resolve(&self, id: GlobalId) -> GlobalId {
         if let Definition::Alias(alias) = &self.module.globals[id as usize].definition {

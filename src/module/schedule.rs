@@ -109,7 +109,7 @@ fn expand(
         }
         Definition::Alias(alias) => {
             let target = alias.target.global;
-            if !unit.header(target).is_some_and(|header| header.has_body && alias.target.addend == 0) {
+            if !unit.module.header(target).is_some_and(|header| header.has_body && alias.target.addend == 0) {
                 let message = format!(
                     "PTX can export another name only for a function; make `{}` internal",
                     unit.display_name(id)
@@ -133,7 +133,8 @@ fn is_plain_alias(unit: &Unit, id: GlobalId) -> bool {
     let Definition::Alias(alias) = &unit.module.globals[id as usize].definition else { return false };
     let is_strong =
         |id: GlobalId| matches!(unit.module.globals[id as usize].linkage, Linkage::External | Linkage::Internal);
-    let is_function = unit.header(alias.target.global).is_some_and(|header| header.has_body && !header.is_kernel);
+    let is_function =
+        unit.module.header(alias.target.global).is_some_and(|header| header.has_body && !header.is_kernel);
     is_function
         && alias.target.addend == 0
         && is_strong(id)
@@ -144,7 +145,7 @@ fn is_plain_alias(unit: &Unit, id: GlobalId) -> bool {
 /// The results are in the order of the jobs, and the error is that of the first job that fails.
 fn compile_all(unit: &Unit, jobs: &[Job], workers: &mut Vec<Worker>) -> Result<Vec<Compiled>> {
     let size = |job: &Job| match *job {
-        Job::Function(id) => unit.header(unit.resolve(id)).map_or(0, |header| u64::from(header.body_bytes)),
+        Job::Function(id) => unit.module.header(unit.resolve(id)).map_or(0, |header| u64::from(header.body_bytes)),
         Job::Routine(_) => 0,
     };
     let total: u64 = jobs.iter().map(size).sum();

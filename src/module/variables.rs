@@ -5,7 +5,7 @@ use lowerdeck_rules::{Construct, Visibility, space, table};
 use lowerdeck_runtime::{Error, Result};
 
 use super::Unit;
-use crate::function::visibility;
+use crate::function::{lacks_address, visibility};
 
 const HANDLES: [(&str, &str); 3] = [("texture", "tex"), ("surface", "surf"), ("sampler", "sampler")];
 const POINTER_BYTES: u64 = 8;
@@ -184,8 +184,9 @@ impl Printer<'_, '_, '_> {
         let (name, own_space) = (unit.names.of(id), unit.module.globals[id as usize].space);
         let own_space = if own_space == space::GENERIC { space::GLOBAL } else { own_space };
         let mut text = match address.space {
-            _ if unit.header(id).is_some() && addend == 0 => name.to_vec(),
-            _ if unit.header(id).is_some() || !matches!(own_space, space::GLOBAL | space::CONSTANT) => {
+            _ if let Some(fault) = lacks_address(unit, id) => return Err(Error::new(source, fault)),
+            _ if unit.module.header(id).is_some() && addend == 0 => name.to_vec(),
+            _ if unit.module.header(id).is_some() || !matches!(own_space, space::GLOBAL | space::CONSTANT) => {
                 let message = format!(
                     "the address of `{}` is not known early enough to stand in an initialiser",
                     unit.display_name(id)

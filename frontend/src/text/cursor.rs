@@ -336,7 +336,7 @@ impl<'s, C> Cursor<'s, C> {
 
     #[cold]
     pub fn expected(&self, wanted: &str) -> Error {
-        // The end of one input is also the start of the next.
+        // The last line is a better place to show than the empty one after it.
         let at = self.base + self.place.min(self.bytes.len().saturating_sub(1)) as u32;
         Error::formatted(at, format_args!("expected {wanted}, found {}", self.describe()))
     }

@@ -69,3 +69,11 @@ fn inputs_may_declare_an_intrinsic_differently() {
         define void @f(ptr %p) { call void @llvm.lifetime.end.p0(i64 4, ptr %p) ret void }";
     assert!(list(&[input(new), library(old)]).unwrap().contains("call void @llvm.lifetime.end.p0 4 p0"));
 }
+
+#[test]
+fn a_fault_at_the_very_end_of_an_input_is_that_inputs() {
+    for cut_short in ["@x = global { i8 }", "define void @f()", "@x = global"] {
+        let error = list(&[input(cut_short), library("@y = global i8 0")]).unwrap_err();
+        assert!(error.starts_with("in:1:"), "{error}");
+    }
+}

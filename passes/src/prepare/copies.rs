@@ -17,6 +17,16 @@ pub fn unroll_copies(context: &Context, function: &mut Function) {
     });
 }
 
+/// Cuts a block into integers of `widest` bytes, a power of two, and narrower ones at its end. Gives each with its offset.
+pub fn words(size: u64, widest: u64) -> impl Iterator<Item = (u64, Ty)> {
+    let mut offset = 0;
+    std::iter::from_fn(move || {
+        let bytes = widest.min(1 << (size - offset).checked_ilog2()?);
+        offset += bytes;
+        Some((offset - bytes, Ty::int(8 * bytes as u32)))
+    })
+}
+
 fn unroll(context: &Context, editor: &mut Editor, value: Value) -> bool {
     let inst = editor.function[value];
     let &[to, from, size] = editor.function.args(value) else { return false };
@@ -33,13 +43,7 @@ fn unroll(context: &Context, editor: &mut Editor, value: Value) -> bool {
     if size / word > context.memory.longest_unrolled_copy {
         return false;
     }
-    let mut pieces = Vec::new();
-    let mut offset = 0;
-    while offset < size {
-        let bytes = word.min(1 << (size - offset).ilog2());
-        pieces.push((offset, Ty::int(8 * bytes as u32)));
-        offset += bytes;
-    }
+    let pieces: Vec<_> = words(size, word).collect();
     let at = |editor: &mut Editor, pointer: Value, offset: u64| {
         editor.offset(pointer, context.module.types.pointer_bits(editor.ty(pointer).space().unwrap_or(0)), offset)
     };

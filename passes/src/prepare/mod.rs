@@ -7,6 +7,6 @@ mod objects;
 mod special;
 
 pub use byval::place_byvals;
-pub use copies::unroll_copies;
+pub use copies::{unroll_copies, words};
 pub use intrinsics::Intrinsics;
 pub use objects::place_objects;

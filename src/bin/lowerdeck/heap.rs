@@ -4,12 +4,15 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
 
+const HUGE_PAGE: usize = 2 << 20;
+/// The part of the heap that is made of huge pages. Larger blocks are mapped by themselves.
+const RESERVE: usize = 24 << 20;
+
 /// Makes the heap grow in long steps and give nothing back, and for a large input, consist of huge pages.
 pub fn prepare(input_bytes: u64) {
     /// Below this much input, clearing one huge page costs more than the faults that it saves.
     const WORTHWHILE_INPUT: u64 = 64 << 10;
-    const HUGE_PAGE: usize = 2 << 20;
-    const RESERVE: usize = 24 << 20;
+
     // SAFETY: these calls only tune glibc's allocator, and advise on a block that it has just given us. Nothing is read
     // or written through the pointers.
     unsafe {
@@ -24,6 +27,24 @@ pub fn prepare(input_bytes: u64) {
             std::hint::black_box(libc::realloc(block.as_ptr(), gap.max(1)));
         }
     }
+}
+
+/// Asks for huge pages for a block that is large enough to fill several.
+#[inline]
+fn in_huge_pages(block: *mut u8, size: usize) -> *mut u8 {
+    if size >= 2 * HUGE_PAGE && !block.is_null() {
+        // The advice covers the block's whole mapping, since one that it split could no longer be moved without a copy.
+        let before = block.addr() % 4096;
+        // SAFETY: the block is glibc's, and the advice changes no byte.
+        unsafe {
+            libc::madvise(
+                block.wrapping_sub(before).cast(),
+                before + libc::malloc_usable_size(block.cast()),
+                libc::MADV_HUGEPAGE,
+            )
+        };
+    }
+    block
 }
 
 /// Cuts small blocks from larger ones, and keeps each thread's free ones in a list for each size.
@@ -60,7 +81,7 @@ fn size_of(layout: Layout) -> Option<usize> {
 unsafe impl GlobalAlloc for Pooled {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        let Some(steps) = size_of(layout) else { return unsafe { System.alloc(layout) } };
+        let Some(steps) = size_of(layout) else { return in_huge_pages(unsafe { System.alloc(layout) }, layout.size()) };
         POOL.with(|pool| unsafe {
             let (block, bytes) = (pool.free[steps].get(), steps * STEP);
             if !block.is_null() {
@@ -89,7 +110,7 @@ unsafe impl GlobalAlloc for Pooled {
         unsafe {
             let wanted = Layout::from_size_align_unchecked(size, layout.align());
             if size_of(layout).is_none() && size_of(wanted).is_none() {
-                return System.realloc(old, layout, size);
+                return in_huge_pages(System.realloc(old, layout, size), size);
             }
             let new = self.alloc(wanted);
             if !new.is_null() {
@@ -103,7 +124,7 @@ unsafe impl GlobalAlloc for Pooled {
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         unsafe {
             if size_of(layout).is_none() {
-                return System.alloc_zeroed(layout);
+                return in_huge_pages(System.alloc_zeroed(layout), layout.size());
             }
             let block = self.alloc(layout);
             if !block.is_null() {

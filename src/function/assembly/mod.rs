@@ -1,5 +1,9 @@
 //! Inline assembly: its constraints, and the operands in its text.
 
+mod syntax;
+
+use std::ops::Range;
+
 use lowerdeck_frontend::InlineAsm;
 use lowerdeck_rules::table;
 use lowerdeck_runtime::ir::{Function, Op, Span, Ty, Value};
@@ -62,22 +66,41 @@ impl Statement {
         self.mention(Mention::Result(self.registers_given - 1))
     }
 
-    fn fragments(&self, legalizer: &mut Legalizer, text: &[u8]) -> SmallVec<[Fragment; 8]> {
-        let (mut fragments, mut done) = (SmallVec::new(), 0);
-        let start = legalizer.text(|out| out.extend_from_slice(text)).start;
-        let mut cut = |from: usize, to: usize, then| {
-            fragments.push(Fragment { text: Span { start: start + from as u32, len: (to - from) as u32 }, then })
-        };
+    /// Each mention in the text, with the stretch of text before it.
+    fn cut(&self, text: &[u8], mut visit: impl FnMut(Range<usize>, Mention)) {
+        let mut done = 0;
         while let Some(at) = text[done..].iter().position(|&byte| byte == MENTION).map(|at| done + at) {
-            cut(done, at, self.mentions[usize::from(u16::from_le_bytes([text[at + 1], text[at + 2]]))]);
+            visit(done..at, self.mentions[usize::from(u16::from_le_bytes([text[at + 1], text[at + 2]]))]);
             done = at + 3;
         }
-        cut(done, text.len(), Mention::Nothing);
+        visit(done..text.len(), Mention::Nothing);
+    }
+
+    fn fragments(&self, legalizer: &mut Legalizer, text: &[u8]) -> SmallVec<[Fragment; 8]> {
+        let (mut fragments, start) = (SmallVec::new(), legalizer.text(|out| out.extend_from_slice(text)).start);
+        self.cut(text, |before, then| {
+            fragments
+                .push(Fragment { text: Span { start: start + before.start as u32, len: before.len() as u32 }, then });
+        });
         fragments
+    }
+
+    /// The text with some register or constant for each mention.
+    fn sample(&self, text: &[u8]) -> Vec<u8> {
+        let mut sample = Vec::with_capacity(text.len());
+        self.cut(text, |before, then| {
+            sample.extend_from_slice(&text[before]);
+            sample.extend_from_slice(match then {
+                Mention::Nothing => b"",
+                Mention::Operand(_) => b"0",
+                _ => b"%r",
+            });
+        });
+        sample
     }
 }
 
-impl FunctionHost<'_, '_, '_> {
+impl<'h> FunctionHost<'h, '_, '_> {
     pub fn assembly(&self, legalizer: &mut Legalizer, source: &Function, inst: Value, args: &[Value]) -> Values {
         let asm = &self.body.asms[self.body.calls[source[inst].imm as usize].asm as usize];
         let types: SmallVec<[_; 8]> = (0..source.result_count(inst)).map(|n| source[inst.result(n)].ty).collect();
@@ -90,7 +113,7 @@ impl FunctionHost<'_, '_, '_> {
     fn try_assembly(
         &self,
         legalizer: &mut Legalizer,
-        asm: &InlineAsm,
+        asm: &'h InlineAsm,
         args: &[Value],
         types: &[Ty],
     ) -> Outcome<Values> {
@@ -129,7 +152,11 @@ impl FunctionHost<'_, '_, '_> {
             text.extend(gpu.text(table::OPEN_CALL, &[], &[]).iter().chain(b"\n\t"));
         }
         text.extend_from_slice(&statement.before);
+        let start = text.len();
         self.substitute(&asm.text, &statement, &mut text)?;
+        if self.checked.borrow_mut().insert((&asm.text, &asm.constraints)) {
+            syntax::check(&statement.sample(&text[start..]), &gpu.text(table::OPENING_WORDS, &[], &[]))?;
+        }
         if statement.needs_scope {
             text.extend(b"\n\t".iter().chain(&statement.after).chain(&gpu.text(table::CLOSE_CALL, &[], &[])));
         }
