@@ -46,6 +46,13 @@ define ptx_kernel void @lanes() {
   call void @expect(i64 %word, i64 u0x3736353433323130)
   call void @expect(i64 %again, i64 %first)
 
+  %eight = load volatile <8 x i8>, ptr addrspace(1) @bytes
+  %odd = shufflevector <8 x i8> %eight, <8 x i8> poison, <4 x i32> <i32 1, i32 5, i32 3, i32 7>
+  %apart = shufflevector <8 x i8> %eight, <8 x i8> poison, <4 x i32> <i32 2, i32 1, i32 7, i32 4>
+  %both = shufflevector <4 x i8> %odd, <4 x i8> %apart, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
+  %digits = bitcast <8 x i8> %both to i64
+  call void @expect(i64 %digits, i64 u0x3437313237333531)
+
   %floats = uitofp <8 x i32> %steps to <8 x float>
   %total = call reassoc float @llvm.vector.reduce.fadd.v8f32(float 1.0, <8 x float> %floats)
   %rounded = fptoui float %total to i64

@@ -202,6 +202,23 @@ fn long_operations_on_values_that_fit_a_word_are_done_in_one() {
 }
 
 #[test]
+fn a_shuffle_of_bytes_is_one_permutation() {
+    const BYTES: [u8; 8] = [0x10, 0x81, 0x32, 0xa3, 0x54, 0xc5, 0x76, 0xe7];
+    for lanes in [[3, 2, 1, 0], [1, 1, 3, 2], [1, 5, 3, 7], [2, 1, 7, 4]] {
+        let mask = lanes.map(|lane| format!("i32 {lane}")).join(", ");
+        let text = ptx(&format!(
+            "define ptx_kernel void @k(ptr %out, i64 %x) {{\n%last = getelementptr i64, ptr %out, i64 3
+            store i64 %x, ptr %last\n%bytes = load volatile <8 x i8>, ptr %last
+            %picked = shufflevector <8 x i8> %bytes, <8 x i8> poison, <4 x i32> <{mask}>
+            store <4 x i8> %picked, ptr %out, align 4\nret void\n}}"
+        ));
+        assert!(text.matches("prmt").count() == 1 && !text.contains("shr.u32"), "{text}");
+        let expected = u32::from_le_bytes(lanes.map(|lane| BYTES[lane]));
+        assert_eq!(run(&text, u64::from_le_bytes(BYTES))[0], expected.into());
+    }
+}
+
+#[test]
 fn a_sequentially_consistent_access_releases_once() {
     let text = ptx("define i32 @f(ptr %p) {\nstore atomic i32 1, ptr %p seq_cst, align 4
         %a = atomicrmw add ptr %p, i32 1 seq_cst\n%b = atomicrmw add ptr %p, i32 %a acq_rel

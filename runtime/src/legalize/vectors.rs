@@ -33,8 +33,14 @@ impl Legalizer<'_> {
     fn unpack(&mut self, vector: Value, lane: u32) -> Value {
         let (ty, element) = (self.ty(vector), self.ty(vector).element());
         let mark = self.out.function.value_count();
-        let word = self.bitcast(vector, Ty::int(ty.bits()));
-        let offset = self.constant(Ty::int(ty.bits()), i64::from(lane * element.bits()));
+        // Lanes that come from one copy of the word can be seen by folds to belong together.
+        let (function, int) = (&self.out.function, Ty::int(ty.bits()));
+        let is_word = |&value: &Value| {
+            function[value].op == Op::BITCAST && function[value].ty == int && function.args(value) == [vector]
+        };
+        let recent = function[self.block].iter().rev().take(16).copied().find(is_word);
+        let word = recent.unwrap_or_else(|| self.bitcast(vector, int));
+        let offset = self.constant(int, i64::from(lane * element.bits()));
         let field = self.emit_as(Op::FIELD, &[word, offset], Ty::int(element.bits()));
         let scalar = self.bitcast(field, element);
         if self.is_made_since(scalar, mark) {
