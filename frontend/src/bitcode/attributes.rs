@@ -89,7 +89,8 @@ impl Group {
             code::NO_ALIAS => self.param.no_alias = true,
             code::READ_NONE => (self.param.read_only, function.no_memory) = (true, true),
             code::READ_ONLY => self.param.read_only = true,
-            code::MEMORY => function.no_memory = value == Some(0),
+            // The top byte is the version of the encoding.
+            code::MEMORY => function.no_memory = value.is_some_and(|effects| effects << 8 == 0),
             code::SIGN_EXTEND => self.param.extension = Extension::Sign,
             code::ZERO_EXTEND => self.param.extension = Extension::Zero,
             code::ALWAYS_INLINE => function.always_inline = true,
@@ -164,6 +165,16 @@ impl Index<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_memory_is_found_in_each_encoding() {
+        for (effects, is_none) in [(0, true), (1 << 56, true), (1 << 56 | 1, false), (2, false)] {
+            let record = Record { fields: vec![1, code::MEMORY, effects], ..Record::default() };
+            let mut attributes = Attributes::default();
+            assert!(Group::default().read_attribute(&mut record.fields(), &mut attributes).is_ok());
+            assert_eq!(attributes.no_memory, is_none);
+        }
+    }
 
     /// LLVM 22 can't write this attribute, so no fixture has it.
     #[test]
