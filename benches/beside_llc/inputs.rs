@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use crate::Result;
 
-const KERNELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/kernels");
+const KERNELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/gpu/kernels");
 const DEFAULT_FLAG: &str = "-mcpu=sm_80";
 const MANY_BYTES: usize = 2_500_000;
 

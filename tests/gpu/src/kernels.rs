@@ -1,4 +1,4 @@
-//! The timed kernels of `benches/kernels`, each with an input and the result that it must give.
+//! The timed kernels of `kernels/`, each with an input and the result that it must give.
 //!
 //! Floats are small integers where that is possible, so that the result is exact in any order of summation.
 
@@ -27,7 +27,7 @@ macro_rules! kernels {
     ($($name:ident),*) => {
         pub const ALL: &[Kernel] = &[$(Kernel {
             name: stringify!($name),
-            ir: include_str!(concat!("../../../benches/kernels/", stringify!($name), ".ll")),
+            ir: include_str!(concat!("../kernels/", stringify!($name), ".ll")),
             problem: $name,
         }),*];
     };

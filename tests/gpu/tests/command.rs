@@ -30,7 +30,7 @@ fn every_kernel_gives_its_reference_result() {
 #[test]
 fn the_peers_kernels_are_timed_too() {
     let folder = tempfile::tempdir().unwrap();
-    let ir = include_str!("../../../benches/kernels/scan.ll");
+    let ir = include_str!("../kernels/scan.ll");
     let ptx = lowerdeck::compile(ir, &lowerdeck::Options::new("sm_86").unwrap()).unwrap();
     let peer = folder.path().join("peer");
     std::fs::write(&peer, format!("#!/bin/sh\ncat <<'END'\n{ptx}END\n")).unwrap();
