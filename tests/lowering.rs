@@ -99,6 +99,8 @@ fn a_byval_is_read_in_place_unless_it_is_written() {
     assert!(!kernel("", "").contains(".local"));
     assert!(kernel("", "store i32 0, ptr %s").contains("ld.local"));
     assert_in_order(&kernel("\"nvvm.grid_constant\"", "call void @g(ptr %p)"), &[".version 7.7", "cvta.param"]);
+    assert!(!kernel("readonly", "call void @g(ptr %p)").contains(".local"));
+    assert!(kernel("", "call void @g(ptr %p)").contains(".local"));
 }
 
 #[test]

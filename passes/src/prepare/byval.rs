@@ -40,7 +40,7 @@ pub fn place_byvals(context: &Context, header: &FunctionHeader, function: &mut F
             function.params[leaf] = interpose(function, address, Ty::pointer(memory.stack), Op::ADDRSPACECAST);
             prologue.push(address);
             continue;
-        } else if param.ty == place || (param.grid_constant && memory.parameters_have_addresses) {
+        } else if param.ty == place || ((param.grid_constant || param.read_only) && memory.parameters_have_addresses) {
             function.params[leaf] = interpose(function, address, place, Op::ADDRSPACECAST);
             prologue.push(address);
         } else {
