@@ -12,22 +12,38 @@ use super::branches::settle_branch;
 use crate::Context;
 use crate::edit::{Editor, edit, instructions};
 
+/// The latest instruction for each hash of a [`Computation`], with its block. Whole keys would take thrice the memory.
+type Seen = FxHashMap<u32, (Value, Block)>;
+/// A block's first phi with each start, step and latch.
+type Counters = FxHashMap<(Block, Value, Value, Block), Value>;
+
 #[derive(Default)]
 pub struct Simplifier {
-    seen: FxHashMap<Computation, (Value, Block)>,
+    seen: Seen,
+    counters: Counters,
     is_live: Vec<bool>,
     pending: Vec<Value>,
 }
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq)]
 struct Computation {
     op: Op,
     /// Those that change a float's value. The others are left out, and merging keeps what both had.
     flags: Flags,
     ty: Ty,
-    /// An access, the hash of an assembly's text, or the latch of a counter.
+    /// An access, or the hash of an assembly's text.
     detail: u32,
     args: [Value; 3],
+}
+
+impl Computation {
+    #[inline]
+    fn hash(&self) -> u32 {
+        let join = |low: u32, high: u32| u64::from(high) << 32 | u64::from(low);
+        let head = u32::from(self.flags.bits()) << 16 | u32::from(self.op.0);
+        let [a, b, c] = self.args;
+        FxBuildHasher.hash_one((join(head, self.ty.0), join(self.detail, a.0), join(b.0, c.0))) as u32
+    }
 }
 
 /// Where to find the text of a function's inline assembly.
@@ -48,7 +64,8 @@ pub(super) struct Walk<'w, 's> {
     assemblies: Assemblies<'w>,
     pub context: &'w Context<'w, 's>,
     dominators: &'w Dominators,
-    seen: &'w mut FxHashMap<Computation, (Value, Block)>,
+    seen: &'w mut Seen,
+    counters: &'w mut Counters,
 }
 
 const HINTS: Flags =
@@ -66,13 +83,13 @@ impl Simplifier {
     ) -> bool {
         self.seen.clear();
         self.seen.shrink_to(2 * function.value_count());
-        self.seen.reserve(function.value_count() / 2);
-        let (mut walk, mut settled) = (Walk { assemblies, context, dominators, seen: &mut self.seen }, false);
+        self.seen.reserve(function.value_count() * 2 / 3);
+        self.counters = Counters::default();
+        let (mut walk, mut settled) =
+            (Walk { assemblies, context, dominators, seen: &mut self.seen, counters: &mut self.counters }, false);
         edit(function, cfg.order.iter().copied(), |editor, value| {
             let function = &mut *editor.function;
-            for n in 0..function[value].args.len as usize {
-                function.args_mut(value)[n] = function.resolve(function.arg(value, n));
-            }
+            function.resolve_args(value);
             let op = function[value].op;
             settled |= op.is_terminator() && settle_branch(function, value);
             walk.split_addresses(editor, value);
@@ -126,31 +143,47 @@ impl Walk<'_, '_> {
         }
         let is_fixed_load = inst.op == Op::LOAD && inst.access().get(Field::INVARIANT) == 1 && inst.access().is_plain();
         let is_mergeable = is_fixed_load || self.context.effect(&inst) == Effect::Pure;
-        if !is_mergeable || inst.args.len > 3 || function.result_count(value) != 1 {
+        if !is_mergeable || function.result_count(value) != 1 {
             return value;
         }
-        let mut args = [Value::NONE; 3];
-        args[..inst.args.len as usize].copy_from_slice(function.args(value));
-        if inst.op >= Op::FIRST_DECLARED && self.context.tables.op(inst.op).commutative && args[0] > args[1] {
-            args.swap(0, 1);
-        }
-        let (assemblies, is_assembly) = (self.assemblies, inst.op == Op::ASM);
-        let detail = if is_assembly { FxBuildHasher.hash_one(assemblies.spelling(&inst)) } else { inst.imm } as u32;
-        let stands_in = |&(earlier, block): &(Value, Block)| {
-            // Assembly may ask which threads are with it, and that changes at a branch.
-            if is_assembly {
-                block == editor.block && assemblies.spelling(&function[earlier]) == assemblies.spelling(&inst)
-            } else {
-                self.dominators.dominates(block, editor.block)
-            }
+        let Some(computation) = self.computation(function, value) else { return value };
+        let (earlier, block) = match self.seen.entry(computation.hash()) {
+            Entry::Occupied(earlier) => *earlier.get(),
+            Entry::Vacant(entry) => return entry.insert((value, editor.block)).0,
         };
-        match self.seen.entry(Computation { op: inst.op, flags: inst.flags - HINTS, ty: inst.ty, detail, args }) {
-            Entry::Occupied(earlier) if stands_in(earlier.get()) => {
-                function[earlier.get().0].flags &= inst.flags;
-                earlier.get().0
-            }
-            entry => entry.insert_entry((value, editor.block)).get().0,
+        // Assembly may ask which threads are with it, and that changes at a branch.
+        let stands_in = self.computation(function, earlier).as_ref() == Some(&computation)
+            && match inst.op {
+                Op::ASM => {
+                    block == editor.block
+                        && self.assemblies.spelling(&function[earlier]) == self.assemblies.spelling(&inst)
+                }
+                _ => self.dominators.dominates(block, editor.block),
+            };
+        if !stands_in {
+            self.seen.insert(computation.hash(), (value, editor.block));
+            return value;
         }
+        function[earlier].flags &= inst.flags;
+        earlier
+    }
+
+    #[inline(always)]
+    fn computation(&self, function: &Function, value: Value) -> Option<Computation> {
+        let Inst { op, flags, ty, imm, .. } = function[value];
+        let args = match *function.args(value) {
+            [] => [Value::NONE; 3],
+            [a] => [a, Value::NONE, Value::NONE],
+            [a, b] if a > b && op >= Op::FIRST_DECLARED && self.context.tables.op(op).commutative => {
+                [b, a, Value::NONE]
+            }
+            [a, b] => [a, b, Value::NONE],
+            [a, b, c] => [a, b, c],
+            _ => return None,
+        };
+        let detail =
+            if op == Op::ASM { FxBuildHasher.hash_one(self.assemblies.spelling(&function[value])) } else { imm };
+        Some(Computation { op, flags: flags - HINTS, ty, detail: detail as u32, args })
     }
 
     /// Two phis of one block that start alike and take the same step are equal. Unrolling leaves such pairs.
@@ -158,16 +191,11 @@ impl Walk<'_, '_> {
         let function = &*editor.function;
         let (&[a, b], &[from_a, from_b]) = (function.args(phi), function.blocks_of(phi)) else { return phi };
         for (start, next, latch) in [(a, b, from_b), (b, a, from_a)] {
-            if let (Inst { op: Op::ADD, ty, .. }, &[counter, step]) = (function[next], function.args(next))
+            if let (Op::ADD, &[counter, step]) = (function[next].op, function.args(next))
                 && counter == phi
                 && function[step].op == Op::CONSTANT
             {
-                let args = [start, step, Value::NONE];
-                let counter = Computation { op: Op::PHI, flags: Flags::empty(), ty, detail: latch.0, args };
-                return match self.seen.entry(counter) {
-                    Entry::Occupied(earlier) if earlier.get().1 == editor.block => earlier.get().0,
-                    entry => entry.insert_entry((phi, editor.block)).get().0,
-                };
+                return *self.counters.entry((editor.block, start, step, latch)).or_insert(phi);
             }
         }
         phi

@@ -165,7 +165,8 @@ pub struct Function {
     operands: Vec<Value>,
     block_lists: Vec<Block>,
     words: Vec<u64>,
-    constants: FxHashMap<(Op, Ty, u64), Value>,
+    /// By their operation and type, as one word, and their `imm`.
+    constants: FxHashMap<(u64, u64), Value>,
     /// Each block's instructions: phis first, a terminator last. Blocks are in the order of their layout.
     blocks: Vec<Vec<Value>>,
     spare_blocks: Vec<Vec<Value>>,
@@ -192,7 +193,7 @@ impl Function {
     pub fn reserve(&mut self, values: usize) {
         self.insts.reserve(values);
         self.operands.reserve(2 * values);
-        self.constants.reserve(values.min(112) / 2);
+        self.constants.reserve(values.min(448) / 4);
     }
 
     #[inline]
@@ -242,6 +243,9 @@ impl Function {
 
     #[inline]
     pub fn result_count(&self, inst: Value) -> usize {
+        if self.insts.get(inst.index() + 1).is_none_or(|next| next.op != Op::RESULT) {
+            return usize::from(self[inst].ty != Ty::VOID);
+        }
         let others = self.insts[inst.index() + 1..].iter().take_while(|next| next.op == Op::RESULT);
         usize::from(self[inst].ty != Ty::VOID) + others.count()
     }
@@ -256,10 +260,15 @@ impl Function {
     /// The one value with this operation, type and `imm`: for `CONSTANT`, `UNDEF` and `GLOBAL`.
     #[inline]
     pub fn intern(&mut self, op: Op, ty: Ty, imm: u64) -> Value {
-        *self.constants.entry((op, ty, imm)).or_insert_with(|| {
-            self.insts.push(Inst::new(op, ty).with_imm(imm));
-            Value(self.insts.len() as u32 - 1)
-        })
+        let key = (u64::from(ty.0) << 16 | u64::from(op.0), imm);
+        self.constants.get(&key).copied().unwrap_or_else(|| self.add_constant(key, Inst::new(op, ty).with_imm(imm)))
+    }
+
+    #[inline(never)]
+    fn add_constant(&mut self, key: (u64, u64), inst: Inst) -> Value {
+        let value = self.make(inst, &[]);
+        self.constants.insert(key, value);
+        value
     }
 
     /// A scalar of at most 64 bits.
@@ -360,6 +369,16 @@ impl Function {
             value = Value(self[value].imm as u32);
         }
         value
+    }
+
+    /// Makes one instruction's operands see what has been replaced so far.
+    #[inline]
+    pub fn resolve_args(&mut self, value: Value) {
+        for arg in &mut self.operands[self.insts[value.index()].args.range()] {
+            while let Inst { op: Op::ALIAS, imm, .. } = self.insts[arg.index()] {
+                *arg = Value(imm as u32);
+            }
+        }
     }
 
     /// Rewrites every use of a replaced value, and takes those values out of their blocks.

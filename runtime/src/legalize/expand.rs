@@ -13,6 +13,12 @@ struct Frame<'f> {
     locals: &'f mut [Value],
 }
 
+impl Frame<'_> {
+    fn set(&mut self, first: u16, values: &[Value]) {
+        self.locals[first as usize..][..values.len()].copy_from_slice(values);
+    }
+}
+
 impl Legalizer<'_> {
     #[inline(never)]
     pub(super) fn expand(&mut self, program: u32, size: u16, plan: PlanId, note: NoteId, args: &[Value]) -> Value {
@@ -21,6 +27,7 @@ impl Legalizer<'_> {
         frame.locals.iter_mut().zip(args).for_each(|(local, &arg)| *local = arg);
         let results = self.run(program, note, false, &mut frame);
         match self.tables.locals[results.range()] {
+            [] => Value::NONE,
             [only] => frame.locals[only as usize],
             _ => self.bundle(&self.listed(results, &frame)),
         }
@@ -38,59 +45,63 @@ impl Legalizer<'_> {
         program.results
     }
 
+    #[inline(never)]
     fn listed(&self, list: Span, frame: &Frame) -> Values {
         self.tables.locals[list.range()].iter().map(|&local| frame.locals[local as usize]).collect()
     }
 
-    #[inline]
+    #[inline(always)]
     fn step(&mut self, step: &Step, note: NoteId, frame: &mut Frame) {
         let known = match self.out.plans[note] {
             Note::Unknown | Note::Programs(_, None) => self.work_out(step, note, frame),
             known => known,
         };
-        let (to, results) = match (*step, known) {
-            (Step::Constant { to, .. }, Note::Constant(ty, value)) => {
-                return frame.locals[to as usize] = self.constant(ty, value);
+        match (step, known) {
+            (&Step::Constant { to, .. }, Note::Constant(ty, value)) => {
+                frame.locals[to as usize] = self.constant(ty, value)
             }
-            (Step::Float { to, bits, .. }, Note::Constant(ty, _)) => {
-                return frame.locals[to as usize] = self.float(ty, bits);
-            }
-            (Step::Emit { to, op, args, .. }, Note::Emit(plan)) => {
-                let (list, mut room) = (&self.tables.locals[args.range()], Room::<4>::new());
-                let args = room.take(list.len());
-                args.iter_mut().zip(list).for_each(|(arg, &local)| *arg = frame.locals[local as usize]);
-                let bundle = if op.is_built_in() {
-                    self.built_in(&{ self.out.plans[plan].key }, args)
-                } else {
-                    self.follow(plan, args)
+            (&Step::Float { to, bits, .. }, Note::Constant(ty, _)) => frame.locals[to as usize] = self.float(ty, bits),
+            (&Step::Emit { to, op, args, .. }, Note::Emit(plan)) => {
+                let local = |n: u16| frame.locals[n as usize];
+                let bundle = match self.tables.locals[args.range()] {
+                    [a] => self.emit_planned(op, plan, &[local(a)]),
+                    [a, b] => self.emit_planned(op, plan, &[local(a), local(b)]),
+                    [a, b, c] => self.emit_planned(op, plan, &[local(a), local(b), local(c)]),
+                    _ => self.emit_planned(op, plan, &self.listed(args, frame)),
                 };
-                if self.tables.op(op).results.len == 1 {
-                    return frame.locals[to as usize] = bundle;
+                match self.tables.op(op).results.len {
+                    0 => {}
+                    1 => frame.locals[to as usize] = bundle,
+                    _ => frame.set(to, &self.results(bundle)),
                 }
-                (to, self.results(bundle))
             }
-            (Step::When { to, then, otherwise, .. }, Note::Programs(_, Some(holds))) => {
-                return self.run_into(to, if holds { then } else { otherwise }, note, !holds, frame);
+            (&Step::When { to, then, otherwise, .. }, Note::Programs(_, Some(holds))) => {
+                self.run_into(to, if holds { then } else { otherwise }, note, !holds, frame);
             }
-            (Step::If { to, condition, then, otherwise }, _) => match self.bits(frame.locals[condition as usize]) {
-                Some(taken) => {
-                    return self.run_into(to, if taken != 0 { then } else { otherwise }, note, taken == 0, frame);
+            (&Step::If { to, condition, then, otherwise }, _) => match self.bits(frame.locals[condition as usize]) {
+                Some(taken) => self.run_into(to, if taken != 0 { then } else { otherwise }, note, taken == 0, frame),
+                None => {
+                    let results = self.branch(frame.locals[condition as usize], [then, otherwise], note, frame);
+                    frame.set(to, &results);
                 }
-                None => (to, self.branch(frame.locals[condition as usize], [then, otherwise], note, frame)),
             },
-            (Step::Loop { to, initial, body }, _) => return self.repeat(to as usize, initial, body, note, frame),
+            (&Step::Loop { to, initial, body }, _) => self.repeat(to as usize, initial, body, note, frame),
             _ => unreachable!("each step gets a note of its own kind"),
-        };
-        frame.locals[to as usize..][..results.len()].copy_from_slice(&results);
+        }
+    }
+
+    #[inline(always)]
+    fn emit_planned(&mut self, op: Op, plan: PlanId, args: &[Value]) -> Value {
+        if op.is_built_in() { self.built_in(op, self.out.plans[plan].key.types, args) } else { self.follow(plan, args) }
     }
 
     fn run_into(&mut self, to: u16, program: u32, owner: NoteId, is_second: bool, frame: &mut Frame) {
         let results = self.run(program, owner, is_second, frame);
-        if let [only] = self.tables.locals[results.range()] {
-            return frame.locals[to as usize] = frame.locals[only as usize];
+        match self.tables.locals[results.range()] {
+            [] => {}
+            [only] => frame.locals[to as usize] = frame.locals[only as usize],
+            _ => frame.set(to, &self.listed(results, frame)),
         }
-        let results = self.listed(results, frame);
-        frame.locals[to as usize..][..results.len()].copy_from_slice(&results);
     }
 
     /// Evaluates the step's expressions, and keeps the answer if it holds for any operands.

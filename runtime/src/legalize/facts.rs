@@ -6,6 +6,7 @@ use super::Machine;
 use crate::ir::{Op, Ty, Value};
 
 #[derive(Clone, Copy)]
+#[repr(Rust, packed(4))]
 pub(crate) struct Facts {
     /// The bits that are zero. Those above the type's width are set too.
     pub zeros: u64,

@@ -35,8 +35,7 @@ impl Legalizer<'_> {
     fn try_fold(&mut self, plan: PlanId, candidate: usize, args: &[Value]) -> Option<Value> {
         let (key, fold) = (self.out.plans[plan].key, self.tables.candidates[candidate]);
         let pattern = &self.tables.matches[self.tables.rules[fold.rule as usize].pattern.range()];
-        let (mut bound, mut values) = (key, Values::new());
-        args.iter().for_each(|&arg| values.push(arg));
+        let (mut bound, mut values) = (key, start_of_locals(args));
         if !self.matches(pattern, &mut bound, &mut values) {
             return None;
         }
@@ -81,5 +80,15 @@ impl Legalizer<'_> {
                 true
             }
         })
+    }
+}
+
+/// A copy of a known length needs no call.
+#[inline]
+fn start_of_locals(args: &[Value]) -> Values {
+    match *args {
+        [a] => Values::from_buf_and_len([a; 8], 1),
+        [a, b] => Values::from_buf_and_len([a, b, a, b, a, b, a, b], 2),
+        _ => Values::from_slice(args),
     }
 }

@@ -94,7 +94,7 @@ impl Legalizer<'_> {
     /// The operation's result; for several, a value that [`results`](Self::results) takes apart.
     pub fn emit(&mut self, key: &Key, args: &[Value]) -> Value {
         if key.op.is_built_in() {
-            return self.built_in(key, args);
+            return self.built_in(key.op, key.types, args);
         }
         let plan = self.plan(key);
         self.follow(plan, args)

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Legalizer, Values};
 use crate::ir::{Inst, Op, Ty, Value};
-use crate::tables::{Key, Repr};
+use crate::tables::{MAX_TYPES, Repr};
 
 impl Legalizer<'_> {
     /// The type of each part, and how many there are. `None` for a type that one register holds.
@@ -77,14 +77,14 @@ impl Legalizer<'_> {
         self.bundle(&registers)
     }
 
-    pub(super) fn built_in(&mut self, key: &Key, args: &[Value]) -> Value {
-        let [ty, other, ..] = key.types;
-        match key.op {
+    #[inline(never)]
+    pub(super) fn built_in(&mut self, op: Op, [ty, other, ..]: [Ty; MAX_TYPES], args: &[Value]) -> Value {
+        match op {
             Op::WIDEN => self.part(args[0], 0),
             Op::NARROW if self.is_constant(args[0]) => self.out.function.constant(ty, self.out.function[args[0]].imm),
             Op::NARROW => self.out.parts(ty, args),
-            Op::LO | Op::HI if ty.is_vector() => self.half_of_vector(args[0], key.op == Op::HI),
-            Op::LO | Op::HI => self.part(args[0], u32::from(key.op == Op::HI)),
+            Op::LO | Op::HI if ty.is_vector() => self.half_of_vector(args[0], op == Op::HI),
+            Op::LO | Op::HI => self.part(args[0], u32::from(op == Op::HI)),
             Op::PAIR => self.pair(ty, args),
             Op::JOIN => self.join(args[0], args[1]),
             Op::LANE => match self.bits(args[1]) {
@@ -94,7 +94,7 @@ impl Legalizer<'_> {
             Op::SPLAT => self.splat(ty, args[0]),
             _ => {
                 if self.is_legal(other) && !self.out.function[args[0]].op.floats() {
-                    self.out.assume_extended(args[0], ty, key.op == Op::ASSUME_SEXT);
+                    self.out.assume_extended(args[0], ty, op == Op::ASSUME_SEXT);
                 }
                 args[0]
             }
