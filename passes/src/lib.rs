@@ -70,12 +70,20 @@ pub type Observer<'o> = &'o mut dyn FnMut(&'static str, &Function);
 /// The names that an [`Observer`] can be given, in order.
 pub const STAGES: [&str; 8] = ["read", "intrinsics", "inline", "promote", "spaces", "simplify", "vectorize", "finish"];
 
+/// In values. Beside the work on so many, new buffers cost nothing.
+const LONG_FUNCTION: usize = 256;
+
 impl Pipeline {
     /// Reads a function into `body`, and makes it ready for the legalizer, with [`cfg`](Self::cfg) to match.
     pub fn run(&mut self, context: &Context, id: GlobalId, body: &mut Body, observe: Observer) -> Result<()> {
         let header = context.header(id);
         context.module.read_body(id, &mut self.reader, body)?;
         observe("read", &body.function);
+        // What follows a long function's reading can use the reader's memory again, and so touch fewer pages.
+        let is_long = body.function.value_count() > LONG_FUNCTION;
+        if is_long {
+            self.reader = BodyReader::default();
+        }
         let asks_target = self.intrinsics.resolve(context, body)?;
         observe("intrinsics", &body.function);
         if context.inline {
@@ -114,6 +122,9 @@ impl Pipeline {
             self.cfg.compute(function);
         }
         observe("finish", function);
+        if is_long {
+            self.simplifier = Default::default();
+        }
         Ok(())
     }
 

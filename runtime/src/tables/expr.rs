@@ -145,16 +145,26 @@ impl<'e> Env<'e> {
             Expr::Int(value) => *value,
             Expr::Type(n) => i64::from(self.types[*n as usize].0),
             Expr::Value(n) => self.operands.value(*n),
+            Expr::Field(field) => i64::from(self.access.get(*field)),
             compound => self.eval_compound(compound),
+        }
+    }
+
+    /// Most terms of a condition compare with a constant, and need no call of their own.
+    #[inline(always)]
+    fn test(&self, id: ExprId) -> bool {
+        match &self.tables.exprs[id.0 as usize] {
+            Expr::Binary(Binary::Eq, a, b) if let Expr::Int(b) = self.tables.exprs[b.0 as usize] => self.eval(*a) == b,
+            other => self.eval_compound(other) != 0,
         }
     }
 
     /// The operators of conditions, which most expressions consist of, have this small function to themselves.
     fn eval_compound(&self, expr: &Expr) -> i64 {
         i64::from(match *expr {
-            Expr::Unary(Unary::Not, a) => self.eval(a) == 0,
-            Expr::Binary(Binary::And, a, b) => self.eval(a) != 0 && self.eval(b) != 0,
-            Expr::Binary(Binary::Or, a, b) => self.eval(a) != 0 || self.eval(b) != 0,
+            Expr::Unary(Unary::Not, a) => !self.test(a),
+            Expr::Binary(Binary::And, a, b) => self.test(a) && self.test(b),
+            Expr::Binary(Binary::Or, a, b) => self.test(a) || self.test(b),
             Expr::Binary(Binary::Eq, a, b) => self.eval(a) == self.eval(b),
             Expr::Binary(Binary::Lt, a, b) => self.eval(a) < self.eval(b),
             _ => return self.eval_other(expr),
@@ -178,7 +188,7 @@ impl<'e> Env<'e> {
                 op.apply(a).unwrap_or_else(|| op.of_repr(Ty(a as u32), self.tables))
             }
             Expr::Binary(op, a, b) => op.apply(self.eval(a), self.eval(b)),
-            Expr::If(condition, then, otherwise) => self.eval(if self.eval(condition) != 0 { then } else { otherwise }),
+            Expr::If(condition, then, otherwise) => self.eval(if self.test(condition) { then } else { otherwise }),
         }
     }
 }

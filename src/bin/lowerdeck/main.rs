@@ -29,6 +29,11 @@ fn main() -> std::process::ExitCode {
 
 /// Gives the exit status.
 fn run() -> u8 {
+    std::panic::set_hook(Box::new(|fault| {
+        let message = error(format!("a fault of lowerdeck's own; please report it with this input: {fault}"));
+        let _ = writeln!(std::io::stderr(), "{message}");
+        std::process::exit(1);
+    }));
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     let outcome = match arguments.first().and_then(|first| first.to_str()) {
         Some("abi") => abi::run(&arguments[1..]).and_then(|text| print(&text)),
