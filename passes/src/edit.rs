@@ -110,7 +110,8 @@ pub fn instructions(function: &Function) -> impl Iterator<Item = Value> + '_ {
 /// The blocks that have an instruction that `wanted` accepts.
 pub fn blocks_with(function: &Function, wanted: impl Fn(&Inst) -> bool) -> std::vec::IntoIter<Block> {
     let has_one = |&block: &Block| function[block].iter().any(|&value| wanted(&function[value]));
-    function.blocks().filter(has_one).collect::<Vec<_>>().into_iter()
+    let has_any = function.values().any(|(_, inst)| wanted(inst));
+    if has_any { function.blocks().filter(has_one).collect() } else { Vec::new() }.into_iter()
 }
 
 /// Moves a value that stands in no block to a new number, and makes its old number the result of `inst` on it.

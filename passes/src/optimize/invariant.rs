@@ -24,7 +24,7 @@ pub fn mark_invariant_loads(context: &Context, header: &FunctionHeader, function
         }
         _ => false,
     };
-    if !(0..function.value_count() as u32).map(Value).any(is_root) {
+    if !function.values().any(|(value, inst)| matches!(inst.op, Op::PARAM | Op::GLOBAL) && is_root(value)) {
         return;
     }
     let facts = provenance::solve(function, cfg, |value, facts| match function[value].op {

@@ -10,7 +10,10 @@ use crate::Context;
 use crate::edit::{Editor, address_operands, edit, interpose};
 
 pub fn infer_spaces(context: &Context, function: &mut Function, cfg: &Cfg) {
-    if !(0..function.value_count() as u32).any(|value| specific(context, function, Value(value)).is_some()) {
+    if !function
+        .values()
+        .any(|(value, inst)| inst.op == Op::ADDRSPACECAST && specific(context, function, value).is_some())
+    {
         return;
     }
     let global = context.memory.global;

@@ -4,15 +4,12 @@ use lowerdeck_frontend::{Definition, FunctionHeader};
 use lowerdeck_runtime::ir::{Block, Function, Inst, Op, Ty, Value};
 
 use crate::Context;
-use crate::edit::{blocks_with, edit, interpose};
+use crate::edit::{Values, blocks_with, edit, interpose};
 
 pub fn place_objects(context: &Context, header: &FunctionHeader, function: &mut Function) {
     let (memory, mut prologue) = (&context.memory, Vec::new());
-    for value in (0..function.value_count() as u32).map(Value) {
-        if function[value].op == Op::GLOBAL {
-            place_global(context, function, value, &mut prologue);
-        }
-    }
+    let globals: Values = function.values().filter(|(_, inst)| inst.op == Op::GLOBAL).map(|(value, _)| value).collect();
+    globals.into_iter().for_each(|value| place_global(context, function, value, &mut prologue));
     // What a kernel is given can only point to global memory.
     let trusts_parameters = header.is_kernel && context.optimize && memory.global != 0;
     for leaf in 0..if trusts_parameters { function.params.len() } else { 0 } {

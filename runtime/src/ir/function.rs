@@ -201,6 +201,12 @@ impl Function {
         self.insts.len()
     }
 
+    /// Every value with its instruction, whether or not it is still in use. This is much faster than a walk of the blocks.
+    #[inline]
+    pub fn values(&self) -> impl Iterator<Item = (Value, &Inst)> {
+        self.insts.iter().enumerate().map(|(n, inst)| (Value(n as u32), inst))
+    }
+
     #[inline]
     pub fn block_count(&self) -> usize {
         self.blocks.len()

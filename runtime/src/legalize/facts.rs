@@ -5,7 +5,7 @@
 use super::Machine;
 use crate::ir::{Op, Ty, Value};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(Rust, packed(4))]
 pub(crate) struct Facts {
     /// The bits that are zero. Those above the type's width are set too.
@@ -55,10 +55,16 @@ impl Machine {
         Facts { sign_bits: facts.sign_bits.saturating_sub(self.function[holder].ty.bits() - bits), ..facts }
     }
 
+    /// Whether this is a register of which nothing has been learnt, as most are.
+    #[inline]
+    fn is_unknown(&self, value: Value) -> bool {
+        !self.function[value].op.floats() && self.facts.get(value.index()).is_none_or(|&facts| facts == Facts::NONE)
+    }
+
     /// Adds to what is known of a value in a register.
     pub(crate) fn learn(&mut self, value: Value, facts: Facts) {
         if self.facts.len() <= value.index() {
-            self.facts.resize(value.index() + 64, Facts::NONE);
+            self.facts.resize(value.index() + 128, Facts::NONE);
         }
         let known = &mut self.facts[value.index()];
         *known = Facts { zeros: known.zeros | facts.zeros, sign_bits: known.sign_bits.max(facts.sign_bits) };
@@ -75,7 +81,6 @@ impl Machine {
     }
 
     /// Records what follows for `result` from the operation that made it, whose first type is `from`.
-    #[inline]
     pub(crate) fn derive_facts(&mut self, op: Op, from: Ty, args: &[Value], result: Value) {
         if let Some(bits @ 2..) = self.function[result].ty.word_bits() {
             let facts = self.facts_after(op, from.bits(), args, bits);
@@ -85,6 +90,7 @@ impl Machine {
         }
     }
 
+    #[inline(always)]
     fn facts_after(&self, op: Op, from: u32, args: &[Value], bits: u32) -> Facts {
         let arg = |n: usize| self.facts_of(args[n]);
         let amount =
@@ -95,6 +101,7 @@ impl Machine {
                 let (a, b) = (arg(0), arg(1));
                 Facts { zeros: a.zeros | b.zeros, ..a.meet(b) }
             }
+            Op::OR | Op::XOR | Op::SMIN | Op::SMAX | Op::UMAX | Op::ADD if self.is_unknown(args[0]) => Facts::NONE,
             Op::OR | Op::XOR | Op::SMIN | Op::SMAX | Op::UMAX => arg(0).meet(arg(1)),
             Op::SELECT => arg(1).meet(arg(2)),
             Op::UMIN => zeros(above(arg(0).active().min(arg(1).active()))),
@@ -112,7 +119,10 @@ impl Machine {
                 let a = arg(0);
                 Facts { zeros: a.zeros << amount | !above(amount), sign_bits: a.sign_bits.saturating_sub(amount) }
             }),
-            Op::LSHR => zeros(amount().map_or(above(arg(0).active()), |amount| !(!arg(0).zeros >> amount))),
+            Op::LSHR => {
+                let a = arg(0);
+                zeros(amount().map_or(above(a.active()), |amount| !(!a.zeros >> amount)))
+            }
             Op::ASHR => Facts { zeros: 0, sign_bits: bits.min(arg(0).sign_bits + amount().unwrap_or(0)) },
             Op::ZEXT => zeros(arg(0).zeros),
             Op::ZLOAD => zeros(above(from)),
@@ -120,7 +130,8 @@ impl Machine {
             Op::SEXT => Facts { zeros: 0, sign_bits: arg(0).sign_bits + bits - from },
             Op::SIGN_EXTEND_INREG => Facts { zeros: 0, sign_bits: bits - from + 1 },
             Op::TRUNC if from <= 64 => {
-                Facts { zeros: arg(0).zeros, sign_bits: arg(0).sign_bits.saturating_sub(from - bits) }
+                let a = arg(0);
+                Facts { sign_bits: a.sign_bits.saturating_sub(from - bits), ..a }
             }
             _ => Facts::NONE,
         }

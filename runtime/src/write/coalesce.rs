@@ -145,15 +145,19 @@ impl Coalescer {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn note_use(&mut self, function: &Function, value: Value, block: Block, end: u32) {
         if let Some(variable) = self.variables.get_mut(self.variable_of[value.index()] as usize) {
             let previous = std::mem::replace(&mut variable.last_use, self.uses.len() as u32);
             self.uses.push(Use { block, end, previous });
         } else if matches!(function[value].op, Op::PARTS | Op::SYMBOL) {
-            // These nest only as deep as a type is halved.
-            function.args(value).iter().for_each(|&part| self.note_use(function, part, block, end));
+            self.note_uses_within(function, value, block, end);
         }
+    }
+
+    /// Parts nest only as deep as a type is halved.
+    fn note_uses_within(&mut self, function: &Function, value: Value, block: Block, end: u32) {
+        function.args(value).iter().for_each(|&part| self.note_use(function, part, block, end));
     }
 
     fn find_stretches(&mut self, function: &Function, cfg: &Cfg, number: usize) {

@@ -18,6 +18,7 @@ pub fn prepare(input_bytes: u64) {
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, (RESERVE + HUGE_PAGE) as i32);
         libc::mallopt(libc::M_TRIM_THRESHOLD, i32::MAX);
+        libc::mallopt(libc::M_TOP_PAD, HUGE_PAGE as i32);
         if input_bytes >= WORTHWHILE_INPUT
             && let Some(block) = NonNull::new(libc::malloc(RESERVE))
         {

@@ -9,18 +9,11 @@ mod flags;
 mod heap;
 mod output;
 mod rules;
+#[cfg(all(target_os = "linux", target_env = "gnu", not(test)))]
+mod start;
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, Write};
-
-/// Rust's own start-up code reads `/proc/self/maps`, which takes a twentieth of a small kernel's whole run.
-#[cfg(all(target_os = "linux", target_env = "gnu", not(test)))]
-#[unsafe(no_mangle)]
-extern "C" fn main() -> libc::c_int {
-    // SAFETY: this is what Rust's start-up code does, so that a closed pipe is an error and not a signal.
-    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
-    run().into()
-}
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu", not(test))))]
 fn main() -> std::process::ExitCode {
