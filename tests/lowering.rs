@@ -183,10 +183,10 @@ fn slips_in_inline_assembly_are_found_at_their_call() {
     };
     for sound in [
         "{ .reg .pred p; .reg .b32 t<2>; setp.ne.s32 p, $1, -$3; @!p ld .global .u32 $0, [ $2 + -4 ]; }",
-        r"{\0A// a b; c d;\0Aagain${:uid}: /* ]; */ ld.global.L1::evict_last.v2.b32 {$0, _}, [$2+$3*2]; ; }",
+        r"{\0A// a b; c d;\0Aagain${:uid}: /* ]; */ ld.shared::cta.b32 $0, [$2+$3*2]; }",
         "{ .reg .pred p; shfl.sync.up.b32 $0|p, $1, (.s64) 7 % $3, ~0, -1; bar.sync 0; membar.gl; }",
     ] {
-        ptx(&ir(sound));
+        ptx_with(&ir(sound), &options("sm_90", 2));
     }
     for (slip, cause) in [
         ("add.s32 $0, $1 $1;", "a comma or a bracket is missing in `add.s32`"),

@@ -138,6 +138,8 @@ impl<'m> Builder<'m> {
     pub fn reserve(&mut self, values: usize) {
         self.body.function.reserve(values);
         self.scratch.slots.reserve(values);
+        self.body.calls.reserve(values / 8);
+        self.body.call_args.reserve(values / 4);
     }
 
     pub fn function(&self) -> &Function {

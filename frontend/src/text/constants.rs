@@ -5,6 +5,7 @@ use lowerdeck_runtime::ir::Ty;
 
 use super::Reader;
 use super::cursor::{Cursor, is_name_byte};
+use super::find::memchr;
 use super::floats::{self, Words, multiply_add};
 use super::keywords::{self, Opcode};
 use crate::build::Operand;
@@ -78,7 +79,7 @@ impl<C> Cursor<'_, C> {
         let rest = self.rest();
         let mut len = rest.iter().position(|&byte| !is_name_byte(byte) && byte != b'+').unwrap_or(rest.len());
         if rest[..len].ends_with(b"nan") && self.ahead(len) == b'(' {
-            len = memchr::memchr(b')', rest).map_or(len, |close| close + 1);
+            len = memchr(b')', rest).map_or(len, |close| close + 1);
         }
         let Some(words) = str::from_utf8(&rest[..len]).ok().and_then(|text| floats::parse(text, ty)) else {
             return Err(self.expected(&format!("a value of type `{ty}`")));

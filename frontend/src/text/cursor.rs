@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::find::{memchr, memchr2};
 use crate::{Error, Result};
 
 /// Between calls, it stands on the first byte of a token.
@@ -115,7 +116,7 @@ impl<'s, C> Cursor<'s, C> {
                     .first_chunk()
                     .map_or(1, |&bytes| (u64::from_le_bytes(bytes) ^ SPACES).trailing_zeros() as usize / 8),
                 [b'\t' | b'\r' | b'\n', ..] => 1,
-                [b';', ..] => memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()),
+                [b';', ..] => memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()),
                 [b'/', b'*', inside @ ..] if let Some(len) = memchr::memmem::find(inside, b"*/") => len + 4,
                 _ => break,
             };
@@ -254,7 +255,7 @@ impl<'s, C> Cursor<'s, C> {
     /// What stands between the quotes, escapes and all.
     pub fn raw_string(&mut self) -> Result<&'s [u8]> {
         let [b'"', rest @ ..] = self.rest() else { return Err(self.expected("a string")) };
-        let Some(len) = memchr::memchr(b'"', rest) else { refuse!(self.at(), "this string has no closing quote") };
+        let Some(len) = memchr(b'"', rest) else { refuse!(self.at(), "this string has no closing quote") };
         self.advance(len + 2);
         Ok(&rest[..len])
     }
@@ -321,9 +322,7 @@ impl<'s, C> Cursor<'s, C> {
         let mut end = self.fork();
         end.place += usize::from(matches!(self.peek(), b'%' | b'@' | b'!' | b'#' | b'$'));
         let len = match end.rest() {
-            [b'"', rest @ ..] => {
-                memchr::memchr2(b'"', b'\n', rest).map_or(1, |len| len + 1 + usize::from(rest[len] == b'"'))
-            }
+            [b'"', rest @ ..] => memchr2(b'"', b'\n', rest).map_or(1, |len| len + 1 + usize::from(rest[len] == b'"')),
             _ => end.word().len(),
         };
         match (&self.rest()[..(end.place - self.place + len).min(LONG)], self.rest()) {
@@ -354,7 +353,7 @@ fn unescape(mut raw: &[u8]) -> Cow<'_, [u8]> {
     }
     let hex = |digit: &u8| char::from(*digit).to_digit(16);
     let mut bytes = Vec::with_capacity(raw.len());
-    while let Some(at) = memchr::memchr(b'\\', raw) {
+    while let Some(at) = memchr(b'\\', raw) {
         bytes.extend_from_slice(&raw[..at]);
         let (byte, len) = match &raw[at + 1..] {
             [b'\\', ..] => (b'\\', 2),

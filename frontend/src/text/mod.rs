@@ -8,6 +8,7 @@ mod body;
 mod calls;
 mod constants;
 mod cursor;
+mod find;
 mod floats;
 mod globals;
 mod instructions;

@@ -3,9 +3,9 @@
 use std::sync::atomic::AtomicU32;
 
 use crate::Result;
-use memchr::{memchr, memchr2, memchr3, memrchr2};
 
 use super::cursor::{Cursor, Name};
+use super::find::{memchr, memchr2, memchr3, memrchr2};
 use super::types::UNRESOLVED;
 use super::{BYTE_ORDER_MARK, Entry, EntryKind, Index, NamedType};
 
@@ -156,10 +156,11 @@ impl<'s> Index<'s> {
     /// Bodies can't add globals, since threads share them, so intrinsics that lack a declaration get one here.
     fn declare_implied_intrinsics(&mut self) {
         for function in 0..self.globals.len() {
-            let body = self.globals[function].body.clone();
+            let mut body = self.globals[function].body.clone();
             let mut last: &[u8] = &[];
-            for offset in memchr::memchr_iter(b'@', &self.text[body.clone()]) {
+            while let Some(offset) = memchr(b'@', &self.text[body.clone()]) {
                 let place = body.start + offset;
+                body.start = place + 1;
                 let rest = &self.text[place + 1..];
                 if !rest.starts_with(b"llvm.") || rest.starts_with(last) && rest.get(last.len()) == Some(&b'(') {
                     continue;

@@ -84,7 +84,8 @@ impl Plans {
         if differs {
             *self = Plans { settings, ..Plans::default() };
             self.ids.reserve(56);
-            self.list.reserve(56);
+            self.list.reserve(112);
+            self.notes.reserve(256);
         }
         differs
     }

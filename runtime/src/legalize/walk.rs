@@ -49,6 +49,8 @@ impl<'a> Legalizer<'a> {
         scratch.open_phis.clear();
         // Most instructions become one or two.
         self.out.function.reserve(2 * source.value_count());
+        self.out.facts.reserve(2 * source.value_count() + 128);
+        self.out.roots.reserve(source.value_count());
         for block in source.blocks() {
             self.out.function.add_block();
             self.out.function[block].reserve(2 * source[block].len());
