@@ -54,21 +54,32 @@ pub(super) struct Coalescer {
     /// The last variable that was found to be live on entry to each block.
     entered_by: Vec<u32>,
     pending: Vec<(Block, u32)>,
+    /// The phis that are live, with their blocks.
+    phis: Vec<(Block, Value)>,
 }
 
 impl Coalescer {
     pub fn compute(&mut self, machine: &Machine, cfg: &Cfg, live: &Liveness) {
-        let function = &machine.function;
-        let phis = || {
-            let of = move |block| function.phis(block).iter().map(move |&phi| (block, phi));
-            function.blocks().flat_map(of).filter(|&(_, phi)| live.has(phi))
-        };
-        let incoming = |phi| function.blocks_of(phi).iter().copied().zip(function.args(phi).iter().copied());
-        self.variables.clear();
-        if phis().next().is_none() {
-            return;
+        let (function, mut phis) = (&machine.function, std::mem::take(&mut self.phis));
+        phis.clear();
+        for block in function.blocks() {
+            phis.extend(function.phis(block).iter().filter(|&&phi| live.has(phi)).map(|&phi| (block, phi)));
         }
+        self.variables.clear();
+        if !phis.is_empty() {
+            self.coalesce(&phis, machine, cfg, live);
+        }
+        self.phis = phis;
+    }
+
+    fn coalesce(&mut self, phis: &[(Block, Value)], machine: &Machine, cfg: &Cfg, live: &Liveness) {
+        let (function, phis) = (&machine.function, || phis.iter().copied());
+        let incoming = |phi| function.blocks_of(phi).iter().copied().zip(function.args(phi).iter().copied());
+
         self.reset(function);
+        self.variables.reserve(4 * phis().len());
+        self.uses.reserve(8 * phis().len());
+        self.stretches.reserve(32 * phis().len());
         for (_, phi) in phis() {
             self.variable_of[phi.index()] = self.add(phi, false);
             self.add(phi, true);
@@ -114,6 +125,7 @@ impl Coalescer {
             list.resize(length, NONE);
         }
         self.starts.clear();
+        self.starts.reserve(function.block_count() + 1);
         self.starts.push(0);
         for block in function.blocks() {
             self.starts.push(self.starts[block.index()] + 2 * function[block].len() as u32);
@@ -237,8 +249,19 @@ impl Coalescer {
         if a == b || spans.iter().any(|span| span.len == 0) || spans[0].len + spans[1].len > MOST_STRETCHES {
             return;
         }
-        spans.iter().for_each(|span| self.stretches.extend_from_within(span.range()));
-        self.stretches[first..].sort_unstable_by_key(|stretch| stretch.start);
+        // Both are in order already.
+        let [mut left, mut right] = spans.map(Span::range);
+        self.stretches.reserve(left.len() + right.len());
+        while !left.is_empty() && !right.is_empty() {
+            let earlier = if self.stretches[left.start].start <= self.stretches[right.start].start {
+                &mut left
+            } else {
+                &mut right
+            };
+            self.stretches.push(self.stretches[earlier.start]);
+            earlier.start += 1;
+        }
+        self.stretches.extend_from_within(if left.is_empty() { right } else { left });
         if let Some(both) = self.fuse(first) {
             self.variables[a.min(b)].stretches = both;
             self.variables[a.max(b)].leader = a.min(b) as u32;

@@ -15,6 +15,11 @@ pub fn run(arguments: &[OsString]) -> Result<(), String> {
         Request::Print(text) => return crate::print(&text),
         Request::Compile(job) => job,
     };
+    // The standard library would also read the process's control groups, which takes as long as a small kernel.
+    #[cfg(target_os = "linux")]
+    if let (None, Ok(cores)) = (job.options.threads, rustix::thread::sched_getaffinity(None)) {
+        job.options.threads = std::num::NonZeroUsize::new(cores.count() as usize);
+    }
     let paths = || job.inputs.iter().chain(&job.libraries);
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     crate::heap::prepare(paths().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum());

@@ -11,7 +11,7 @@ const RESERVE: usize = 24 << 20;
 /// Makes the heap grow in long steps and give nothing back, and for a large input, consist of huge pages.
 pub fn prepare(input_bytes: u64) {
     /// Below this much input, clearing one huge page costs more than the faults that it saves.
-    const WORTHWHILE_INPUT: u64 = 256 << 10;
+    const WORTHWHILE_INPUT: u64 = 192 << 10;
 
     // SAFETY: these calls only tune glibc's allocator, and advise on a block that it has just given us. Nothing is read
     // or written through the pointers.
