@@ -248,3 +248,22 @@ fn an_update_of_part_of_a_word_has_one_loop_or_none() {
         }
     }
 }
+
+#[test]
+fn a_variable_stays_in_memory_where_its_phis_would_take_quadratic_work() {
+    let nest = |depth: usize| {
+        let head = |n| {
+            format!(
+                "h{n}:\n%x{n} = load i32, ptr %s\nstore volatile i32 %x{n}, ptr %p\nstore i32 {n}, ptr %s\nbr label %h{}\n",
+                n + 1
+            )
+        };
+        let latch = |n| format!("l{}:\nbr i1 %c, label %h{n}, label %l{n}\n", n + 1);
+        let (heads, latches): (String, String) = (0..depth).map(|n| (head(n), latch(n))).unzip();
+        let ir = format!(
+            "define void @f(i1 %c, ptr %p) {{\n%s = alloca i32\nbr label %h0\n{heads}h{depth}:\nbr label %l{depth}\n{latches}l0:\nret void\n}}"
+        );
+        common::try_compile(&ir, &common::options("sm_80", 2)).unwrap()
+    };
+    assert!(!nest(50).contains("st.local") && nest(3000).contains("st.local"));
+}

@@ -6,7 +6,7 @@ use smallvec::{SmallVec, smallvec};
 /// A natural number, lowest word first.
 pub(super) type Words = SmallVec<[u64; 4]>;
 
-/// More digits, or a larger decimal exponent, than any format can tell apart or hold.
+/// More digits than any format can tell apart.
 const MOST_DIGITS: usize = 12_000;
 
 pub(super) fn multiply_add(words: &mut Words, factor: u64, addend: u64) {
@@ -113,7 +113,10 @@ impl Format {
         if radix == 16 {
             return Some(self.round(&words, exponent - 4 * fraction.len() as i64, false).0);
         }
-        let tens = (exponent - fraction.len() as i64).clamp(-2 * MOST_DIGITS as i64, MOST_DIGITS as i64);
+        // Ten is more than two cubed, so past these bounds the result is zero or infinite, and only the work would grow.
+        let (least, most) =
+            (-(self.bias() + i64::from(self.fraction)) / 3 - digits.len() as i64 - 2, self.bias() / 3 + 2);
+        let tens = (exponent - fraction.len() as i64).clamp(least, most);
         let steps = |count: i64| (0..count).step_by(19).map(move |done| 10_u64.pow((count - done).min(19) as u32));
         steps(tens).for_each(|factor| multiply_add(&mut words, factor, 0));
         let extra = (-tens).max(0) / 19 + 4;

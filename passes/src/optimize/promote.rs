@@ -46,8 +46,7 @@ pub fn promote_allocas(context: &Context, function: &mut Function, cfg: &Cfg, do
         if promotion.allocas.iter().all(|alloca| alloca.escapes) {
             return;
         }
-        ssa::build(function, cfg, dominators, &promotion);
-        if !promotion.types.iter().any(|ty| ty.is_pointer()) {
+        if !ssa::build(function, cfg, dominators, &promotion) || !promotion.types.iter().any(|ty| ty.is_pointer()) {
             return;
         }
     }

@@ -30,9 +30,14 @@ struct Merge {
     incoming: Values,
 }
 
-pub fn build(function: &mut Function, cfg: &Cfg, dominators: &Dominators, variables: &impl Variables) {
+/// Frontiers and phis can grow with the square of the function, as in loops nested thousands deep. Past so many of them
+/// for each value, the variables stay in memory.
+const MOST_PER_VALUE: usize = 16;
+
+/// Says whether it did.
+pub fn build(function: &mut Function, cfg: &Cfg, dominators: &Dominators, variables: &impl Variables) -> bool {
     let types = variables.types();
-    let mut merges = place_phis(function, cfg, dominators, variables);
+    let Some(mut merges) = place_phis(function, cfg, dominators, variables) else { return false };
     let mut sources = vec![SmallVec::<[Block; 2]>::new(); function.block_count()];
     let mut preorder = cfg.order.clone();
     preorder.sort_unstable_by_key(|&block| dominators.place(block));
@@ -83,6 +88,7 @@ pub fn build(function: &mut Function, cfg: &Cfg, dominators: &Dominators, variab
         }
     }
     function.settle();
+    true
 }
 
 fn place_phis(
@@ -90,7 +96,7 @@ fn place_phis(
     cfg: &Cfg,
     dominators: &Dominators,
     variables: &impl Variables,
-) -> Vec<Vec<Merge>> {
+) -> Option<Vec<Vec<Merge>>> {
     let types = variables.types();
     let mut writers = vec![SmallVec::<[Block; 2]>::new(); types.len()];
     // A variable that each block writes before it reads needs no phi.
@@ -105,10 +111,12 @@ fn place_phis(
             }
         }
     }
-    let frontiers = frontiers(function, cfg, dominators);
+    let mut allowance = MOST_PER_VALUE * (function.value_count() + 1024);
+    let frontiers = frontiers(function, cfg, dominators, &mut allowance)?;
     let mut merges: Vec<Vec<Merge>> = function.blocks().map(|_| Vec::new()).collect();
     for (variable, mut pending) in writers.into_iter().enumerate().filter(|entry| crosses_blocks[entry.0]) {
         while let Some(writer) = pending.pop() {
+            allowance = allowance.checked_sub(frontiers[writer.index()].len())?;
             for &block in &frontiers[writer.index()] {
                 if merges[block.index()].last().is_none_or(|merge| merge.variable != variable) {
                     let phi = function
@@ -119,19 +127,25 @@ fn place_phis(
             }
         }
     }
-    merges
+    Some(merges)
 }
 
-fn frontiers(function: &Function, cfg: &Cfg, dominators: &Dominators) -> Vec<SmallVec<[Block; 2]>> {
+fn frontiers(
+    function: &Function,
+    cfg: &Cfg,
+    dominators: &Dominators,
+    allowance: &mut usize,
+) -> Option<Vec<SmallVec<[Block; 2]>>> {
     let mut frontiers = vec![SmallVec::<[Block; 2]>::new(); function.block_count()];
     for &block in &cfg.order {
         for &from in cfg.predecessors(block) {
             let mut above = from;
             while above != dominators.parent(block) && frontiers[above.index()].last() != Some(&block) {
+                *allowance = allowance.checked_sub(1)?;
                 frontiers[above.index()].push(block);
                 above = dominators.parent(above);
             }
         }
     }
-    frontiers
+    Some(frontiers)
 }
