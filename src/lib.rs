@@ -17,6 +17,7 @@ mod api;
 mod function;
 mod module;
 mod target;
+mod unit;
 
 pub use api::{Compilation, Diagnostic, DivisionPrecision, Input, Location, Options, Triple, compile, compile_inputs};
 pub use lowerdeck_abi as abi;

@@ -10,7 +10,7 @@ use lowerdeck_runtime::{Error, Result};
 
 use super::slots::Slot;
 use super::{Job, append_ascii};
-use crate::module::Unit;
+use crate::unit::Unit;
 
 /// Each bound's attribute, and its annotations: one for each dimension.
 const BOUNDS: [(Bound, &str, &[&str]); 7] = [

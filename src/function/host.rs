@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 
 use super::slots::Slot;
 use super::{Subject, lacks_address};
-use crate::module::Unit;
+use crate::unit::Unit;
 
 /// The largest stack frame that any GPU gives a thread.
 const STACK_BYTES: u64 = 1 << 32;

@@ -17,8 +17,8 @@ use lowerdeck_runtime::tables::Env;
 use lowerdeck_runtime::write::{Notes, Writer};
 use lowerdeck_runtime::{Error, Result};
 
-use crate::module::Unit;
-use crate::module::lines::{Lines, Reference};
+use crate::unit::Unit;
+use crate::unit::lines::{Lines, Reference};
 pub use assembly::append_ascii;
 pub use header::{Subject, visibility};
 use host::{FunctionHost, Needs};

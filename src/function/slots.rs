@@ -5,7 +5,7 @@ use lowerdeck_rules::table;
 use lowerdeck_runtime::ir::Ty;
 use smallvec::SmallVec;
 
-use crate::module::Unit;
+use crate::unit::Unit;
 
 pub struct Slot {
     /// What the rules' table is asked about: a scalar or a vector, or `void`.

@@ -3,7 +3,7 @@
 use lowerdeck_frontend::GlobalId;
 use lowerdeck_rules::table;
 
-use crate::module::Unit;
+use crate::unit::Unit;
 
 /// Why the function's address can't be taken, if it can't.
 pub fn lacks_address(unit: &Unit, id: GlobalId) -> Option<String> {

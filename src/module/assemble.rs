@@ -6,11 +6,12 @@ use lowerdeck_frontend::{Definition, GlobalId, Linkage};
 use lowerdeck_rules::{setting, table};
 use lowerdeck_runtime::Result;
 
-use super::lines::Numbering;
 use super::schedule::Work;
-use super::{Unit, constructors, variables};
+use super::{constructors, variables};
 use crate::Compilation;
 use crate::function::{Job, Subject, append_ascii};
+use crate::unit::Unit;
+use crate::unit::lines::Numbering;
 
 /// `version` is the PTX version that the instructions need. Also gives the one that the whole module needs.
 pub fn assemble(unit: &Unit, work: Work, mut version: i64) -> Result<(Compilation, i64)> {

@@ -7,7 +7,7 @@ use std::hash::{Hash, Hasher};
 use lowerdeck_frontend::{Definition, Global, GlobalId};
 use lowerdeck_rules::table;
 
-use super::Unit;
+use crate::unit::Unit;
 
 /// An entry is a priority, a function, and perhaps a pointer to data.
 const FUNCTION_OFFSET: u64 = 8;

@@ -2,38 +2,22 @@
 
 mod assemble;
 mod constructors;
-pub mod lines;
-mod names;
+
 mod schedule;
 mod variables;
 
 use std::sync::OnceLock;
 
-use lowerdeck_frontend::{Attributes, Definition, FunctionHeader, GlobalId, Input, Module, ReadOptions};
+use lowerdeck_frontend::{Input, Module, ReadOptions};
 use lowerdeck_passes::Context;
 use lowerdeck_rules::{setting, table};
-use lowerdeck_runtime::ir::Ty;
+
 use lowerdeck_runtime::{Error, Result};
 
 use crate::api::Inspection;
 use crate::target::Gpu;
+use crate::unit::{Names, Unit};
 use crate::{Compilation, Options, Triple};
-pub use names::Names;
-
-/// What all threads share.
-pub struct Unit<'a, 's> {
-    pub gpu: Gpu<'a>,
-    pub module: &'a Module<'s>,
-    pub passes: Context<'a, 's>,
-    pub names: Names<'a>,
-    pub options: &'a Options,
-    pub inspection: &'a Inspection,
-
-    pub passes_variadics_by_address: bool,
-    pub largest_parameter_alignment: u64,
-    /// The type that each letter asks for as a constraint of inline assembly, once the rules have been asked.
-    pub constraint_types: [OnceLock<Ty>; 128],
-}
 
 pub fn compile(gpu: &Gpu, inputs: &[Input], options: &Options, inspection: &mut Inspection) -> Result<Compilation> {
     let (mut data_layout, narrowable) = (gpu.string(table::DATA_LAYOUT), gpu.narrowable_spaces());
@@ -104,24 +88,4 @@ fn answers(gpu: &Gpu, module: &Module, options: &Options) -> Vec<(String, i64)> 
     let architecture = (gpu.string(table::ARCHITECTURE_QUERY), gpu.number(table::ARCHITECTURE_ANSWER));
     let flush = (gpu.string(table::FLUSH_QUERY), flag.max(gpu.target.settings[setting::FTZ]));
     [architecture, flush].into_iter().chain(options.reflect.iter().cloned()).collect()
-}
-
-impl<'a, 's> Unit<'a, 's> {
-    /// An alias's target, or the global itself.
-    pub fn resolve(&self, id: GlobalId) -> GlobalId {
-        if let Definition::Alias(alias) = &self.module.globals[id as usize].definition {
-            alias.target.global
-        } else {
-            id
-        }
-    }
-
-    pub fn attributes(&self, header: &FunctionHeader) -> &'a Attributes<'s> {
-        &self.module.attributes[header.attributes as usize]
-    }
-
-    /// For messages.
-    pub fn display_name(&self, id: GlobalId) -> String {
-        format!("@{}", String::from_utf8_lossy(&self.module.globals[id as usize].name))
-    }
 }

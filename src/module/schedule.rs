@@ -7,8 +7,9 @@ use lowerdeck_frontend::{Definition, GlobalId, Linkage};
 use lowerdeck_rules::Construct;
 use lowerdeck_runtime::{Error, Result};
 
-use super::{Unit, constructors};
+use super::constructors;
 use crate::function::{Compiled, Job, Worker};
+use crate::unit::Unit;
 
 /// A thread is worth starting for about this much of the functions' text.
 const BYTES_PER_THREAD: u64 = 48 << 10;

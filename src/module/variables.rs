@@ -4,8 +4,8 @@ use lowerdeck_frontend::{Address, Definition, Global, GlobalId, Initializer, Lin
 use lowerdeck_rules::{Construct, Visibility, space, table};
 use lowerdeck_runtime::{Error, Result};
 
-use super::Unit;
 use crate::function::{lacks_address, visibility};
+use crate::unit::Unit;
 
 const HANDLES: [(&str, &str); 3] = [("texture", "tex"), ("surface", "surf"), ("sampler", "sampler")];
 const POINTER_BYTES: u64 = 8;

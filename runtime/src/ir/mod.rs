@@ -8,11 +8,13 @@ mod cfg;
 mod display;
 mod evaluate;
 mod function;
+mod inst;
 mod op;
 mod ty;
 
 pub use access::{Access, Field, Order, Scope};
 pub use cfg::{Cfg, Dominators};
-pub use function::{Block, Flags, Function, Inst, Origin, Span, Value};
+pub use function::Function;
+pub use inst::{Block, Flags, Inst, Origin, Span, Value};
 pub use op::Op;
 pub use ty::Ty;

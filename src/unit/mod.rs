@@ -1,0 +1,50 @@
+//! What the compilation of a module's functions, and the joining of their texts, both draw on.
+
+pub mod lines;
+mod names;
+
+use std::sync::OnceLock;
+
+use lowerdeck_frontend::{Attributes, Definition, FunctionHeader, GlobalId, Module};
+use lowerdeck_passes::Context;
+use lowerdeck_runtime::ir::Ty;
+
+use crate::Options;
+use crate::api::Inspection;
+use crate::target::Gpu;
+pub use names::Names;
+
+/// What all threads share.
+pub struct Unit<'a, 's> {
+    pub gpu: Gpu<'a>,
+    pub module: &'a Module<'s>,
+    pub passes: Context<'a, 's>,
+    pub names: Names<'a>,
+    pub options: &'a Options,
+    pub inspection: &'a Inspection,
+
+    pub passes_variadics_by_address: bool,
+    pub largest_parameter_alignment: u64,
+    /// The type that each letter asks for as a constraint of inline assembly, once the rules have been asked.
+    pub constraint_types: [OnceLock<Ty>; 128],
+}
+
+impl<'a, 's> Unit<'a, 's> {
+    /// An alias's target, or the global itself.
+    pub fn resolve(&self, id: GlobalId) -> GlobalId {
+        if let Definition::Alias(alias) = &self.module.globals[id as usize].definition {
+            alias.target.global
+        } else {
+            id
+        }
+    }
+
+    pub fn attributes(&self, header: &FunctionHeader) -> &'a Attributes<'s> {
+        &self.module.attributes[header.attributes as usize]
+    }
+
+    /// For messages.
+    pub fn display_name(&self, id: GlobalId) -> String {
+        format!("@{}", String::from_utf8_lossy(&self.module.globals[id as usize].name))
+    }
+}
