@@ -4,6 +4,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
 
+const PAGE: usize = 4 << 10;
 const HUGE_PAGE: usize = 2 << 20;
 /// The part of the heap that is made of huge pages. Larger blocks are mapped by themselves.
 const RESERVE: usize = 24 << 20;
@@ -26,6 +27,12 @@ pub fn prepare(input_bytes: u64) {
             libc::madvise(block.add(gap).as_ptr(), RESERVE - HUGE_PAGE, libc::MADV_HUGEPAGE);
             // What lies before the first huge page stays allocated and untouched, so that the heap goes on from there.
             std::hint::black_box(libc::realloc(block.as_ptr(), gap.max(1)));
+        } else {
+            // Any run touches this much, and one call gets it sooner than a fault for each page.
+            let size = (48 << 10) + 2 * input_bytes as usize;
+            let block = libc::malloc(size);
+            libc::madvise(block.map_addr(|address| address - address % PAGE), size, libc::MADV_POPULATE_WRITE);
+            libc::free(std::hint::black_box(block));
         }
     }
 }
@@ -35,7 +42,7 @@ pub fn prepare(input_bytes: u64) {
 fn in_huge_pages(block: *mut u8, size: usize) -> *mut u8 {
     if size >= 2 * HUGE_PAGE && !block.is_null() {
         // The advice covers the block's whole mapping, since one that it split could no longer be moved without a copy.
-        let before = block.addr() % 4096;
+        let before = block.addr() % PAGE;
         // SAFETY: the block is glibc's, and the advice changes no byte.
         unsafe {
             libc::madvise(
