@@ -6,7 +6,7 @@ use lowerdeck_programs::{Case, families, simulate};
 
 /// With folds and passes on a recent GPU, and without them on an old one.
 fn run(cases: &[Case]) {
-    for (gpu, opt_level) in [("sm_90", 2), ("sm_52", 0)] {
+    for (gpu, opt_level) in [("sm_90", 3), ("sm_52", 0)] {
         let options = common::options(gpu, opt_level);
         simulate(cases, |ir| common::try_compile(ir, &options)).assert_passed();
     }

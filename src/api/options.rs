@@ -10,7 +10,8 @@ pub struct Options {
     pub gpu: Option<String>,
     /// Major and minor. The default is the lowest that covers the GPU and the instructions used.
     pub ptx_version: Option<(u8, u8)>,
-    /// From 0 to 3; the default is 2. Level 0 runs no optional pass and no fold, and the others are alike.
+    /// From 0 to 3; the default is 2. Level 0 runs no optional pass and no fold. Levels 1 and 2 are alike,
+    /// and 3 also removes copies between registers.
     pub opt_level: u8,
     /// What to make of a module's `target triple`.
     pub triple: Triple,

@@ -115,6 +115,7 @@ impl Worker {
         let mut notes = Annotations { unit, lines: Lines::default() };
         let labels = gpu.text(table::LABEL_PREFIX, &[], &[&unit.names.suffix]);
         let mut body = Vec::with_capacity(BYTES_PER_VALUE * self.body.function.value_count());
+        self.writer.coalesces = unit.options.opt_level >= 3;
         self.writer.write(&gpu.target, &self.machine, &labels, &mut notes, &mut body);
         body.extend_from_slice(b"}\n");
         body.shrink_to_fit();

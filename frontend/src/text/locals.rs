@@ -1,22 +1,51 @@
 //! From the names and numbers of a function's values and labels to their locals.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, Hash, Hasher};
 
 use crate::Result;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Reader;
 use super::cursor::{Name, is_name_byte};
 use crate::build::Local;
 
 /// A name of up to 15 bytes and its length, which is hashed and compared without a loop.
-type ShortName = (u64, u64);
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct ShortName(u64, u64);
+
+/// Names that differ only in their last byte mostly stand together, as `%sum41` and `%sum42` do. They get neighbouring
+/// places in the table, which saves a long function most of its cache misses.
+impl Hash for ShortName {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let (bits, shift) = (u128::from(self.1) << 64 | u128::from(self.0), 8 * (self.1 >> 56).saturating_sub(1));
+        let (stem, last) = (bits & !(0xff << shift), u64::from((bits >> shift) as u8));
+        // The table takes a place from the low bits, and tells neighbours apart by the top seven.
+        hasher.write_u64(FxBuildHasher.hash_one(stem).wrapping_add(last << 57 | last));
+    }
+}
+
+/// Passes on a hash that is ready.
+#[derive(Default)]
+struct Ready(u64);
+
+impl Hasher for Ready {
+    fn finish(&self) -> u64 {
+        self.0
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = bytes.try_into().map_or(0, u64::from_ne_bytes);
+    }
+}
 
 /// The tables for the usual names, which outlive one function.
 #[derive(Default)]
 pub(super) struct Tables {
     numbered: Vec<Option<Local>>,
-    short: FxHashMap<ShortName, Local>,
+    short: HashMap<ShortName, Local, BuildHasherDefault<Ready>>,
 }
 
 #[derive(Default)]
@@ -34,7 +63,7 @@ impl Locals<'_> {
         tables.numbered.clear();
         // Clearing a table costs as much as it is large, so one huge function must not tax all that follow.
         if tables.short.capacity() > len + 256 {
-            tables.short = FxHashMap::default();
+            tables.short = HashMap::default();
         }
         tables.short.clear();
         Locals { dense_limit: len, ..Locals::default() }
@@ -44,7 +73,7 @@ impl Locals<'_> {
 #[inline]
 fn short_name(window: [u8; 16], len: usize) -> ShortName {
     let bits = u128::from_le_bytes(window) & !(u128::MAX << (len * 8)) | (len as u128) << 120;
-    (bits as u64, (bits >> 64) as u64)
+    ShortName(bits as u64, (bits >> 64) as u64)
 }
 
 impl<'s> Reader<'_, 's> {

@@ -25,6 +25,8 @@ impl Notes for () {}
 /// Keeps its buffers from one function to the next.
 #[derive(Default)]
 pub struct Writer {
+    /// Let phis share registers with their operands. That takes time, and assemblers remove most such copies anyway.
+    pub coalesces: bool,
     registers: Registers,
     cfg: Cfg,
     live: live::Liveness,
@@ -55,10 +57,13 @@ impl Writer {
         self.cfg.compute(function);
         self.live.compute(machine);
         self.flow.plan(machine, &self.cfg, &self.live);
-        self.coalescer.compute(machine, &self.cfg, &self.live);
+
         self.registers.reset(target.tables, function.value_count());
         let mut printer = Printer { target, machine, registers: &mut self.registers, label_prefix, line_start: 0 };
-        self.coalescer.sharing().for_each(|[variable, leader]| printer.share(variable, leader));
+        if self.coalesces {
+            self.coalescer.compute(machine, &self.cfg, &self.live);
+            self.coalescer.sharing().for_each(|[variable, leader]| printer.share(variable, leader));
+        }
         let (mut block, mut debug) = (Block::ENTRY, 0);
         while block != Block::NONE {
             printer.open_block(block, &self.flow, &self.live, out);

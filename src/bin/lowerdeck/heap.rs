@@ -6,8 +6,8 @@ use std::ptr::{self, NonNull};
 
 const PAGE: usize = 4 << 10;
 const HUGE_PAGE: usize = 2 << 20;
-/// The part of the heap that is made of huge pages. Larger blocks are mapped by themselves.
-const RESERVE: usize = 24 << 20;
+/// Larger blocks are mapped by themselves, so that they can grow with no copy.
+const LARGEST_IN_HEAP: usize = 24 << 20;
 
 /// Makes the heap grow in long steps and give nothing back, and for a large input, consist of huge pages.
 pub fn prepare(input_bytes: u64) {
@@ -17,14 +17,18 @@ pub fn prepare(input_bytes: u64) {
     // SAFETY: these calls only tune glibc's allocator, and advise on a block that it has just given us. Nothing is read
     // or written through the pointers.
     unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, (RESERVE + HUGE_PAGE) as i32);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, LARGEST_IN_HEAP as i32);
         libc::mallopt(libc::M_TRIM_THRESHOLD, i32::MAX);
         libc::mallopt(libc::M_TOP_PAD, HUGE_PAGE as i32);
-        if input_bytes >= WORTHWHILE_INPUT
-            && let Some(block) = NonNull::new(libc::malloc(RESERVE))
-        {
+        if input_bytes >= WORTHWHILE_INPUT {
+            // The heap is grown at once by about as much as the run can need, which costs nothing until it is touched.
+            let reserve = (16 * input_bytes.min(1 << 25) as usize).max(LARGEST_IN_HEAP);
+            libc::mallopt(libc::M_MMAP_MAX, 0);
+            let block = NonNull::new(libc::malloc(reserve));
+            libc::mallopt(libc::M_MMAP_MAX, 1 << 16);
+            let Some(block) = block else { return };
             let gap = block.align_offset(HUGE_PAGE);
-            libc::madvise(block.add(gap).as_ptr(), RESERVE - HUGE_PAGE, libc::MADV_HUGEPAGE);
+            libc::madvise(block.add(gap).as_ptr(), reserve - HUGE_PAGE, libc::MADV_HUGEPAGE);
             // What lies before the first huge page stays allocated and untouched, so that the heap goes on from there.
             std::hint::black_box(libc::realloc(block.as_ptr(), gap.max(1)));
         } else {
