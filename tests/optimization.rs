@@ -2,8 +2,12 @@
 
 mod common;
 
-use common::{assert_in_order, options, ptx, ptx_with};
+use common::{assert_in_order, options, ptx_with};
 use lowerdeck_simulator::{Device, Grid};
+
+fn ptx(ir: &str) -> String {
+    ptx_with(ir, &options("sm_80", 3))
+}
 
 /// What one thread of `k(ptr out, i64 x)` leaves in four words.
 fn run(ptx: &str, x: u64) -> [u64; 4] {
@@ -132,7 +136,7 @@ fn variables_that_swap_or_outlive_their_update_keep_their_own_registers() {
           store <4 x i64> %v3, ptr %out
           ret void
         }";
-    for opt_level in [0, 2] {
+    for opt_level in [0, 2, 3] {
         let text = ptx_with(ir, &options("sm_80", opt_level));
         assert_eq!([run(&text, 3), run(&text, 4)], [[10, 20, 2, 8], [20, 10, 3, 16]]);
     }
