@@ -1,7 +1,8 @@
 //! Labels, branches, and the copies that replace phis.
 //!
-//! Each predecessor ends by writing a register that the phi's block then reads. The coalescer makes most of those
-//! copies needless.
+//! Each predecessor ends by writing a register that the phi's block then reads. That may be the phi's own register on
+//! any edge but one that goes back, where the old value may still be wanted. The coalescer, if it runs, finds all the
+//! registers that may be one.
 
 use super::Printer;
 use super::live::Liveness;
@@ -48,6 +49,20 @@ impl Flow {
 }
 
 impl Printer<'_> {
+    /// Gives each phi of a loop's header a second register, for the edges to write.
+    pub(super) fn separate_loop_phis(&mut self, cfg: &Cfg, live: &Liveness) {
+        let function = &self.machine.function;
+        for block in function.blocks() {
+            if cfg.predecessors(block).iter().any(|&from| cfg.rank(from) >= cfg.rank(block)) {
+                function
+                    .phis(block)
+                    .iter()
+                    .filter(|&&phi| live.has(phi))
+                    .for_each(|&phi| self.share((phi, true), (phi, true)));
+            }
+        }
+    }
+
     pub(super) fn open_block(&mut self, block: Block, flow: &Flow, live: &Liveness, out: &mut Vec<u8>) {
         if block != Block::ENTRY {
             self.print(Op::LABEL, Ty::VOID, out, |printer, _, out| printer.label(block, out));

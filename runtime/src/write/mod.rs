@@ -63,6 +63,8 @@ impl Writer {
         if self.coalesces {
             self.coalescer.compute(machine, &self.cfg, &self.live);
             self.coalescer.sharing().for_each(|[variable, leader]| printer.share(variable, leader));
+        } else {
+            printer.separate_loop_phis(&self.cfg, &self.live);
         }
         let (mut block, mut debug) = (Block::ENTRY, 0);
         while block != Block::NONE {
