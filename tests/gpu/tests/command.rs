@@ -31,7 +31,9 @@ fn every_kernel_gives_its_reference_result() {
 fn the_peers_kernels_are_timed_too() {
     let folder = tempfile::tempdir().unwrap();
     let ir = include_str!("../kernels/scan.ll");
-    let ptx = lowerdeck::compile(ir, &lowerdeck::Options::new("sm_86").unwrap()).unwrap();
+    let mut options = lowerdeck::Options::new("sm_86").unwrap();
+    options.opt_level = 3;
+    let ptx = lowerdeck::compile(ir, &options).unwrap();
     let peer = folder.path().join("peer");
     std::fs::write(&peer, format!("#!/bin/sh\ncat <<'END'\n{ptx}END\n")).unwrap();
     assert!(Command::new("chmod").arg("+x").arg(&peer).status().unwrap().success());
