@@ -131,6 +131,30 @@ fn lines_name_their_files_and_the_calls_that_they_were_inlined_at() {
 }
 
 #[test]
+fn a_scope_has_the_nearest_file_around_it_and_a_circle_of_scopes_has_no_lines() {
+    let store = |n: u32| format!("store volatile i32 {n}, ptr %p, !dbg !DILocation(line: {n}, scope: !{n})\n");
+    let block = |n: u32| format!("!{n} = distinct !DILexicalBlock(scope: !{})\n", n - 1);
+    let ir = format!(
+        r#"define void @f(ptr %p) {{
+          {}ret void
+        }}
+        !1 = distinct !DISubprogram(name: "f", file: !DIFile(filename: "outer.cu", directory: ""))
+        !2 = distinct !DILexicalBlock(scope: !1)
+        !3 = !DILexicalBlockFile(scope: !2, file: !DIFile(filename: "inner.h", directory: ""), discriminator: 0)
+        !9000 = distinct !DILexicalBlock(scope: !9002)
+        {}"#,
+        [8000, 2, 9002, 4].map(store).concat(),
+        (4..=8000).chain([9001, 9002]).map(block).collect::<String>()
+    );
+    let ptx = ptx(&ir);
+    assert_in_order(
+        &ptx,
+        &[".loc 1 8000 0", ".loc 2 2 0", ".loc 1 4 0", ".file 1 \"inner.h\"", ".file 2 \"outer.cu\""],
+    );
+    assert_eq!(ptx.matches(".loc ").count(), 3);
+}
+
+#[test]
 fn any_number_of_threads_gives_the_same_text_and_the_same_error() {
     let body: String = (0..200).map(|n| format!("%v{} = mul i64 %v{n}, %v0\n", n + 1)).collect();
     let function = |n: usize| {

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use crate::{Error, Result};
 use lowerdeck_runtime::ir::Ty;
 
-use crate::Types;
 use crate::types::is_leaf;
+use crate::{Types, limits};
 
 /// The number of the calling convention `ptx_kernel`.
 pub(crate) const KERNEL_CONVENTION: u64 = 71;
@@ -166,7 +166,15 @@ pub struct Alias {
 }
 
 impl<'s> Attributes<'s> {
-    pub(crate) fn merge(&mut self, other: &Self) {
+    pub(crate) fn add_string(&mut self, entry: (Cow<'s, str>, Cow<'s, str>), at: u32) -> Result<()> {
+        if self.strings.len() >= limits::STRING_ATTRIBUTES {
+            refuse!(at, "a function may have {} string attributes", limits::STRING_ATTRIBUTES);
+        }
+        self.strings.push(entry);
+        Ok(())
+    }
+
+    pub(crate) fn merge(&mut self, other: &Self, at: u32) -> Result<()> {
         self.no_return |= other.no_return;
         self.no_inline |= other.no_inline;
         self.no_memory |= other.no_memory;
@@ -174,7 +182,7 @@ impl<'s> Attributes<'s> {
         self.inline_hint |= other.inline_hint;
         self.optimize_none |= other.optimize_none;
         self.convergent |= other.convergent;
-        self.strings.extend_from_slice(&other.strings);
+        other.strings.iter().try_for_each(|entry| self.add_string(entry.clone(), at))
     }
 }
 

@@ -16,6 +16,7 @@ mod link;
 mod metadata;
 mod module;
 mod place;
+mod scopes;
 mod text;
 mod types;
 

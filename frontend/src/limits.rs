@@ -22,5 +22,5 @@ pub const LEAVES: u64 = 1 << 17;
 pub const FUNCTION_LEAVES: u64 = 1 << 24;
 /// The bytes of an initialiser, up to the last one that is not zero.
 pub const INITIALIZER_BYTES: u64 = 1 << 28;
-/// How deep the scopes of debug information may lie within one another.
-pub const SCOPE_NESTING: u32 = 1 << 12;
+/// The `"key"="value"` attributes of one function.
+pub const STRING_ATTRIBUTES: usize = 1 << 10;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::Result;
 
-use crate::{Definition, Global, GlobalId, Param, limits};
+use crate::{Definition, Global, GlobalId, Param};
 
 /// A node of one input. It is never 0, which stands for no node.
 pub(crate) type Handle = u32;
@@ -36,13 +36,6 @@ pub(crate) struct DebugNode<'s> {
     pub name: Cow<'s, [u8]>,
     pub linkage_name: Cow<'s, [u8]>,
     pub directory: Cow<'s, [u8]>,
-}
-
-/// Where a scope lies.
-#[derive(Clone, Copy)]
-pub(crate) struct ScopePlace {
-    pub file: Handle,
-    pub subprogram: Handle,
 }
 
 /// An input's nodes, which are decoded when asked for.
@@ -95,24 +88,6 @@ pub(crate) trait Nodes<'s> {
             }
         }
         Ok(())
-    }
-
-    /// `None` if the scope is in no subprogram that wants line information.
-    fn scope_place(&self, mut scope: Handle) -> Result<Option<ScopePlace>> {
-        let mut file = 0;
-        for _ in 0..limits::SCOPE_NESTING {
-            if scope == 0 {
-                break;
-            }
-            let node = self.debug(scope)?;
-            file = if file == 0 { node.file } else { file };
-            if node.subprogram != 0 {
-                let is_silent = file == 0 || node.unit != 0 && self.debug(node.unit)?.is_silent;
-                return Ok((!is_silent).then_some(ScopePlace { file, subprogram: scope }));
-            }
-            scope = node.scope;
-        }
-        Ok(None)
     }
 }
 

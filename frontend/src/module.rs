@@ -1,13 +1,12 @@
 //! The inputs, linked into one module whose bodies are read on demand.
 
 use std::borrow::Cow;
-use std::sync::{PoisonError, RwLock};
 
 use lowerdeck_runtime::Result;
-use rustc_hash::FxHashMap;
 
 use crate::link::{Home, Part, link};
-use crate::metadata::{DebugNode, Handle, Nodes, ScopePlace};
+use crate::metadata::{DebugNode, Handle, Nodes};
+use crate::scopes::{ScopePlace, Scopes};
 use crate::{Attributes, Body, Definition, FunctionHeader, Global, GlobalId, Types, bitcode, build, limits, text};
 
 /// Text or bitcode.
@@ -40,7 +39,7 @@ pub struct Module<'s> {
     pub flags: Vec<(Cow<'s, str>, u64)>,
     units: Vec<Unit<'s>>,
     homes: Vec<Home>,
-    scopes: RwLock<FxHashMap<Handle, Option<ScopePlace>>>,
+    scopes: Scopes,
 }
 
 /// An input, ready to have its bodies and nodes read. Its positions and its handles start at `base`.
@@ -117,7 +116,7 @@ impl<'s> Module<'s> {
             flags: Vec::new(),
             units: Vec::new(),
             homes: Vec::new(),
-            scopes: RwLock::default(),
+            scopes: Scopes::default(),
         };
         let (mut parts, mut lists) = (Vec::new(), Vec::new());
         for (unit, input) in units.iter_mut().zip(inputs) {
@@ -172,15 +171,7 @@ impl<'s> Module<'s> {
     pub fn location(&self, debug: u32) -> Result<Option<Location>> {
         let node = self.debug_node(debug)?;
         let scope = if node.subprogram != 0 { node.subprogram } else { node.scope };
-        let known = self.scopes.read().unwrap_or_else(PoisonError::into_inner).get(&scope).copied();
-        let place = match known {
-            Some(place) => place,
-            None => {
-                let place = self.nodes_of(debug).map_or(Ok(None), |nodes| nodes.scope_place(scope))?;
-                self.scopes.write().unwrap_or_else(PoisonError::into_inner).insert(scope, place);
-                place
-            }
-        };
+        let place = self.nodes_of(debug).map_or(Ok(None), |nodes| self.scopes.place(nodes, scope))?;
         let DebugNode { line, column, inlined_at, .. } = node;
         Ok(place.map(|ScopePlace { file, subprogram }| Location { file, line, column, subprogram, inlined_at }))
     }

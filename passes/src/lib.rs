@@ -60,7 +60,7 @@ pub struct Pipeline {
     callees: optimize::Callees,
     pub cfg: Cfg,
     dominators: Dominators,
-    /// The parameters, by number, that are `byval` and are read in the parameters' own space.
+    /// The parameters, by number and in order, that are `byval` and are read in the parameters' own space.
     pub read_in_place: Vec<usize>,
 }
 

@@ -168,7 +168,7 @@ impl Host for FunctionHost<'_, '_, '_> {
                 let ty = source[source.params[values.len()]].ty;
                 values.push(match place {
                     None => legalizer.constant(ty, 0),
-                    Some(place) if self.read_in_place.contains(&n) => place.address,
+                    Some(place) if self.read_in_place.binary_search(&n).is_ok() => place.address,
                     Some(place) => self.stack_address(legalizer, place.address, ty),
                 });
             } else if let (Some(slot), Some(place)) = (slot, place) {

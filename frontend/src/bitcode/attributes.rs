@@ -71,8 +71,8 @@ impl Group {
             1 | 6 => (fields.next()?, Some(fields.next()?)),
             form @ (3 | 4) => {
                 let key = string(fields)?;
-                function.strings.push((key.into(), if form == 4 { string(fields)?.into() } else { "".into() }));
-                return Ok(());
+                let value = if form == 4 { string(fields)? } else { String::new() };
+                return function.add_string((key.into(), value.into()), fields.at);
             }
             form @ (7 | 8) => {
                 let count = fields.next().and_then(|_kind| if form == 8 { fields.next() } else { Ok(1) })?;
@@ -99,7 +99,9 @@ impl Group {
             code::NO_RETURN => function.no_return = true,
             code::OPTIMIZE_NONE => function.optimize_none = true,
             code::CONVERGENT => function.convergent = true,
-            code::DENORMAL_FPENV => function.strings.extend(denormal_modes(value.unwrap_or(0))),
+            code::DENORMAL_FPENV => denormal_modes(value.unwrap_or(0))
+                .into_iter()
+                .try_for_each(|mode| function.add_string(mode, fields.at))?,
             code::IN_ALLOCA | code::PREALLOCATED => {
                 refuse!(fields.at, "`inalloca` and `preallocated` belong to another target")
             }

@@ -71,6 +71,12 @@ impl<'s> Parser<'_, 's> {
             b"byval" => refuse!(at, "`byval` needs a type, as in `byval(i32)`"),
             b"inalloca" | b"preallocated" => refuse!(at, "`{}` belongs to another target", word.escape_ascii()),
             b"range" => self.range(param)?,
+            // The commonest of those that are skipped.
+            b"captures" if has_arguments => self.skip()?,
+            b"dso_local" | b"fastcc" | b"nocapture" | b"writeonly" | b"immarg" => {}
+            _ if let Some(meant) = keywords::mistyped(word) => {
+                refuse!(at, "unknown word `{}`; did you mean `{meant}`?", word.escape_ascii())
+            }
             _ if has_arguments => self.skip()?,
             _ => {}
         }
@@ -129,8 +135,8 @@ impl<'s> Parser<'_, 's> {
     /// Reads one attribute of a function that is not a group's number, if there is one here.
     pub fn function_attribute(&mut self, attributes: &mut Attributes<'s>) -> Result<bool> {
         if self.peek() == b'"' {
-            attributes.strings.push(self.string_attribute()?);
-            return Ok(true);
+            let at = self.at();
+            return attributes.add_string(self.string_attribute()?, at).map(|()| true);
         }
         if !self.peek().is_ascii_lowercase() {
             return Ok(false);
@@ -169,7 +175,7 @@ impl<'s> Parser<'_, 's> {
                 if self.eat_word("float") && self.eat(b':') { "denormal-fp-math-f32" } else { "denormal-fp-math" };
             let output = self.keyword(mode, "a denormal mode")?;
             let input = if self.eat(b'|') { self.keyword(mode, "a denormal mode")? } else { output };
-            attributes.strings.push((key.into(), format!("{output},{input}").into()));
+            attributes.add_string((key.into(), format!("{output},{input}").into()), self.at())?;
         }
         Ok(())
     }

@@ -30,7 +30,7 @@ impl<'s> Index<'s> {
             let group = self.parser(types, place).attribute_group()?;
             let index = *self.groups.entry(number).or_insert(attributes.len() as u32);
             match attributes.get_mut(index as usize) {
-                Some(earlier) => earlier.merge(&group),
+                Some(earlier) => earlier.merge(&group, self.base + place as u32)?,
                 None => attributes.push(group),
             }
         }
@@ -124,7 +124,7 @@ impl<'s> Parser<'_, 's> {
             if let Some(group) = self.group_reference()? {
                 match header.attributes {
                     0 => header.attributes = group,
-                    _ => own.get_or_insert_default().merge(&groups[group as usize]),
+                    _ => own.get_or_insert_default().merge(&groups[group as usize], global.source)?,
                 }
             } else if !self.function_property(global, &mut header)?
                 && !self.function_attribute(own.get_or_insert_default())?
@@ -134,7 +134,7 @@ impl<'s> Parser<'_, 's> {
         }
         self.expect_end(entry.header.end)?;
         if let Some(mut own) = own {
-            own.merge(&groups[header.attributes as usize]);
+            own.merge(&groups[header.attributes as usize], global.source)?;
             header.attributes = groups.len() as u32;
             groups.push(own);
         }

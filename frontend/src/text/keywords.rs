@@ -203,6 +203,33 @@ pub(super) fn linkage(word: &[u8]) -> Option<Linkage> {
     })
 }
 
+/// What an unknown attribute was meant to be, if it is one slip away from a word that the code's meaning rests on.
+pub(super) fn mistyped(word: &[u8]) -> Option<&'static str> {
+    const WEIGHTY: [&str; 12] = [
+        "ptx_kernel",
+        "zeroext",
+        "signext",
+        "byval",
+        "alignstack",
+        "internal",
+        "private",
+        "weak_odr",
+        "linkonce",
+        "linkonce_odr",
+        "extern_weak",
+        "available_externally",
+    ];
+    let is_near = |known: &[u8]| {
+        let same = word.iter().zip(known).take_while(|(a, b)| a == b).count();
+        match (&word[same..], &known[same..]) {
+            ([a, b, rest @ ..], [c, d, other @ ..]) if (a, b, rest) == (d, c, other) => true,
+            ([_, rest @ ..], [_, other @ ..]) if rest == other => true,
+            (rest, other) => rest.get(1..) == Some(other) || other.get(1..) == Some(rest),
+        }
+    };
+    WEIGHTY.into_iter().find(|known| word.len().abs_diff(known.len()) <= 1 && is_near(known.as_bytes()))
+}
+
 /// The types that are one fixed word.
 #[inline]
 pub(super) fn simple_type(word: &[u8]) -> Option<Ty> {

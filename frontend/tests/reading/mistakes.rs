@@ -88,6 +88,10 @@ fn in_declarations() {
         ("^@a = alias i8, ptr @a", "stands for itself"),
         ("@a = ^ifunc void (), ptr @a", "not supported"),
         ("declare internal void ^@f()", "linkage"),
+        ("declare ^ptx_kernal void @f()", "did you mean `ptx_kernel`?"),
+        ("declare void @f(i8 ^zeroxet)", "did you mean `zeroext`?"),
+        ("declare ^signextt i8 @f()", "did you mean `signext`?"),
+        ("declare void @f(ptr ^byal(i32))", "did you mean `byval`?"),
         ("declare void @f(^float signext)", "are for integers"),
         ("define void @f() ^{\nret void", "never closed"),
         ("!0 = !{}\n^!0 = !{}", "defined twice"),
@@ -127,4 +131,12 @@ fn damaged_text_is_read_or_refused_with_a_place() {
             }
         }
     }
+}
+
+#[test]
+fn string_attributes_are_counted_over_all_of_a_functions_groups() {
+    let strings = |count: usize| (0..count).map(|n| format!("\"{n}\" ")).collect::<String>();
+    let module = |own: usize| format!("declare void @f() {} #0\nattributes #0 = {{ {} }}", strings(own), strings(1000));
+    assert!(list(&[input(&module(24))]).is_ok());
+    check(&module(25).replace("@f", "^@f"), "may have 1024 string attributes");
 }

@@ -9,6 +9,7 @@ use crate::edit::{Editor, Values};
 
 type Outcome = Result<(), &'static str>;
 
+const MOST_CASTS: usize = 16;
 const WRONG_TYPES: &str = "does not take or give these types";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,9 +75,12 @@ fn alignment(editor: &Editor, stated: Value) -> Result<Access, &'static str> {
 fn answer(context: &Context, editor: &mut Editor, call: Value, mut question: Value) -> Outcome {
     let (ty, function) = (editor.ty(call), &mut *editor.function);
     // Old front ends reach the string through a cast, which may be a call of an intrinsic.
-    while function[question].op != Op::GLOBAL && function.args(question).len() == 1 && function[question].op != Op::PHI
-    {
-        question = function.resolve(function.arg(question, 0));
+    for _ in 0..MOST_CASTS {
+        if let [inner] = *function.args(question)
+            && function[question].op != Op::PHI
+        {
+            question = function.resolve(inner);
+        }
     }
     let variable = (function[question].op == Op::GLOBAL)
         .then(|| &context.module.globals[function[question].imm as usize].definition);
