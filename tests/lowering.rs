@@ -185,6 +185,7 @@ fn slips_in_inline_assembly_are_found_at_their_call() {
         "{ .reg .pred p; .reg .b32 t<2>; setp.ne.s32 p, $1, -$3; @!p ld .global .u32 $0, [ $2 + -4 ]; }",
         r"{\0A// a b; c d;\0Aagain${:uid}: /* ]; */ ld.shared::cta.b32 $0, [$2+$3*2]; }",
         "{ .reg .pred p; shfl.sync.up.b32 $0|p, $1, (.s64) 7 % $3, ~0, -1; bar.sync 0; membar.gl; }",
+        "{ .reg .b32 %7; $(mov$|other$).b32 %7, $1; mov.b32 $0, $(%7$); }",
     ] {
         ptx_with(&ir(sound), &options("sm_90", 2));
     }
@@ -197,8 +198,12 @@ fn slips_in_inline_assembly_are_found_at_their_call() {
         ("add.s32 $0, $1, ;", "an operand is missing"),
         ("( .reg .b32 t;", "a statement starts with `(`"),
         ("x.reg .b32 t;", "something stands before `.reg`"),
+        ("{ mov.b32 $0, 0;,", "a statement starts with `,`"),
+        ("add.s32 %0, %1, 1;", "`%0` is how C names an operand; in IR it is `$0`"),
+        ("ld.b32 $0, [$) + 4];", "can only follow a `$(`"),
     ] {
         let message = error(&ir(slip));
         assert!(message.starts_with("test.ll:2:") && message.contains(cause), "{message}");
     }
+    assert!(error(&ir("").replace("l,n", "l,n,~memory")).contains("`~memory` is no clobber"));
 }

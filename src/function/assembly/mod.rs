@@ -117,6 +117,13 @@ impl<'h> FunctionHost<'h, '_, '_> {
         args: &[Value],
         types: &[Ty],
     ) -> Outcome<Values> {
+        let is_broken =
+            |clobber: &&str| clobber.starts_with('~') && !(clobber.starts_with("~{") && clobber.ends_with('}'));
+        if let Some(clobber) =
+            asm.constraints.contains('~').then(|| asm.constraints.split(',').find(is_broken)).flatten()
+        {
+            return Err(format!("`{clobber}` is no clobber; one is written as `~{{memory}}`"));
+        }
         let is_operand = |constraint: &&str| !constraint.is_empty() && !constraint.starts_with('~');
         let constraints: SmallVec<[_; 8]> = asm.constraints.split([',']).filter(is_operand).collect();
         let is_indirect = |constraint: &str| constraint.bytes().any(|byte| byte == b'*');
@@ -242,6 +249,7 @@ impl<'h> FunctionHost<'h, '_, '_> {
 
     fn substitute(&self, mut text: &str, statement: &Statement, out: &mut Vec<u8>) -> Outcome<()> {
         self.needs.borrow_mut().assemblies += 1;
+        let mut is_in_dialects = false;
         while let Some((before, rest)) =
             text.bytes().position(|byte| byte == b'$').map(|at| (&text[..at], &text[at + 1..]))
         {
@@ -250,14 +258,16 @@ impl<'h> FunctionHost<'h, '_, '_> {
             let (name, after) = match rest.as_bytes().first() {
                 Some(b'{') => rest[1..].split_once('}').ok_or("`${` is never closed")?,
                 // Of several dialects, `$(a$|b$)`, PTX is the first.
-                Some(b'|') => ("(", rest.split_once("$)").ok_or("`$(` is never closed")?.1),
+                Some(b'|') => (")", rest.split_once("$)").ok_or("`$(` is never closed")?.1),
                 Some(b'$' | b'(' | b')') => rest.split_at(1),
                 _ => rest.split_at(digits),
             };
             text = after;
             match name {
                 "$" => out.push(b'$'),
-                "(" | ")" => {}
+                "(" => is_in_dialects = true,
+                ")" if std::mem::take(&mut is_in_dialects) => {}
+                ")" => return Err("`$|` and `$)` can only follow a `$(`".into()),
                 ":uid" => out.extend(self.needs.borrow().assemblies.to_string().bytes()),
                 ":comment" => out.extend_from_slice(b"//"),
                 ":private" => out.extend_from_slice(b"$L__"),

@@ -18,16 +18,24 @@ pub fn check(text: &[u8], opening_words: &[u8]) -> Result<(), String> {
     if text.contains(&b'#') || text.contains(&b'"') {
         return Ok(());
     }
-    let mut statement = SmallVec::<[Token; 32]>::new();
+    let (mut statement, mut has_directive) = (SmallVec::<[Token; 32]>::new(), false);
     for token in tokens(text) {
+        has_directive |= matches!(token, Token::Word([b'.', ..]));
         if token == Token::Sign(b';') {
-            check_statement(&statement, opening_words)?;
+            check_statement(&statement, opening_words, has_directive)?;
             statement.clear();
         } else {
             statement.push(token);
         }
     }
-    Ok(())
+    match statement.iter().find(|token| !matches!(token, Token::Sign(b'{' | b'}'))) {
+        Some(&Token::Sign(sign)) if sign != b'@' => Err(stray(sign)),
+        _ => Ok(()),
+    }
+}
+
+fn stray(sign: u8) -> String {
+    format!("a statement starts with `{}`", sign as char)
 }
 
 fn tokens(mut text: &[u8]) -> impl Iterator<Item = Token<'_>> {
@@ -52,7 +60,8 @@ fn tokens(mut text: &[u8]) -> impl Iterator<Item = Token<'_>> {
     })
 }
 
-fn check_statement(mut statement: &[Token], opening_words: &[u8]) -> Result<(), String> {
+/// After a directive, any name may have been declared.
+fn check_statement(mut statement: &[Token], opening_words: &[u8], has_directive: bool) -> Result<(), String> {
     use Token::{Sign, Word};
     let (mnemonic, operands) = loop {
         statement = match statement {
@@ -61,7 +70,7 @@ fn check_statement(mut statement: &[Token], opening_words: &[u8]) -> Result<(), 
             [Sign(b'@'), Word(_), rest @ ..] | [Sign(b'@'), Sign(b'!'), Word(_), rest @ ..] => rest,
             [] | [Word([b'.', ..]), ..] => return Ok(()),
             [Word(mnemonic), operands @ ..] => break (*mnemonic, operands),
-            [Sign(sign), ..] => return Err(format!("a statement starts with `{}`", *sign as char)),
+            [Sign(sign), ..] => return Err(stray(*sign)),
         };
     };
     let fault = |what: &str| Err(format!("{what} in `{}`", mnemonic.escape_ascii()));
@@ -75,6 +84,10 @@ fn check_statement(mut statement: &[Token], opening_words: &[u8]) -> Result<(), 
             (None, Word([b'.', ..])) => continue,
             (_, Word([b'.', ..])) | (Some(Word([b'0'..=b'9', ..])), Word([b'%', b'0'..=b'9', ..])) => {}
             (Some(Word(_) | Sign(b']' | b'}')), Word(_)) => return fault("a comma or a bracket is missing"),
+            (None | Some(Sign(b',' | b'+' | b'[' | b'{')), Word(word @ [b'%', b'0'..=b'9', ..])) if !has_directive => {
+                let number = word[1..].escape_ascii();
+                return Err(format!("`%{number}` is how C names an operand; in IR it is `${number}`"));
+            }
             (None | Some(Sign(b',' | b'+' | b'[' | b'{')), Sign(b',' | b']')) => return fault("an operand is missing"),
             (_, Sign(b'(')) => closers.push(b')'),
             (_, Sign(b'[')) => closers.push(b']'),
