@@ -16,6 +16,14 @@ pub struct Gpu<'t> {
     pub ceiling: i64,
 }
 
+/// The outputs of the table `space_traits`, in order.
+#[derive(Clone, Copy)]
+enum SpaceTrait {
+    IsReadOnly,
+    MayBeNarrow,
+    IsInferred,
+}
+
 impl<'t> Gpu<'t> {
     pub fn new(tables: &'t Tables<'t>, options: &Options) -> std::result::Result<Self, Diagnostic> {
         let mut gpu = Gpu { target: Target::new(tables), ceiling: 0 };
@@ -137,9 +145,8 @@ impl<'t> Gpu<'t> {
         (self.version()..=self.ceiling).find(allows).unwrap_or(self.version())
     }
 
-    /// The spaces for which output `n` of `space_traits` holds.
-    fn spaces_where(&self, n: usize) -> Vec<u32> {
-        let holds = |place: i64| self.target.decide(table::SPACE_TRAITS, &[place]).value(n) != 0;
+    fn spaces_where(&self, wanted: SpaceTrait) -> Vec<u32> {
+        let holds = |place: i64| self.target.decide(table::SPACE_TRAITS, &[place]).value(wanted as usize) != 0;
         self.target
             .tables
             .spaces
@@ -151,7 +158,7 @@ impl<'t> Gpu<'t> {
     }
 
     pub fn narrowable_spaces(&self) -> Vec<u32> {
-        self.spaces_where(1)
+        self.spaces_where(SpaceTrait::MayBeNarrow)
     }
 
     pub fn memory(&self) -> Memory {
@@ -160,9 +167,9 @@ impl<'t> Gpu<'t> {
             stack: space::LOCAL,
             parameters: space::PARAM,
             parameters_have_addresses: self.require(Construct::GenericParameter, "", 0).is_ok(),
-            read_only: self.spaces_where(0),
+            read_only: self.spaces_where(SpaceTrait::IsReadOnly),
             small: self.narrowable_spaces(),
-            inferred: self.spaces_where(2),
+            inferred: self.spaces_where(SpaceTrait::IsInferred),
             widest_access: self.number(table::WIDEST_ACCESS_BYTES) as u64,
             longest_unrolled_copy: self.number(table::LONGEST_UNROLLED_COPY) as u64,
         }

@@ -55,6 +55,7 @@ pub fn compile(gpu: &Gpu, inputs: &[Input], options: &Options, inspection: &mut 
         passes_variadics_by_address,
         largest_parameter_alignment: gpu.number(table::LARGEST_PARAMETER_ALIGNMENT) as u64,
         constraint_types: [const { OnceLock::new() }; _],
+        system_calls: gpu.string(table::SYSTEM_CALLS),
     };
     let mut work = schedule::run(&unit)?;
     let (printed, fired) =

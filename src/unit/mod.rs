@@ -27,6 +27,8 @@ pub struct Unit<'a, 's> {
     pub largest_parameter_alignment: u64,
     /// The type that each letter asks for as a constraint of inline assembly, once the rules have been asked.
     pub constraint_types: [OnceLock<Ty>; 128],
+    /// The names of the functions that the driver supplies, with spaces between.
+    pub system_calls: String,
 }
 
 impl<'a, 's> Unit<'a, 's> {

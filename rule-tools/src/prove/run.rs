@@ -1,8 +1,8 @@
 //! Runs expansions and meanings on terms, as the legalizer runs expansions on values.
 
 use lowerdeck_rule_compiler::{Operation, Role, RuleSet};
-use lowerdeck_runtime::ir::{Flags, Span, Ty};
-use lowerdeck_runtime::tables::{Env, ExprId, Key, MAX_SETTINGS, Slot, Step, Tables};
+use lowerdeck_runtime::ir::{Span, Ty};
+use lowerdeck_runtime::tables::{Env, Key, MAX_SETTINGS, Slot, Step, Tables};
 use rustc_hash::FxHashMap;
 
 use crate::terms::{Function, Term, Terms};
@@ -204,10 +204,8 @@ impl<'r> Run<'r> {
                 (to, vec![self.number_as(value, width)])
             }
             Step::Float { .. } => return Err(Stop::NotIntegers),
-            Step::Emit { to, op, types, keeps_flags, args, .. } => {
-                let types = types.map(|ty| if ty == ExprId::FALSE { Ty::VOID } else { self.env(&frame.key).ty(ty) });
-                let key =
-                    Key { flags: if keeps_flags { frame.key.flags } else { Flags::empty() }, ..Key::new(op, &types) };
+            Step::Emit { to, op, types, access, keeps_flags, args } => {
+                let key = self.env(&frame.key).emitted(op, types, access, keeps_flags);
                 if self.depth == 0 && !self.env(&key).holds(self.tables.op(op).valid) {
                     return Err(Stop::Unreachable);
                 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use lowerdeck_rule_compiler::{At, Role};
-use lowerdeck_runtime::ir::{Access, Flags, Ty};
+use lowerdeck_runtime::ir::Ty;
 use lowerdeck_runtime::tables::{Body, ExprId, Hole, Key, Step, Template};
 use rustc_hash::FxHashSet;
 
@@ -125,13 +125,7 @@ impl Chain<'_> {
                 Step::Constant { to, value, .. } => locals[to as usize] = eval(value),
                 Step::Float { .. } => {}
                 Step::Emit { op, types, access, keeps_flags, args, .. } => {
-                    let flags = if keeps_flags { key.flags } else { Flags::empty() };
-                    let inner = Key {
-                        op,
-                        flags,
-                        access: Access(eval(access) as u32),
-                        types: types.map(|ty| Ty(eval(ty) as u32)),
-                    };
+                    let inner = target.env(key, &&*locals).emitted(op, types, access, keeps_flags);
                     let is_intrinsic = self.view.set.operations[op.index()].role == Role::Intrinsic;
                     let args = tables.locals[args.range()].iter().filter(|_| is_intrinsic);
                     self.operation(inner, args.map(|&local| locals[local as usize]).collect(), depth);

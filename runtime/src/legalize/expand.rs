@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use super::plans::{Note, NoteId, PlanId};
 use super::{Legalizer, Locals, Room, Values};
-use crate::ir::{Access, Block, Flags, Inst, Op, Span, Ty, Value};
-use crate::tables::{Env, ExprId, Key, MAX_TYPES, Step};
+use crate::ir::{Block, Inst, Op, Span, Ty, Value};
+use crate::tables::Step;
 
 /// An expansion that is under way.
 struct Frame<'f> {
@@ -113,7 +113,7 @@ impl Legalizer<'_> {
             Step::Constant { ty, value, .. } => (Note::Constant(env.ty(ty), env.eval(value)), locals.were_read()),
             Step::Float { ty, .. } => (Note::Constant(env.ty(ty), 0), locals.were_read()),
             Step::Emit { op, types, access, keeps_flags, .. } => {
-                let inner = emitted_key(&env, op, types, access, keeps_flags);
+                let inner = env.emitted(op, types, access, keeps_flags);
                 let varies = locals.were_read();
                 (Note::Emit(self.plan(&inner)), varies)
             }
@@ -186,8 +186,7 @@ impl Legalizer<'_> {
             let phi = self.out.function.push(self.block, Inst::new(Op::PHI, ty), &[]);
             return (phi, Span { start: phi.0, len: 1 });
         }
-        let mut types = SmallVec::new();
-        self.register_types(ty, &mut types);
+        let types = self.register_types(&[ty]);
         let phis = Span { start: self.out.function.value_count() as u32, len: types.len() as u32 };
         for ty in types {
             self.out.function.push(self.block, Inst::new(Op::PHI, ty), &[]);
@@ -204,14 +203,5 @@ impl Legalizer<'_> {
             self.out.function.set_args(phi, &args);
             self.out.function.set_blocks(phi, from);
         }
-    }
-}
-
-fn emitted_key(env: &Env, op: Op, types: [ExprId; MAX_TYPES], access: ExprId, keeps_flags: bool) -> Key {
-    Key {
-        op,
-        flags: if keeps_flags { env.flags } else { Flags::empty() },
-        access: Access(env.eval(access) as u32),
-        types: types.map(|ty| if ty == ExprId::FALSE { Ty::VOID } else { env.ty(ty) }),
     }
 }

@@ -32,10 +32,17 @@ impl Legalizer<'_> {
         }
     }
 
-    pub(super) fn register_types(&self, ty: Ty, types: &mut SmallVec<[Ty; 8]>) {
+    /// The type of each register that values of these types take, in order.
+    pub(super) fn register_types(&self, of: &[Ty]) -> SmallVec<[Ty; 8]> {
+        let mut types = SmallVec::new();
+        of.iter().for_each(|&ty| self.add_register_types(ty, &mut types));
+        types
+    }
+
+    fn add_register_types(&self, ty: Ty, types: &mut SmallVec<[Ty; 8]>) {
         match self.shape(ty) {
             None => types.push(ty),
-            Some((part, count)) => (0..count).for_each(|_| self.register_types(part, types)),
+            Some((part, count)) => (0..count).for_each(|_| self.add_register_types(part, types)),
         }
     }
 

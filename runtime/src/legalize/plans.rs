@@ -110,9 +110,10 @@ impl Plans {
 
     /// The note for a rule under a plan.
     pub(super) fn note(&mut self, plan: PlanId, rule: u32) -> NoteId {
-        *self.rule_notes.entry(u64::from(plan.0) << 32 | u64::from(rule)).or_insert_with(|| {
-            self.notes.push(Note::Unknown);
-            NoteId(self.notes.len() as u32 - 1)
+        let key = u64::from(plan.0) << 32 | u64::from(rule);
+        self.rule_notes.get(&key).copied().unwrap_or_else(|| {
+            let note = self.add_notes(1);
+            *self.rule_notes.entry(key).or_insert(note)
         })
     }
 

@@ -1,7 +1,5 @@
 //! Appending the instructions that rules select, and those that the host spells.
 
-use smallvec::SmallVec;
-
 use super::machine::Symbol;
 use super::plans::{Direct, Note, NoteId, PlanId};
 use super::spellings::{Selection, Spellings};
@@ -65,6 +63,7 @@ impl Legalizer<'_> {
         })
     }
 
+    /// Most instructions come this way, so it repeats the end of `append` without its lookups.
     #[inline(always)]
     pub(super) fn select_directly(&mut self, plan: PlanId, direct: Direct, args: &[Value]) -> Value {
         let address = direct.takes_address.then(|| self.as_address(args[0])).filter(|&address| address != args[0]);
@@ -90,8 +89,8 @@ impl Legalizer<'_> {
     #[inline(never)]
     fn spell(&mut self, key: &Key, note: NoteId, template: &Template, locals: &[Value]) -> u32 {
         let is_first = matches!(self.out.plans[note], Note::Unknown);
-        let (results, mut registers) = (self.result_types(key), SmallVec::new());
-        results.iter().for_each(|&ty| self.register_types(ty, &mut registers));
+        let results = self.result_types(key);
+        let registers = self.register_types(&results);
         let mut pool = std::mem::take(&mut self.out.spellings[usize::from(is_first)]);
         let (first, mut start) = (pool.fragments.len(), pool.text.len() as u32);
         let mut cut = |text: &[u8], then: Mention| {
@@ -161,8 +160,7 @@ impl Legalizer<'_> {
             self.append(inst, selection, operands);
             return Value::NONE;
         }
-        let mut registers = SmallVec::new();
-        results.iter().for_each(|&ty| self.register_types(ty, &mut registers));
+        let registers = self.register_types(results);
         let first =
             self.append(Inst { ty: registers.first().copied().unwrap_or(Ty::VOID), ..inst }, selection, operands);
         for &ty in registers.iter().skip(1) {

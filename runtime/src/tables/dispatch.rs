@@ -1,6 +1,6 @@
 //! Finding the rule for an operation, or the row of a decision table.
 
-use super::{Body, Candidate, Choices, Env, Hole, Operands, Output, Repr, Tables, Variable};
+use super::{Body, Candidate, Choices, Env, ExprId, Hole, Operands, Output, Repr, Tables, Variable};
 use crate::ir::{Access, Flags, Op, Ty};
 
 /// An operation has at most this many type variables, those of a fold's inner operations included.
@@ -52,6 +52,18 @@ impl Key {
     #[must_use]
     pub fn with_access(self, access: Access) -> Key {
         Key { access, ..self }
+    }
+}
+
+impl Env<'_> {
+    /// The key of the operation that an `Emit` step with these fields asks for.
+    pub fn emitted(&self, op: Op, types: [ExprId; MAX_TYPES], access: ExprId, keeps_flags: bool) -> Key {
+        Key {
+            op,
+            flags: if keeps_flags { self.flags } else { Flags::empty() },
+            access: Access(self.eval(access) as u32),
+            types: types.map(|ty| self.ty(ty)),
+        }
     }
 }
 

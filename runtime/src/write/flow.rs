@@ -20,6 +20,8 @@ pub(super) struct Flow {
 
 #[derive(Clone, Copy, Default)]
 struct Traits {
+    /// Some edge goes back to it.
+    is_header: bool,
     no_unroll: bool,
     first_copy: u32,
 }
@@ -32,8 +34,9 @@ impl Flow {
         self.copies.clear();
         for block in function.blocks() {
             for &from in cfg.predecessors(block).iter().filter(|&&from| cfg.rank(from) >= cfg.rank(block)) {
-                self.blocks[block.index()].no_unroll |=
-                    function[function.terminator(from)].flags.contains(Flags::NOUNROLL);
+                let traits = &mut self.blocks[block.index()];
+                traits.is_header = true;
+                traits.no_unroll |= function[function.terminator(from)].flags.contains(Flags::NOUNROLL);
             }
             for &phi in function.phis(block).iter().filter(|&&phi| live.has(phi)) {
                 let incoming = function.blocks_of(phi).iter().zip(function.args(phi));
@@ -50,15 +53,11 @@ impl Flow {
 
 impl Printer<'_> {
     /// Gives each phi of a loop's header a second register, for the edges to write.
-    pub(super) fn separate_loop_phis(&mut self, cfg: &Cfg, live: &Liveness) {
+    pub(super) fn separate_loop_phis(&mut self, flow: &Flow, live: &Liveness) {
         let function = &self.machine.function;
-        for block in function.blocks() {
-            if cfg.predecessors(block).iter().any(|&from| cfg.rank(from) >= cfg.rank(block)) {
-                function
-                    .phis(block)
-                    .iter()
-                    .filter(|&&phi| live.has(phi))
-                    .for_each(|&phi| self.share((phi, true), (phi, true)));
+        for header in function.blocks().filter(|block| flow.blocks[block.index()].is_header) {
+            for &phi in function.phis(header).iter().filter(|&&phi| live.has(phi)) {
+                self.share((phi, true), (phi, true));
             }
         }
     }

@@ -64,7 +64,7 @@ impl Writer {
             self.coalescer.compute(machine, &self.cfg, &self.live);
             self.coalescer.sharing().for_each(|[variable, leader]| printer.share(variable, leader));
         } else {
-            printer.separate_loop_phis(&self.cfg, &self.live);
+            printer.separate_loop_phis(&self.flow, &self.live);
         }
         let (mut block, mut debug) = (Block::ENTRY, 0);
         while block != Block::NONE {

@@ -121,8 +121,10 @@ unsafe impl GlobalAlloc for Pooled {
     unsafe fn realloc(&self, old: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         unsafe {
             let wanted = Layout::from_size_align_unchecked(size, layout.align());
-            if size_of(layout).is_none() && size_of(wanted).is_none() {
-                return in_huge_pages(System.realloc(old, layout, size), size);
+            match (size_of(layout), size_of(wanted)) {
+                (None, None) => return in_huge_pages(System.realloc(old, layout, size), size),
+                (before, after) if before == after => return old,
+                _ => {}
             }
             let new = self.alloc(wanted);
             if !new.is_null() {
