@@ -12,7 +12,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     };
     let mut sources = Sources::on_disk();
     let rules = compile(rules.as_ref(), &mut sources).unwrap_or_else(|problems| {
-        problems.iter().for_each(|problem| eprintln!("{}\n", problem.render(&sources)));
+        problems.iter().for_each(|problem| eprintln!("{}\n", problem.display(&sources)));
         std::process::exit(1)
     });
     let ir = std::fs::read(file)?;

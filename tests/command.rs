@@ -112,6 +112,50 @@ fn an_error_has_its_place_and_leaves_the_old_output_whole() {
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 2);
 }
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn a_write_that_fails_leaves_the_old_output_and_nothing_else() {
+    let folder = tempfile::tempdir().unwrap();
+    let output = folder.path().join("out.ptx");
+    std::fs::write(&output, "old").unwrap();
+    let mut shell = Command::new("sh");
+    shell.args(["-c", r#"ulimit -f 1; exec "$0" examples/saxpy.ll -o "$1""#, env!("CARGO_BIN_EXE_lowerdeck")]);
+    let done = shell.arg(&output).output().unwrap();
+    assert!(done.status.code() == Some(1) && String::from_utf8_lossy(&done.stderr).contains("can't write"), "{done:?}");
+    assert_eq!(std::fs::read_to_string(output).unwrap(), "old");
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+#[cfg(unix)]
+#[test]
+fn input_past_the_limit_is_refused_unread() {
+    let folder = tempfile::tempdir().unwrap();
+    // A file with a hole takes no room.
+    std::fs::File::create(folder.path().join("half.c")).unwrap().set_len(3 << 30).unwrap();
+    std::fs::File::create(folder.path().join("huge.c")).unwrap().set_len(5 << 30).unwrap();
+    for (arguments, cause) in [
+        ("half.c --link half.c", "half.c makes the input longer than 4294967295 bytes"),
+        ("abi --target nvptx huge.c", "huge.c makes the input longer than 4294967295 bytes"),
+        ("rules check huge.c", "longer than 1048576 bytes"),
+    ] {
+        let done = run(folder.path(), &arguments.split(' ').collect::<Vec<_>>(), "");
+        assert!(done.status.code() == Some(1) && String::from_utf8_lossy(&done.stderr).contains(cause), "{done:?}");
+    }
+}
+
+#[test]
+fn errors_in_ir_rules_and_c_look_alike() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("bad.c"), "\n\t?\x1b").unwrap();
+    for arguments in ["bad.c", "abi --target nvptx bad.c", "rules check bad.c"] {
+        let done = run(folder.path(), &arguments.split(' ').collect::<Vec<_>>(), "");
+        let message = String::from_utf8(done.stderr).unwrap();
+        let lines: Vec<_> = message.lines().collect();
+        assert!(lines[0].starts_with("bad.c:2:") && lines[0].contains(": error: "), "{message}");
+        assert_eq!((lines[1], lines[2].replace(' ', ""), lines.len()), ("\t?\u{fffd}", "\t^".into(), 3));
+    }
+}
+
 #[test]
 fn the_default_output_is_beside_the_input() {
     let folder = tempfile::tempdir().unwrap();

@@ -97,6 +97,22 @@ fn a_constant_out_of_range_is_refused() {
 }
 
 #[test]
+fn an_operand_that_may_be_a_register_is_checked_only_as_a_constant() {
+    let barrier = |id: &str, threads: &str| {
+        format!("call void @llvm.nvvm.barrier.cta.sync.aligned.count(i32 {id}, i32 {threads})")
+    };
+    assert_eq!(instructions("sm_80", "bar.", &barrier("15", "%w")), ["bar.sync 15, %;"]);
+    assert_eq!(instructions("sm_80", "bar.", &barrier("%w", "64")), ["bar.sync %, 64;"]);
+    for call in [barrier("16", "%w"), barrier("%w", "33")] {
+        let wanted = "it needs argument 1 >= 0 and argument 1 <= 15 and argument 2 % 32 == 0";
+        assert!(refusal("sm_80", &call).contains(wanted), "{}", refusal("sm_80", &call));
+    }
+    let arrive = |count: &str| format!("call i64 @llvm.nvvm.mbarrier.arrive.noComplete(ptr %p, i32 {count})");
+    assert_eq!(instructions("sm_80", "mbarrier.", &arrive("%w")).len(), 1);
+    assert!(refusal("sm_80", &arrive("0")).contains("it needs argument 2 > 0"));
+}
+
+#[test]
 fn only_what_is_pure_is_merged() {
     let twice = |register: &str| {
         let call = format!("call i32 @llvm.nvvm.read.ptx.sreg.{register}()");

@@ -25,9 +25,9 @@ const RIGHT: &str = r#"select sub(a, b) => "minus""#;
 
 #[test]
 fn check_reports_a_hole_until_it_is_filled() {
-    assert!(rules("", "check .").unwrap_err().starts_with("nvptx.rules:2:1: no rule for sub(i32, i32) -> i32"));
+    assert!(rules("", "check .").unwrap_err().starts_with("nvptx.rules:2:1: error: no rule for sub(i32, i32) -> i32"));
     assert_eq!(rules(RIGHT, "check .").unwrap(), "no faults in 3 rules\n");
-    assert!(rules("", "check absent").unwrap_err().starts_with("can't read absent"));
+    assert!(rules("", "check absent").unwrap_err().starts_with("error: can't read absent"));
 }
 
 #[test]
@@ -35,7 +35,7 @@ fn prove_ends_with_the_counts_and_fails_on_a_wrong_rule() {
     assert!(rules(RIGHT, "prove . --cache answers").unwrap().ends_with("\n1 proved, 0 bounded, 0 tested only\n"));
     let errors = rules(r#"select sub(a, b) => "minus $d, $b, $a;""#, "prove . --cache answers").unwrap_err();
     assert!(
-        errors.starts_with("nvptx.rules:8:1: this rule is wrong: for sub(i32, i32) -> i32: with a = 0x"),
+        errors.starts_with("nvptx.rules:8:1: error: this rule is wrong: for sub(i32, i32) -> i32: with a = 0x"),
         "{errors}"
     );
     assert!(errors.ends_with("\n0 proved, 0 bounded, 0 tested only, 1 wrong\n"));

@@ -1,9 +1,7 @@
 use std::fmt;
 
 use lowerdeck_frontend::{Input, Place};
-
-/// A line longer than this is shown in part.
-const SHOWN_CHARACTERS: usize = 160;
+use lowerdeck_runtime::notice::{Excerpt, Label, Notice};
 
 /// Why something can't be compiled. It displays as `file:line:column: error: cause`, then the line with a mark.
 #[derive(Clone, PartialEq, Eq, Debug)]
@@ -44,22 +42,15 @@ impl Diagnostic {
 /// The alternate form, `{:#}`, has a terminal's colours.
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [bold, red, green, plain] =
-            ["\x1b[1m", "\x1b[1;31m", "\x1b[1;32m", "\x1b[0m"].map(|code| if f.alternate() { code } else { "" });
-        // The input's own control characters must not reach a terminal.
-        let visible = |c: char| if c.is_control() && c != '\t' { char::REPLACEMENT_CHARACTER } else { c };
-        match &self.location {
-            Some(Location { file, line: 0, .. }) => write!(f, "{bold}{file}:{plain} ")?,
-            Some(Location { file, line, column, .. }) => write!(f, "{bold}{file}:{line}:{column}:{plain} ")?,
-            None => {}
-        }
-        write!(f, "{red}error:{plain} {bold}{}{plain}", self.message.chars().map(visible).collect::<String>())?;
-        let Some(Location { line: 1.., column, text, .. }) = &self.location else { return Ok(()) };
-        let before = (*column as usize).saturating_sub(1);
-        let skipped = if before < SHOWN_CHARACTERS { 0 } else { before - SHOWN_CHARACTERS / 2 };
-        let shown: String = text.chars().skip(skipped).take(SHOWN_CHARACTERS).map(visible).collect();
-        let indent: String = shown.chars().take(before - skipped).map(|c| if c == '\t' { c } else { ' ' }).collect();
-        write!(f, "\n{shown}\n{indent}{green}^{plain}")
+        let place = self.location.as_ref();
+        let excerpt = place.filter(|place| place.line > 0).map(|Location { line, column, text, .. }| Excerpt {
+            line: *line as usize,
+            column: *column as usize,
+            width: 1,
+            text,
+        });
+        let source = place.map_or("", |place| &place.file);
+        Notice { source, excerpt, label: Label::Error, message: &self.message }.fmt(f)
     }
 }
 

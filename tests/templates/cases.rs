@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use lowerdeck_rule_compiler::inspect::conjuncts;
 use lowerdeck_rules::{TABLES, space, table};
 use lowerdeck_runtime::ir::{Field, Flags, Order, Scope};
 use lowerdeck_runtime::tables::{
@@ -10,6 +11,9 @@ use lowerdeck_runtime::tables::{
 };
 
 use crate::expressions;
+
+/// What an operand is, where it may be a constant and no guard speaks of it.
+const ANY_CONSTANT: i64 = 32;
 
 /// What a fold's constants are tried as, beside the numbers that its guard names.
 const FOLD_CONSTANTS: [i64; 7] = [-1, 1, 8, 16, 24, 255, 1f32.to_bits() as i64];
@@ -110,7 +114,7 @@ pub fn of_rule(op: Op, rule: u32) -> Vec<Case> {
     let mut inputs: Vec<_> = inputs.filter(|(_, values)| !values.is_empty()).collect();
 
     // Each demand is made as soon as its inputs are chosen, which keeps the product small.
-    let mut demands: Vec<_> = [row.guard, valid].into_iter().flat_map(expressions::conjuncts).collect();
+    let mut demands: Vec<_> = [row.guard, valid].into_iter().flat_map(|id| conjuncts(TABLES.exprs, id)).collect();
     let target = Target::new(&TABLES);
     loop {
         let is_open = |expr: &Expr| inputs.iter().any(|(input, _)| input == expr);
@@ -157,7 +161,7 @@ fn operands(op: Op, types: &[Ty; MAX_TYPES]) -> impl Iterator<Item = Local> {
     TABLES.params(op).iter().map(|slot| Local {
         ty: Env::of_types(&TABLES, types).ty(slot.ty),
         kind: slot.kind,
-        value: 0,
+        value: if slot.kind == SlotKind::Immediate { 0 } else { ANY_CONSTANT },
     })
 }
 
@@ -184,7 +188,9 @@ fn typed(key: Key, pattern: &[Match]) -> Option<Case> {
                 }
             }
             Match::Constant { local } if locals[local as usize].ty.is_vector() => return None,
-            Match::Constant { local } => locals[local as usize].kind = SlotKind::Immediate,
+            Match::Constant { local } => {
+                (locals[local as usize].kind, locals[local as usize].value) = (SlotKind::Immediate, 0)
+            }
             Match::Swap { local } => locals.swap(local as usize, local as usize + 1),
             Match::Same { .. } | Match::Bind { .. } => {}
         }
@@ -210,7 +216,7 @@ fn values(input: Expr, mentioned: &[Expr], is_fold: bool) -> BTreeSet<i64> {
                 _ => None,
             });
             let around = literals.flat_map(|literal| [literal.wrapping_sub(1), literal, literal.wrapping_add(1)]);
-            return around.chain(if is_fold { FOLD_CONSTANTS.to_vec() } else { vec![0, 1] }).collect();
+            return around.chain(if is_fold { FOLD_CONSTANTS.to_vec() } else { vec![0, 1, ANY_CONSTANT] }).collect();
         }
         _ => 0,
     };

@@ -1,7 +1,7 @@
 //! A template as text, with operands of the kinds that the writer may put in it.
 
 use lowerdeck_rules::{TABLES, space};
-use lowerdeck_runtime::tables::{Body, Hole, Immediate, Op, Repr, SlotKind, Target, Template, Ty};
+use lowerdeck_runtime::tables::{Body, Hole, Immediate, Repr, SlotKind, Target, Template, Ty};
 
 use crate::cases::{Case, Local};
 
@@ -12,13 +12,6 @@ pub const REGISTERS: usize = 160;
 pub const SLOT: &str = ".param .align 32 .b8 slot[64]";
 
 const OFFSET: i64 = 32;
-
-/// A constant that is valid as this operand. Most counts are multiples of 32, but a barrier's number and the bytes
-/// that a small copy reads are less.
-fn constant_for(op: Op, operand: usize) -> i64 {
-    let name = TABLES.name(op);
-    if name.contains(".bar") && operand == 0 || name.contains(".shared.global.") { 1 } else { 32 }
-}
 
 pub fn is_register(ty: Ty) -> bool {
     matches!(TABLES.repr(ty), Repr::Register { .. })
@@ -86,7 +79,7 @@ impl Speller<'_> {
         }
         match local.kind {
             SlotKind::Immediate if !template.registers_only => self.parts(local.ty, Some(local.value)),
-            _ => self.parts(local.ty, self.has_constants.then(|| constant_for(self.case.key.op, n))),
+            _ => self.parts(local.ty, self.has_constants.then_some(local.value)),
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::rc::Rc;
 
+use lowerdeck_rule_compiler::inspect::on_target;
 use lowerdeck_rules::{TABLES, Variant, setting, table};
 use lowerdeck_runtime::tables::{Expr, ExprId, Key, Op, Target};
 
@@ -82,7 +83,7 @@ impl Targets {
 
     /// The targets, with every value of the options, grouped by how `conditions` see them.
     pub fn classes(&mut self, conditions: &[ExprId]) -> Rc<[Class]> {
-        let questions = conditions.iter().copied().flat_map(expressions::on_target).collect();
+        let questions = conditions.iter().flat_map(|&id| on_target(TABLES.exprs, id)).collect();
         self.classes.entry(questions).or_insert_with_key(|questions| group(&self.members, questions)).clone()
     }
 }

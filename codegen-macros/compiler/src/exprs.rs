@@ -3,6 +3,8 @@
 use lowerdeck_runtime::tables::{Binary, Expr, ExprId, Ty, Unary};
 use rustc_hash::FxHashMap;
 
+use crate::inspect::{self, children};
+
 bitflags::bitflags! {
     /// What an expression looks at.
     #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,7 +55,7 @@ impl Exprs {
             Expr::Type(_) => Inputs::TYPES,
             Expr::Access | Expr::Field(_) | Expr::Flag(_) => Inputs::ATTRIBUTES,
             Expr::Setting(_) => Inputs::SETTINGS,
-            Expr::Value(_) => Inputs::VALUES,
+            Expr::Value(_) | Expr::IsConstant(_) => Inputs::VALUES,
             Expr::Zeros(_) | Expr::SignBits(_) => Inputs::FACTS,
             _ => Inputs::empty(),
         };
@@ -147,11 +149,12 @@ impl Exprs {
         self.rewrite(id, &mut |_, expr| if let Expr::Type(n) = expr { types.get(n as usize).copied() } else { None })
     }
 
-    /// Visits each node, parents first, and goes below those for which `visit` says so.
     pub fn walk(&self, id: ExprId, visit: &mut dyn FnMut(ExprId, Expr) -> bool) {
-        if visit(id, self.get(id)) {
-            children(self.get(id)).for_each(|child| self.walk(child, visit));
-        }
+        inspect::walk(&self.list, id, visit);
+    }
+
+    pub fn leaves(&self, id: ExprId) -> Vec<Expr> {
+        inspect::leaves(&self.list, id)
     }
 
     /// Whether it looks at no type variable from `limit` on.
@@ -160,25 +163,7 @@ impl Exprs {
         !matches!(expr, Expr::Type(n) if n >= limit) && children(expr).all(|child| self.variables_below(child, limit))
     }
 
-    /// The terms of a conjunction.
     pub fn conjuncts(&self, id: ExprId) -> Vec<ExprId> {
-        let mut terms = Vec::new();
-        self.walk(id, &mut |id, expr| {
-            let is_and = matches!(expr, Expr::Binary(Binary::And, ..));
-            terms.extend((!is_and).then_some(id));
-            is_and
-        });
-        terms
+        inspect::conjuncts(&self.list, id)
     }
-}
-
-fn children(expr: Expr) -> impl Iterator<Item = ExprId> {
-    match expr {
-        Expr::Unary(_, a) => [Some(a), None, None],
-        Expr::Binary(_, a, b) => [Some(a), Some(b), None],
-        Expr::If(condition, a, b) => [Some(condition), Some(a), Some(b)],
-        _ => [None; 3],
-    }
-    .into_iter()
-    .flatten()
 }

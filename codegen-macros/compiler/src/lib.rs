@@ -8,10 +8,11 @@ mod check;
 mod dispatch;
 mod exprs;
 mod generate;
+pub mod inspect;
 mod problem;
-mod programs;
 mod rule_set;
 mod sources;
+mod spell;
 mod syntax;
 
 use std::path::Path;
@@ -22,7 +23,7 @@ use syntax::ast::Item;
 pub use build::ATTRIBUTES;
 pub use generate::generate;
 pub use problem::{At, Problem};
-pub use programs::{all_steps, step_expressions};
+
 pub use rule_set::{Enumeration, Kind, Meaning, Operation, Role, RuleInfo, RuleKind, RuleSet, Setting};
 pub use sources::{Source, Sources};
 

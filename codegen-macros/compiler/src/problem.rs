@@ -1,6 +1,8 @@
 //! Faults in the rules, and how they are shown.
 
-use std::fmt::Write;
+use std::fmt::{self, Display};
+
+use lowerdeck_runtime::notice::{Excerpt, Label, Notice};
 
 use crate::Sources;
 
@@ -25,7 +27,7 @@ pub(crate) type Result<T> = std::result::Result<T, Box<Problem>>;
 
 impl At {
     pub fn problem(self, message: impl Into<String>) -> Box<Problem> {
-        Box::new(Problem { at: Some(self), message: message.into(), notes: Vec::new(), wants_type: false })
+        Problem::new(Some(self), message)
     }
 
     /// For an unknown name, with the nearest known one.
@@ -40,29 +42,43 @@ impl At {
 }
 
 impl Problem {
+    pub(crate) fn new(at: Option<At>, message: impl Into<String>) -> Box<Problem> {
+        Box::new(Problem { at, message: message.into(), notes: Vec::new(), wants_type: false })
+    }
+
     #[must_use]
     pub fn note(mut self: Box<Self>, at: impl Into<Option<At>>, text: impl Into<String>) -> Box<Self> {
         self.notes.push((at.into(), text.into()));
         self
     }
 
-    /// Each place as `file:line:column`, with its line and a mark.
-    pub fn render(&self, sources: &Sources) -> String {
-        let mut text = String::new();
-        let notes = self.notes.iter().map(|(at, note)| (*at, format!("note: {note}")));
-        for (at, message) in std::iter::once((self.at, self.message.clone())).chain(notes) {
-            let Some(at) = at else {
-                let _ = writeln!(text, "{message}");
-                continue;
-            };
-            let source = &sources.files[at.file as usize];
-            let (number, line, offset) = source.line_at(at.start);
-            let before = &line[..offset.min(line.len())];
-            let marked = line[before.len()..].char_indices().take_while(|&(n, _)| n < (at.end - at.start) as usize);
-            let indent: String = before.chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
-            let (column, mark) = (before.chars().count() + 1, "^".repeat(marked.count().max(1)));
-            let _ = writeln!(text, "{}:{number}:{column}: {message}\n    {line}\n    {indent}{mark}", source.name);
-        }
-        text.trim_end().to_owned()
+    /// Each place as `file:line:column`, with its line and a mark. `{:#}` has a terminal's colours.
+    pub fn display(&self, sources: &Sources) -> impl Display {
+        self.labelled(Label::Error, sources)
     }
+
+    /// As [`display`](Self::display), without the word `error`.
+    pub fn render(&self, sources: &Sources) -> String {
+        self.labelled(Label::None, sources).to_string()
+    }
+
+    fn labelled(&self, label: Label, sources: &Sources) -> impl Display {
+        fmt::from_fn(move |f| {
+            notice(sources, self.at, label, &self.message).fmt(f)?;
+            self.notes.iter().try_for_each(|(at, note)| {
+                f.write_str("\n")?;
+                notice(sources, *at, Label::Note, note).fmt(f)
+            })
+        })
+    }
+}
+
+fn notice<'n>(sources: &'n Sources, at: Option<At>, label: Label, message: &'n str) -> Notice<'n> {
+    let Some(at) = at else { return Notice { source: "", excerpt: None, label, message } };
+    let file = &sources.files[at.file as usize];
+    let (line, text, offset) = file.line_at(at.start);
+    let (before, rest) = text.split_at(offset.min(text.len()));
+    let width = rest.char_indices().take_while(|&(n, _)| n < (at.end - at.start) as usize).count();
+    let excerpt = Excerpt { line: line as usize, column: before.chars().count() + 1, width, text };
+    Notice { source: &file.name, excerpt: Some(excerpt), label, message }
 }

@@ -4,8 +4,8 @@ use std::hash::Hash;
 use std::ops::RangeInclusive;
 
 use lowerdeck_runtime::tables::{
-    Binary, Candidate, Choices, Class, Expr, ExprId, Gate, Match, Op, OpInfo, Output, Piece, Place, Program, Repr,
-    Rule, Slot, Span, Step, Tables, Unary,
+    Candidate, Choices, Class, ExprId, Gate, Match, Op, OpInfo, Output, Piece, Place, Program, Repr, Rule, Slot, Span,
+    Step, Tables,
 };
 use rustc_hash::FxHashMap;
 
@@ -200,66 +200,5 @@ impl RuleSet {
         self.text += text;
         self.strings.insert(text.to_owned(), span);
         span
-    }
-
-    /// A value as the rules would spell it.
-    pub fn spell(&self, value: i64, kind: Kind) -> String {
-        match kind {
-            Kind::Bool => (value != 0).to_string(),
-            Kind::Type => format!("{:#}", lowerdeck_runtime::ir::Ty(value as u32)),
-            Kind::Enum(n) => self.enumerations[n].members.get(value as usize).cloned().unwrap_or_default(),
-            Kind::Int | Kind::Text => value.to_string(),
-        }
-    }
-
-    /// The parts of a conjunction, with only the highest of the lower bounds on each setting.
-    fn demands(&self, id: ExprId) -> Vec<ExprId> {
-        let Expr::Binary(Binary::And, a, b) = self.exprs.get(id) else { return vec![id] };
-        let lower_bound = |id: ExprId| {
-            let Expr::Unary(Unary::Not, below) = self.exprs.get(id) else { return None };
-            let Expr::Binary(Binary::Lt, subject, bound) = self.exprs.get(below) else { return None };
-            Some((subject, self.exprs.constant(bound)?))
-        };
-        let implies = |a, b| a == b || lower_bound(a).zip(lower_bound(b)).is_some_and(|(a, b)| a.0 == b.0 && a.1 > b.1);
-        let mut all = self.demands(a);
-        for demand in self.demands(b) {
-            match all.iter_mut().find(|known| implies(demand, **known) || implies(**known, demand)) {
-                Some(known) if implies(demand, *known) => *known = demand,
-                Some(_) => {}
-                None => all.push(demand),
-            }
-        }
-        all
-    }
-
-    /// A condition on the target, with its features written out.
-    pub fn spell_condition(&self, id: ExprId) -> String {
-        let compare = |a: ExprId, sign: &str, b: ExprId| match (self.exprs.get(a), self.exprs.get(b)) {
-            (Expr::Setting(n), Expr::Int(value)) => {
-                let setting = &self.settings[n as usize];
-                format!("{} {sign} {}", setting.name, self.spell(value, setting.kind))
-            }
-            _ => format!("{} {sign} {}", self.spell_condition(a), self.spell_condition(b)),
-        };
-        let is_int = |id: ExprId| self.exprs.constant(id).is_some();
-        match self.exprs.get(id) {
-            Expr::Int(value) => value.to_string(),
-            Expr::Setting(n) => self.settings[n as usize].name.clone(),
-            Expr::Binary(Binary::And, ..) => {
-                self.demands(id).into_iter().map(|each| self.spell_condition(each)).collect::<Vec<_>>().join(" and ")
-            }
-            Expr::Binary(Binary::Or, a, b) => format!("({} or {})", self.spell_condition(a), self.spell_condition(b)),
-            Expr::Binary(Binary::Eq, a, b) => compare(a, "==", b),
-            Expr::Binary(Binary::Lt, a, b) if is_int(a) => compare(b, ">", a),
-            Expr::Binary(Binary::Lt, a, b) => compare(a, "<", b),
-            Expr::Binary(Binary::Div, a, b) => compare(a, "/", b),
-            Expr::Unary(Unary::Not, inner) => match self.exprs.get(inner) {
-                Expr::Binary(Binary::Lt, a, b) if is_int(a) => compare(b, "<=", a),
-                Expr::Binary(Binary::Lt, a, b) => compare(a, ">=", b),
-                Expr::Binary(Binary::Eq, a, b) => compare(a, "!=", b),
-                _ => format!("not ({})", self.spell_condition(inner)),
-            },
-            _ => "...".into(),
-        }
     }
 }

@@ -1,5 +1,7 @@
 //! Finding the files of a rule set.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
 use crate::problem::{At, Problem};
@@ -7,6 +9,7 @@ use crate::syntax::{self, ast::Item};
 
 /// The folder that `include library` stands for.
 const LIBRARY: &str = "library";
+const MAX_FILE_BYTES: u64 = 1 << 20;
 
 pub struct Source {
     /// As messages show it: relative to the root file's folder, or beginning with `library/`.
@@ -86,17 +89,27 @@ impl Sources {
         let path = folder.unwrap_or(Path::new("")).join(relative);
         let text = match self.embedded.iter().find(|file| file.0 == name) {
             Some(file) if in_library || folder.is_none() => Ok(file.1.to_owned()),
-            _ => std::fs::read_to_string(&path),
+            _ => read_within_limit(&path),
         };
         let text = text.map_err(|error| {
             let shown = if at.is_some() { name.clone() } else { path.display().to_string() };
-            Box::new(Problem { at, ..*At::default().problem(format!("can't read {shown}: {error}")) })
+            Problem::new(at, format!("can't read {shown}: {error}"))
         })?;
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at as u32 + 1)).collect();
         self.files.push(Source { name, path, text, in_library, line_starts });
         syntax::parse(&self.files[self.files.len() - 1].text, self.files.len() as u16 - 1)
     }
+}
+
+fn read_within_limit(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
+        return Err(io::Error::other(format!(
+            "it is longer than {MAX_FILE_BYTES} bytes; split it, and `include` the parts"
+        )));
+    }
+    String::from_utf8(bytes).map_err(|_| io::Error::other("it is not saved as UTF-8"))
 }
 
 /// Without `.` and `..`, so that a file has one name however it is reached.

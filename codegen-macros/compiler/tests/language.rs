@@ -32,7 +32,7 @@ fn line_ends_marks_and_tabs_change_nothing() {
         format!("{:?}", (tables.text, tables.exprs, tables.rules, tables.places, tables.steps, tables.pieces))
     };
     let windows = format!("\u{feff}{}", SAMPLE.replace('\n', "\r\n"));
-    for text in [&windows, windows.trim_end(), &SAMPLE.replace("  ", "\t")] {
+    for text in [&windows, windows.trim_end(), &SAMPLE.replace("  ", "\t"), &SAMPLE.replace('\n', "\r")] {
         assert_eq!(summary(text), summary(SAMPLE));
     }
     let faulty = "\u{feff}# é\r\nconst a = 1\r\n\tconst b = \"é\" == c";
@@ -71,6 +71,11 @@ fn mistakes_are_named() {
         ("action add i32 = Expnad", "did you mean `Expand`?"),
         ("table t(n: int) -> m: int { where n > 0 => 1 }", "no row for t(n = 0)"),
         ("enum Twice = a | a", "`a` is declared twice"),
+        ("const _ = 1", "`_` would be `` in Rust"),
+        ("enum Who = self", "`self` would be `Self` in Rust"),
+        ("space _1 = 77", "`_1` would be `1` in Rust"),
+        ("setting a_b: bool\nsetting aB: bool", "`aB` and `a_b` would both be `A_B` in Rust"),
+        ("const a_b = 1\ntext aB = \"\"", "would both be `A_B` in Rust"),
         ("enum Mode = other", "`Mode` is declared twice"),
         ("registers word \"w\" \".w\"", "`word` is declared twice"),
         ("for n in 1, 2 { setting inner: bool }", "can't stand in a block"),

@@ -1,9 +1,10 @@
 //! The cases in which a rule is proved: the integer types, flags and targets on which it wins.
 
-use lowerdeck_rule_compiler::{RuleKind, RuleSet, all_steps, step_expressions};
+use lowerdeck_rule_compiler::inspect::{all_steps, conjuncts, leaves, on_target, step_expressions};
+use lowerdeck_rule_compiler::{RuleKind, RuleSet};
 use lowerdeck_runtime::ir::{Flags, Op, Ty};
 use lowerdeck_runtime::tables::{
-    Binary, Body, Env, Expr, ExprId, Hole, Key, MAX_SETTINGS, MAX_TYPES, Match, Repr, Step, Tables, Target,
+    Body, Env, Expr, ExprId, Hole, Key, MAX_SETTINGS, MAX_TYPES, Match, Repr, Step, Tables, Target,
 };
 use rustc_hash::FxHashSet;
 
@@ -28,31 +29,6 @@ pub fn widths() -> impl Iterator<Item = u32> {
     (1..=64).chain(WIDE)
 }
 
-pub fn conjuncts(tables: &Tables, id: ExprId) -> Vec<ExprId> {
-    match tables.exprs[id.0 as usize] {
-        Expr::Binary(Binary::And, a, b) => [conjuncts(tables, a), conjuncts(tables, b)].concat(),
-        _ => vec![id],
-    }
-}
-
-fn children(tables: &Tables, id: ExprId) -> Vec<ExprId> {
-    match tables.exprs[id.0 as usize] {
-        Expr::Unary(_, a) => vec![a],
-        Expr::Binary(_, a, b) => vec![a, b],
-        Expr::If(condition, a, b) => vec![condition, a, b],
-        _ => Vec::new(),
-    }
-}
-
-/// What the expression looks at.
-fn leaves(tables: &Tables, id: ExprId) -> Vec<Expr> {
-    match (tables.exprs[id.0 as usize], children(tables, id)) {
-        (Expr::Int(_), _) => Vec::new(),
-        (leaf, children) if children.is_empty() => vec![leaf],
-        (_, children) => children.into_iter().flat_map(|child| leaves(tables, child)).collect(),
-    }
-}
-
 /// All that the rule evaluates while compiling.
 fn expressions(tables: &Tables, rule: u32) -> Vec<ExprId> {
     let row = tables.rules[rule as usize];
@@ -71,17 +47,9 @@ fn expressions(tables: &Tables, rule: u32) -> Vec<ExprId> {
 }
 
 /// One target for each way that the parts of `ids` which ask only about the target can come out.
-pub fn targets(set: &RuleSet, tables: &Tables, mut ids: Vec<ExprId>) -> Vec<[i64; MAX_SETTINGS]> {
-    let (mut questions, mut asked) = (Vec::new(), FxHashSet::default());
-    while let Some(id) = ids.pop() {
-        let leaves = leaves(tables, id);
-        if leaves.iter().any(|leaf| !matches!(leaf, Expr::Setting(_))) {
-            ids.extend(children(tables, id));
-        } else if !leaves.is_empty() {
-            questions.push(id);
-            asked.extend(leaves);
-        }
-    }
+pub fn targets(set: &RuleSet, tables: &Tables, ids: Vec<ExprId>) -> Vec<[i64; MAX_SETTINGS]> {
+    let questions: Vec<_> = ids.into_iter().flat_map(|id| on_target(tables.exprs, id)).collect();
+    let asked: FxHashSet<_> = questions.iter().flat_map(|&id| leaves(tables.exprs, id)).collect();
     let mut all = vec![std::array::from_fn(|n| set.settings.get(n).map_or(0, |setting| *setting.range.start()))];
     for (n, setting) in set.settings.iter().enumerate().filter(|(n, _)| asked.contains(&Expr::Setting(*n as u8))) {
         let with = |mut settings: [i64; MAX_SETTINGS], value| {
@@ -122,8 +90,8 @@ fn among(set: &RuleSet, tables: &Tables, rule: u32, widths: &[u32]) -> Vec<Case>
     let all: Vec<_> = narrower.iter().flat_map(|row| [row.guard, row.when]).chain(own.iter().copied()).collect();
     let (flags, targets) = (flag_sets(tables, rule, &all), targets(set, tables, all));
 
-    let mut conditions = conjuncts(tables, row.guard);
-    conditions.retain(|&id| leaves(tables, id).iter().all(|leaf| matches!(leaf, Expr::Type(_) | Expr::Flag(_))));
+    let mut conditions = conjuncts(tables.exprs, row.guard);
+    conditions.retain(|&id| leaves(tables.exprs, id).iter().all(|leaf| matches!(leaf, Expr::Type(_) | Expr::Flag(_))));
     conditions.extend([tables.op(info.op).valid, info.inner_types, row.when]);
     let mut cases = Vec::new();
     for (key, &flags) in
@@ -172,8 +140,10 @@ fn flag_sets(tables: &Tables, rule: u32, ids: &[ExprId]) -> Vec<Flags> {
     let passes_on = matches!(tables.rules[rule as usize].body, Body::Expand { program, .. }
         if all_steps(tables, program).any(|step| matches!(step, Step::Emit { keeps_flags: true, .. })));
     let passed = if passes_on { Flags::NUW | Flags::NSW | Flags::EXACT | Flags::DISJOINT } else { Flags::empty() };
-    let asked =
-        ids.iter().flat_map(|&id| leaves(tables, id)).map(|leaf| if let Expr::Flag(flag) = leaf { flag } else { 0 });
+    let asked = ids
+        .iter()
+        .flat_map(|&id| leaves(tables.exprs, id))
+        .map(|leaf| if let Expr::Flag(flag) = leaf { flag } else { 0 });
     let all = asked.fold(passed.bits(), |all, flag| all | flag);
     (0..=all).filter(|flags| flags & !all == 0).map(Flags::from_bits_retain).collect()
 }

@@ -2,10 +2,11 @@
 
 use std::io;
 
+use lowerdeck_rule_compiler::inspect::conjuncts;
 use lowerdeck_runtime::ir::{Op, Ty};
 use lowerdeck_runtime::tables::{Binary, Body, Expr, ExprId, Match, Tables};
 
-use super::cases::{Case, conjuncts};
+use super::cases::Case;
 use super::run::{Frame, Ran, Run, Stop, width_of};
 use crate::solve::{self, Model, Outcome, Session};
 use crate::terms::{Node, Term, Terms};
@@ -99,7 +100,7 @@ impl Left {
 /// The value that the guard demands of a constant operand, as a literal in a pattern does.
 fn demanded(run: &Run, guard: ExprId, local: usize) -> Option<i64> {
     let expr = |id: ExprId| run.tables.exprs[id.0 as usize];
-    conjuncts(run.tables, guard).into_iter().find_map(|id| match expr(id) {
+    conjuncts(run.tables.exprs, guard).into_iter().find_map(|id| match expr(id) {
         Expr::Binary(Binary::Eq, a, b) => match (expr(a), expr(b)) {
             (Expr::Value(n), Expr::Int(value)) if usize::from(n) == local => Some(value),
             _ => None,

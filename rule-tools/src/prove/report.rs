@@ -54,7 +54,7 @@ impl Report {
                 Verdict::Unproved(why) => format!("tested only ({why})"),
                 Verdict::Wrong(example) => {
                     let _ =
-                        writeln!(faults, "{}", at.problem(format!("this rule is wrong: {example}")).render(sources));
+                        writeln!(faults, "{}", at.problem(format!("this rule is wrong: {example}")).display(sources));
                     continue;
                 }
             };

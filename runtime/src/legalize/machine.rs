@@ -148,6 +148,10 @@ impl Operands for Locals<'_> {
         self.machine.literal(self.read(n))
     }
 
+    fn is_constant(&self, n: u16) -> bool {
+        self.machine.function[self.read(n)].op.is_constant()
+    }
+
     fn zeros(&self, n: u16) -> u64 {
         self.machine.facts_of(self.read(n)).zeros
     }

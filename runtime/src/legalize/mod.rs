@@ -16,6 +16,8 @@ mod spellings;
 mod vectors;
 mod walk;
 
+use std::collections::BTreeSet;
+
 use smallvec::SmallVec;
 
 pub use machine::Machine;
@@ -23,8 +25,8 @@ pub use spellings::{Fragment, Mention};
 pub use walk::Scratch;
 
 use crate::Error;
-use crate::ir::{Block, Function, Op, Origin, Ty, Value};
-use crate::tables::{Body, Env, Key, Repr, Tables, Target};
+use crate::ir::{Block, Function, Op, Origin, Span, Ty, Value};
+use crate::tables::{Body, Env, Key, Place, Repr, Tables, Target};
 use machine::Locals;
 use plans::{Course, NoteId, PlanId};
 
@@ -287,14 +289,19 @@ impl Legalizer<'_> {
     fn why_no_rule(&self, key: &Key, args: &[Value]) -> String {
         let locals = Locals::new(self.out, args);
         let env = self.target.env(key, &locals);
-        let fitting = self.tables.candidates(key).iter().map(|candidate| candidate.rule as usize);
-        let needs: Vec<_> = fitting
-            .filter(|&rule| env.holds(self.tables.rules[rule].guard))
-            .map(|rule| self.tables.str(self.tables.places[rule].label))
-            .collect();
-        match needs[..] {
-            [] => format!("{} does not take these arguments", self.tables.describe(key)),
-            _ => format!("{} needs a target with {}", self.tables.name(key.op), needs.join(", or with ")),
+        let rules = self.tables.candidates(key).iter().map(|candidate| candidate.rule as usize);
+        let (fitting, others): (Vec<_>, _) = rules.partition(|&rule| env.holds(self.tables.rules[rule].guard));
+        let either = |rules: &[usize], text: fn(&Place) -> Span, joint: &str| {
+            let texts = rules.iter().map(|&rule| self.tables.str(text(&self.tables.places[rule])));
+            Vec::from_iter(texts.filter(|text| !text.is_empty()).collect::<BTreeSet<_>>()).join(joint)
+        };
+        let name = self.tables.name(key.op);
+        match either(&others, |place| place.demands, ", or ") {
+            _ if !fitting.is_empty() => {
+                format!("{name} needs a target with {}", either(&fitting, |place| place.label, ", or with "))
+            }
+            demands if demands.is_empty() => format!("{} does not take these arguments", self.tables.describe(key)),
+            demands => format!("{name} does not take these arguments; it needs {demands}"),
         }
     }
 }

@@ -24,6 +24,8 @@ pub enum Expr {
     Setting(u8),
     /// A constant operand read as signed, or a table's input.
     Value(u16),
+    /// Whether an operand is a constant.
+    IsConstant(u16),
     /// The bits of an operand that are known to be zero.
     Zeros(u16),
     /// How many of an operand's top bits are known to be equal.
@@ -90,6 +92,10 @@ pub enum Binary {
 /// What a rule may ask of its operands.
 pub trait Operands {
     fn value(&self, n: u16) -> i64;
+
+    fn is_constant(&self, _n: u16) -> bool {
+        true
+    }
 
     fn zeros(&self, _n: u16) -> u64 {
         0
@@ -181,6 +187,7 @@ impl<'e> Env<'e> {
             Expr::Flag(flags) => i64::from(self.flags.bits() & flags != 0),
             Expr::Setting(n) => self.settings[n as usize],
             Expr::Value(n) => self.operands.value(n),
+            Expr::IsConstant(n) => i64::from(self.operands.is_constant(n)),
             Expr::Zeros(n) => self.operands.zeros(n) as i64,
             Expr::SignBits(n) => i64::from(self.operands.sign_bits(n)),
             Expr::Unary(op, a) => {

@@ -172,6 +172,8 @@ pub struct Place {
     pub line: u32,
     /// A table row's name, or the text of an intrinsic's `when`.
     pub label: Span,
+    /// What an intrinsic's `where` demands of its constants, in words.
+    pub demands: Span,
 }
 
 /// One test of a fold's pattern. The operands are the first locals, and `Op` appends its own.

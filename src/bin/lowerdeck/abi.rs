@@ -1,11 +1,14 @@
 //! `lowerdeck abi`: prints how the functions of a C or OpenCL C file are passed their arguments.
 
 use std::ffi::OsString;
-use std::io::Read;
+
 use std::path::Path;
 
 use lowerdeck::abi::{Error, Function, Language, ParseOptions, Passing, Signature, Target, Type, Types, Unit};
+use lowerdeck_runtime::notice::{Excerpt, Label, Notice};
 use serde_json::{Value, json};
+
+use crate::{error, input, shown};
 
 const USAGE: &str = "\
 usage: lowerdeck abi --target amdgpu|nvptx [OPTIONS] FILE
@@ -39,7 +42,7 @@ enum Format {
 
 /// Takes the arguments after `abi`. Returns the text for standard output, or the text of an error.
 pub fn run(arguments: &[OsString]) -> Result<String, String> {
-    let misuse = |problem: &str| format!("error: {problem}; see `lowerdeck abi --help`");
+    let misuse = |problem: &str| error(format!("{problem}; see `lowerdeck abi --help`"));
     let arguments = read_arguments(arguments).map_err(|problem| misuse(&problem))?;
     if arguments.help {
         return Ok(USAGE.to_owned());
@@ -51,10 +54,9 @@ pub fn run(arguments: &[OsString]) -> Result<String, String> {
     let mut options = ParseOptions::new(target, language);
     options.keep_included = arguments.all;
 
-    let name = if file == "-" { "<stdin>".into() } else { file.to_string_lossy() };
-    let bytes = read(file).map_err(|error| format!("error: can't read {name}: {error}"))?;
-    let source = String::from_utf8_lossy(&bytes);
-    report(&source, options, arguments.format).map_err(|error| render(&error, &name, &source))
+    let contents = input::read_all(&[file], drop).map_err(error)?;
+    let source = String::from_utf8_lossy(&contents[0]);
+    report(&source, options, arguments.format).map_err(|fault| render(&fault, &input::name(file), &source))
 }
 
 fn read_arguments(words: &[OsString]) -> Result<Arguments<'_>, String> {
@@ -98,25 +100,14 @@ fn language_of(file: &Path) -> Option<Language> {
     }
 }
 
-fn read(file: &Path) -> std::io::Result<Vec<u8>> {
-    if file != "-" {
-        return std::fs::read(file);
-    }
-    let mut bytes = Vec::new();
-    std::io::stdin().read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-fn render(error: &Error, name: &str, source: &str) -> String {
-    /// The characters shown on each side of the mark.
-    const CONTEXT: usize = 80;
-    let Some(position) = error.position else { return format!("{name}: error: {}", error.message) };
-    let line = source.trim_start_matches('\u{feff}').lines().nth(position.line - 1).unwrap_or("");
-    let hidden = (position.column - 1).saturating_sub(CONTEXT);
-    let shown: String =
-        line.chars().skip(hidden).take(2 * CONTEXT).map(|c| if c.is_control() { ' ' } else { c }).collect();
-    let mark = position.column - hidden;
-    format!("{name}:{}:{}: error: {}\n{shown}\n{:>mark$}", position.line, position.column, error.message, '^')
+fn render(fault: &Error, name: &str, source: &str) -> String {
+    let excerpt = fault.position.map(|position| Excerpt {
+        line: position.line,
+        column: position.column,
+        width: 1,
+        text: source.trim_start_matches('\u{feff}').lines().nth(position.line - 1).unwrap_or(""),
+    });
+    shown(Notice { source: name, excerpt, label: Label::Error, message: &fault.message })
 }
 
 fn report(source: &str, options: ParseOptions, format: Format) -> Result<String, Error> {

@@ -1,14 +1,14 @@
 //! Compiling, as llc does.
 
 use std::ffi::OsString;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use lowerdeck::Input;
 use lowerdeck::internal::compile_with_rules;
 
 use crate::flags::{self, Request};
-use crate::{error, output, wants_colour};
+use crate::{error, input, output, shown};
 
 pub fn run(arguments: &[OsString]) -> Result<(), String> {
     let mut job = match flags::parse(arguments).map_err(error)? {
@@ -20,12 +20,13 @@ pub fn run(arguments: &[OsString]) -> Result<(), String> {
     if let (None, Ok(cores)) = (job.options.threads, rustix::thread::sched_getaffinity(None)) {
         job.options.threads = std::num::NonZeroUsize::new(cores.count() as usize);
     }
-    let paths = || job.inputs.iter().chain(&job.libraries);
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    crate::heap::prepare(paths().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum());
-    let contents = paths().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
-    let names: Vec<_> =
-        paths().map(|path| if path == "-" { "<stdin>".into() } else { path.to_string_lossy() }).collect();
+    let paths: Vec<_> = job.inputs.iter().chain(&job.libraries).map(PathBuf::as_path).collect();
+    let prepare_heap = |_bytes| {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        crate::heap::prepare(_bytes);
+    };
+    let contents = input::read_all(&paths, prepare_heap).map_err(error)?;
+    let names: Vec<_> = paths.into_iter().map(input::name).collect();
     let input = |n: usize| if n < job.inputs.len() { Input::module } else { Input::library }(&names[n], &contents[n]);
     let inputs: Vec<_> = (0..contents.len()).map(input).collect();
 
@@ -33,8 +34,7 @@ pub fn run(arguments: &[OsString]) -> Result<(), String> {
     let _ = std::io::stderr().write_all(job.inspection.printed.as_bytes());
     let compilation = outcome.map_err(|diagnostic| match diagnostic.location {
         None => error(diagnostic.message),
-        Some(_) if wants_colour() => format!("{diagnostic:#}"),
-        Some(_) => diagnostic.to_string(),
+        Some(_) => shown(diagnostic),
     })?;
     let mut ptx = compilation.ptx;
     // Clients take anything on standard error for a warning, so only a person at a terminal is told there.
@@ -52,13 +52,6 @@ pub fn run(arguments: &[OsString]) -> Result<(), String> {
         return Ok(());
     }
     output::write(&job.output.take().unwrap_or_else(|| default_output(&job.inputs[0])), ptx.as_bytes()).map_err(error)
-}
-
-fn read(path: &Path) -> Result<Vec<u8>, String> {
-    let mut bytes = Vec::new();
-    let outcome =
-        if path == "-" { std::io::stdin().read_to_end(&mut bytes).map(|_| bytes) } else { std::fs::read(path) };
-    outcome.map_err(|cause| error(format!("can't read {}: {cause}", path.display())))
 }
 
 /// `kernel.ll` gives `kernel.s`, as in llc.

@@ -7,13 +7,17 @@ mod compile;
 mod flags;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod heap;
+mod input;
 mod output;
 mod rules;
 #[cfg(all(target_os = "linux", target_env = "gnu", not(test)))]
 mod start;
 
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::io::{IsTerminal, Write};
+
+use lowerdeck_runtime::notice::{Label, Notice};
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu", not(test))))]
 fn main() -> std::process::ExitCode {
@@ -23,8 +27,8 @@ fn main() -> std::process::ExitCode {
 /// Gives the exit status.
 fn run() -> u8 {
     std::panic::set_hook(Box::new(|fault| {
-        let message = error(format!("a fault of lowerdeck's own; please report it with this input: {fault}"));
-        let _ = writeln!(std::io::stderr(), "{message}");
+        let message = error("a fault of lowerdeck's own; please report it with this input");
+        let _ = writeln!(std::io::stderr(), "{message}\n{fault}");
         std::process::exit(1);
     }));
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
@@ -42,15 +46,14 @@ fn print(text: &str) -> Result<(), String> {
     output::write("-".as_ref(), text.as_bytes()).map_err(error)
 }
 
-fn wants_colour() -> bool {
-    std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+/// For standard error: in colour, if that is a terminal.
+fn shown(notice: impl Display) -> String {
+    let wants_colour =
+        std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    if wants_colour { format!("{notice:#}") } else { notice.to_string() }
 }
 
 /// An error that has no place in an input.
-fn error(message: impl std::fmt::Display) -> String {
-    if wants_colour() {
-        format!("lowerdeck: \x1b[1;31merror:\x1b[0m {message}")
-    } else {
-        format!("lowerdeck: error: {message}")
-    }
+fn error(message: impl Display) -> String {
+    shown(Notice { source: "lowerdeck", excerpt: None, label: Label::Error, message: &message.to_string() })
 }

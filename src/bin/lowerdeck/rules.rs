@@ -9,7 +9,7 @@ use lowerdeck_rule_compiler::{RuleSet, Sources, compile, compile_with_meanings, 
 use lowerdeck_rule_tools::{Prover, Solver, View, place};
 use lowerdeck_rules::SOURCES;
 
-use crate::{error, output, print};
+use crate::{error, output, print, shown};
 
 const USAGE: &str = "\
 usage: lowerdeck rules check [DIR]     run the checks of `cargo build`, with no Rust build
@@ -67,8 +67,9 @@ pub fn run(words: &[OsString]) -> Result<(), String> {
         Some(path) => (Sources::with_library(SOURCES), path.to_owned()),
     };
     let compile = if let "check" | "prove" = command { compile_with_meanings } else { compile };
-    let set = compile(&root, &mut sources)
-        .map_err(|problems| problems.iter().map(|problem| problem.render(&sources)).collect::<Vec<_>>().join("\n\n"))?;
+    let set = compile(&root, &mut sources).map_err(|problems| {
+        problems.iter().map(|problem| shown(problem.display(&sources))).collect::<Vec<_>>().join("\n\n")
+    })?;
     match command {
         "check" => print(&format!("no faults in {} rules\n", set.infos.len())),
         "prove" => prove(&set, &sources, &arguments),
@@ -137,7 +138,7 @@ fn prove(set: &RuleSet, sources: &Sources, arguments: &Arguments) -> Result<(), 
     let file = |rule: u32| &sources.files[set.infos[rule as usize].at.file as usize].name;
     let mut rules = prover.rules();
     rules.retain(|&rule| place(rule).ends_with(arguments.only) || file(rule).ends_with(arguments.only));
-    if rules.is_empty() {
+    if rules.is_empty() && !arguments.only.is_empty() {
         return Err(error(format!("no rule stands at `{}`", arguments.only)));
     }
 

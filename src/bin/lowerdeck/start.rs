@@ -3,8 +3,10 @@
 /// Rust's own start-up code reads the process's memory map, to name a stack overflow as such.
 #[unsafe(no_mangle)]
 extern "C" fn main() -> libc::c_int {
-    // SAFETY: this is what Rust's start-up code does, so that a closed pipe is an error and not a signal.
-    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
+    for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
+        // SAFETY: no handler is installed. A closed pipe and a file past its limit are then errors, and not signals.
+        unsafe { libc::signal(signal, libc::SIG_IGN) };
+    }
     crate::run().into()
 }
 

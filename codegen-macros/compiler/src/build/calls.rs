@@ -2,7 +2,7 @@
 
 use lowerdeck_runtime::tables::{Binary, Expr as Node, ExprId, MAX_TYPES, Op, Slot, SlotKind, Step, Unary};
 
-use super::names::ATTRIBUTES;
+use super::names::{ATTRIBUTES, FUNCTIONS, Function};
 use super::values::{Val, wants_type};
 use super::{Binding, Builder};
 use crate::Kind;
@@ -32,12 +32,12 @@ impl<'a> Builder<'a> {
             let args = call.args.iter().map(|arg| self.evaluate(arg, &[])).collect::<Result<_>>()?;
             return self.apply(definition, is_inner, args, hints, at);
         }
-        match (Self::provided_function(&name), &call.args[..]) {
-            (Some(Ok(op)), [a]) => {
+        match (FUNCTIONS.iter().find(|entry| entry.0 == name).map(|entry| entry.1), &call.args[..]) {
+            (Some(Function::Unary(op)), [a]) => {
                 let a = self.expect(a, Kind::Int)?;
                 return Ok(Val::Static(self.set.exprs.unary(op, a), Kind::Int));
             }
-            (Some(Err(op)), [a, b]) => {
+            (Some(Function::Binary(op)), [a, b]) => {
                 let (a, b) = (self.expect(a, Kind::Int)?, self.expect(b, Kind::Int)?);
                 let kind = if op == Binary::UdivOverflows { Kind::Bool } else { Kind::Int };
                 return Ok(Val::Static(self.set.exprs.binary(op, a, b), kind));

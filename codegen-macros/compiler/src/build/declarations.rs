@@ -7,15 +7,26 @@ use super::names::SPACE;
 use super::values::Val;
 use super::{Binding, Builder};
 use crate::exprs::Inputs;
+use crate::generate::{constant_name, type_name};
 use crate::problem::Result;
 use crate::rule_set::TYPE_RULES;
 use crate::syntax::ast::{Holding, Ident, Item, SettingKind, TypeRule};
 use crate::{Enumeration, Kind, RuleKind, Setting};
 
-fn new_among<'k>(name: &Ident, mut known: impl Iterator<Item = &'k str>) -> Result<()> {
-    match known.any(|known| *known == *name.text) {
-        true => Err(name.at.problem(format!("`{}` is declared twice", name.text))),
-        false => Ok(()),
+/// The generated Rust has this name too, as `spell` gives it, beside those that are `known`.
+pub(super) fn new_in_rust<'k>(
+    name: &Ident,
+    mut known: impl Iterator<Item = &'k str>,
+    spell: fn(&str) -> String,
+) -> Result<()> {
+    let (own, in_rust) = (&*name.text, spell(&name.text));
+    if !in_rust.starts_with(char::is_alphabetic) || in_rust == "Self" {
+        return Err(name.at.problem(format!("`{own}` would be `{in_rust}` in Rust, which is no name; choose another")));
+    }
+    match known.find(|known| spell(known) == in_rust) {
+        Some(known) if known == own => Err(name.at.problem(format!("`{own}` is declared twice"))),
+        Some(known) => Err(name.at.problem(format!("`{own}` and `{known}` would both be `{in_rust}` in Rust"))),
+        None => Ok(()),
     }
 }
 
@@ -45,7 +56,9 @@ impl<'a> Builder<'a> {
     fn declare_name(&mut self, item: &'a Item) -> Result<()> {
         match item {
             Item::Registers { name, prefix, declared_as } => {
-                new_among(name, self.classes.iter().map(|class| &**class))?;
+                if self.classes.contains(&name.text) {
+                    return Err(name.at.problem(format!("`{}` is declared twice", name.text)));
+                }
                 if self.classes.len() > u8::MAX.into() {
                     return Err(name.at.problem("there may be 256 register classes"));
                 }
@@ -57,14 +70,14 @@ impl<'a> Builder<'a> {
                 if self.set.spaces.len() == 1 << Field::SPACE.width || self.set.spaces.contains(&(*number as u32)) {
                     return Err(name.at.problem("there may be 16 address spaces, each with a number of its own"));
                 }
-                new_among(name, self.set.enumerations[SPACE].members.iter().map(String::as_str))?;
+                new_in_rust(name, self.set.enumerations[SPACE].members.iter().map(String::as_str), constant_name)?;
                 self.set.enumerations[SPACE].members.push(name.text.to_string());
                 self.set.spaces.push(*number as u32);
             }
             Item::Enumeration(name, members) => {
-                new_among(name, self.set.enumerations.iter().map(|known| &*known.name))?;
+                new_in_rust(name, self.set.enumerations.iter().map(|known| &*known.name), type_name)?;
                 for (n, member) in members.iter().enumerate() {
-                    new_among(member, members[..n].iter().map(|earlier| &*earlier.text))?;
+                    new_in_rust(member, members[..n].iter().map(|earlier| &*earlier.text), type_name)?;
                 }
                 let members = members.iter().map(|member| member.text.to_string()).collect();
                 self.set.enumerations.push(Enumeration { name: name.text.to_string(), members });
@@ -92,6 +105,7 @@ impl<'a> Builder<'a> {
         if self.set.settings.len() == MAX_SETTINGS {
             return Err(name.at.problem(format!("there may be {MAX_SETTINGS} settings")));
         }
+        new_in_rust(name, self.set.settings.iter().map(|known| &*known.name), constant_name)?;
         let id = self.set.exprs.add(Node::Setting(self.set.settings.len() as u8));
         self.set.settings.push(Setting { name: name.text.to_string(), kind, range });
         self.declare_global(name, Binding::Val(Val::Static(id, kind)))

@@ -22,7 +22,7 @@ use rustc_hash::FxHashMap;
 use crate::exprs::Inputs;
 use crate::problem::{At, Problem, Result};
 use crate::syntax::ast::{Conditions, Definition, Expr, ForHead, Form, Item, Name, NamePart, Pattern, Promotion};
-use crate::{RuleInfo, RuleKind, RuleSet, Sources};
+use crate::{Role, RuleInfo, RuleKind, RuleSet, Sources};
 pub use names::{ATTRIBUTES, PROVIDED_ENUMERATIONS};
 use values::Val;
 
@@ -249,11 +249,14 @@ impl<'a> Builder<'a> {
     fn add_rule(&mut self, at: At, op: Op, kind: RuleKind, (guard, when): (ExprId, ExprId), body: Body) -> usize {
         let source = &self.sources.files[at.file as usize];
         let id = self.set.rules.len();
-        let label = if when == ExprId::TRUE { String::new() } else { self.set.spell_condition(when) };
-        let label = self.set.string(&label);
+        let is_intrinsic = self.set.operations[op.index()].role == Role::Intrinsic;
+        let [label, demands] = [(when, Inputs::SETTINGS), (guard, Inputs::VALUES)].map(|(condition, inputs)| {
+            let words = if is_intrinsic { self.set.spell_demands(condition, inputs) } else { String::new() };
+            self.set.string(&words)
+        });
         let local_types = self.params(op).iter().map(|slot| slot.ty).collect();
         self.set.rules.push(Rule { guard, when, pattern: Span::EMPTY, body });
-        self.set.places.push(Place { file: at.file, line: source.line_at(at.start).0, label });
+        self.set.places.push(Place { file: at.file, line: source.line_at(at.start).0, label, demands });
         self.set.infos.push(RuleInfo {
             at,
             op,

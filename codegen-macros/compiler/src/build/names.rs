@@ -38,21 +38,25 @@ const TYPES: [(&str, Ty); 8] = [
     ("void", Ty::VOID),
 ];
 
-const UNARY: [(&str, Unary); 4] = [
-    ("mask", Unary::Mask),
-    ("ilog2", Unary::Log2),
-    ("trailing_zeros", Unary::TrailingZeros),
-    ("count_ones", Unary::Ones),
-];
+#[derive(Clone, Copy)]
+pub enum Function {
+    Unary(Unary),
+    Binary(Binary),
+}
 
-const BINARY: [(&str, Binary); 7] = [
-    ("min", Binary::Min),
-    ("max", Binary::Max),
-    ("udiv_magic", Binary::UdivMagic),
-    ("udiv_shift", Binary::UdivShift),
-    ("udiv_overflows", Binary::UdivOverflows),
-    ("sdiv_magic", Binary::SdivMagic),
-    ("sdiv_shift", Binary::SdivShift),
+/// The functions on numbers.
+pub const FUNCTIONS: [(&str, Function); 11] = [
+    ("mask", Function::Unary(Unary::Mask)),
+    ("ilog2", Function::Unary(Unary::Log2)),
+    ("trailing_zeros", Function::Unary(Unary::TrailingZeros)),
+    ("count_ones", Function::Unary(Unary::Ones)),
+    ("min", Function::Binary(Binary::Min)),
+    ("max", Function::Binary(Binary::Max)),
+    ("udiv_magic", Function::Binary(Binary::UdivMagic)),
+    ("udiv_shift", Function::Binary(Binary::UdivShift)),
+    ("udiv_overflows", Function::Binary(Binary::UdivOverflows)),
+    ("sdiv_magic", Function::Binary(Binary::SdivMagic)),
+    ("sdiv_shift", Function::Binary(Binary::SdivShift)),
 ];
 
 impl<'a> Builder<'a> {
@@ -175,19 +179,12 @@ impl<'a> Builder<'a> {
         outcome
     }
 
-    /// A call of one of the functions on numbers.
-    pub(super) fn provided_function(name: &str) -> Option<std::result::Result<Unary, Binary>> {
-        let unary = UNARY.iter().find(|entry| entry.0 == name).map(|entry| Ok(entry.1));
-        unary.or_else(|| BINARY.iter().find(|entry| entry.0 == name).map(|entry| Err(entry.1)))
-    }
-
     /// Operations may be spelled in capitals, as LLVM's are.
     pub(super) fn ops_named(&self, name: &str, at: At) -> Result<Vec<Op>> {
         let found = self.ops_by_name.get(name).or_else(|| self.ops_by_name.get(&name.to_lowercase()));
         found.cloned().ok_or_else(|| {
-            let functions = UNARY.map(|entry| entry.0).into_iter().chain(BINARY.map(|entry| entry.0));
             let known = self.ops_by_name.keys().map(String::as_str).chain(self.globals.keys().map(|name| &**name));
-            at.unknown("operation", name, known.chain(functions))
+            at.unknown("operation", name, known.chain(FUNCTIONS.map(|entry| entry.0)))
         })
     }
 }

@@ -23,6 +23,15 @@ pub(super) struct Signature {
     results: Vec<Slot>,
 }
 
+/// The operand or the group, as conditions see it.
+fn as_constant(value: &Val) -> Val {
+    match value {
+        Val::Local(local) => Val::Local(Local { is_immediate: true, ..*local }),
+        Val::Tuple(group) => Val::Tuple(group.iter().map(as_constant).collect()),
+        other => other.clone(),
+    }
+}
+
 fn has_trait(declaration: &ast::Operation, name: &str) -> bool {
     declaration.traits.iter().any(|word| *word.text == *name)
 }
@@ -146,9 +155,33 @@ impl<'a> Builder<'a> {
                 .problem(format!("there may be {MAX_TYPES} type variables, and each `ptr` is one")));
         }
         self.bind(&"d".into(), Val::Results(signature.results.iter().map(|slot| slot.ty).collect()));
-        named.into_iter().for_each(|(name, value)| self.bind(&name, value));
+
+        let scope = self.scope.len();
+        named.iter().for_each(|(name, value)| self.bind(name, as_constant(value)));
         let may_see = Inputs::TYPES | Inputs::ATTRIBUTES | Inputs::VALUES;
-        Ok(self.conditions(ExprId::TRUE, &declaration.conditions, may_see)?.map(|conditions| (signature, conditions)))
+        let Some((guard, when)) = self.conditions(ExprId::TRUE, &declaration.conditions, may_see)? else {
+            return Ok(None);
+        };
+        self.scope.truncate(scope);
+        named.into_iter().for_each(|(name, value)| self.bind(&name, value));
+        let guard = self.binding_only_constants(guard, &signature.params);
+        Ok(Some((signature, (guard, when))))
+    }
+
+    /// Makes each term that speaks of an operand without `imm` hold wherever that operand is no constant.
+    fn binding_only_constants(&mut self, guard: ExprId, params: &[Slot]) -> ExprId {
+        let exprs = &mut self.set.exprs;
+        exprs.conjuncts(guard).into_iter().fold(ExprId::TRUE, |all, mut term| {
+            for leaf in exprs.leaves(term) {
+                if let Node::Value(n) = leaf
+                    && params[n as usize].kind != SlotKind::Immediate
+                {
+                    let is_constant = exprs.add(Node::IsConstant(n));
+                    term = exprs.add(Node::If(is_constant, term, ExprId::TRUE));
+                }
+            }
+            exprs.and(all, term)
+        })
     }
 
     fn slots(&mut self, written: &'a ast::Slot, signature: &mut Signature) -> Result<Vec<Slot>> {

@@ -1,10 +1,13 @@
 //! Decision tables, named texts and constants: what a product's Rust asks the rules.
 
 use lowerdeck_runtime::tables::{Body, Expr as Node, ExprId, Hole, Op, Output, Span};
+use rustc_hash::FxHashMap;
 
 use super::Builder;
+use super::declarations::new_in_rust;
 use super::values::{Fragment, Val};
 use crate::exprs::Inputs;
+use crate::generate::constant_name;
 use crate::problem::Result;
 use crate::syntax::ast::{Definition, Ident, Item, Row, Table};
 use crate::{Kind, Role, RuleKind};
@@ -34,10 +37,9 @@ impl<'a> Builder<'a> {
             }
         }
         tables.sort_by_key(|table| &table.0.text);
+        let mut in_rust = FxHashMap::default();
         for (name, role) in tables {
-            if self.table_named(name).is_ok() {
-                return Err(name.at.problem(format!("`{}` is defined twice", name.text)));
-            }
+            new_in_rust(name, in_rust.insert(constant_name(&name.text), &*name.text).into_iter(), constant_name)?;
             let op = self.new_op(&name.text);
             let operation = &mut self.set.operations[op.index()];
             (operation.role, operation.at, operation.is_total) = (role, name.at, true);

@@ -3,21 +3,16 @@
 use std::collections::BTreeSet;
 
 use lowerdeck_runtime::ir::{Access, Field, Flags, Order, Scope, Ty};
-use lowerdeck_runtime::tables::{
-    Binary, Body, Env, Expr, ExprId, Key, MAX_TYPES, Op, Repr, Step, Tables, Target, Unary,
-};
+use lowerdeck_runtime::tables::{Body, Env, Expr, ExprId, Key, MAX_TYPES, Op, Repr, Step, Tables, Target};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::grid::Grid;
+use crate::inspect::all_steps;
 use crate::problem::Result;
 use crate::{Kind, Role, RuleSet};
 
 const MAX_CASES: usize = 1 << 21;
-const WIDTHS: [u32; 22] =
-    [39, 40, 41, 48, 56, 57, 63, 64, 65, 72, 96, 127, 128, 129, 192, 256, 257, 512, 1000, 1024, 65535, 65536];
-const LANES: [u32; 9] = [1, 2, 3, 4, 5, 8, 16, 17, 32];
-const LANE_WIDTHS: [u32; 10] = [1, 2, 3, 4, 8, 16, 24, 32, 64, 128];
 
 #[derive(Clone)]
 pub struct Case {
@@ -69,43 +64,6 @@ impl Case {
     }
 }
 
-/// Every width up to 33, the edges of the larger classes, and both sides of each literal in a guard. Smallest first.
-pub fn universe(set: &RuleSet) -> Vec<Ty> {
-    let (mut widths, mut lanes) = ((1..=33).chain(WIDTHS).collect::<BTreeSet<_>>(), BTreeSet::from(LANES));
-    let mut elements: BTreeSet<_> = LANE_WIDTHS.map(Ty::int).into_iter().chain(Ty::FLOATS).collect();
-    for &expr in &set.exprs.list {
-        let Expr::Binary(op @ (Binary::Eq | Binary::Lt | Binary::Rem), a, b) = expr else { continue };
-        for (subject, literal) in [(a, b), (b, a)] {
-            let Some(literal) = set.exprs.constant(literal).and_then(|literal| u32::try_from(literal).ok()) else {
-                continue;
-            };
-            let around = |limit: u32| {
-                (literal.saturating_sub(1).max(1)..=literal.saturating_add(1)).filter(move |&n| n <= limit)
-            };
-            match set.exprs.get(subject) {
-                Expr::Unary(Unary::Bits, _) => widths.extend(around(Ty::MAX_BITS)),
-                Expr::Unary(Unary::Lanes, _) if op == Binary::Lt => lanes.extend(around(Ty::MAX_LANES)),
-                Expr::Unary(Unary::Lanes, _) => lanes.extend(around(Ty::MAX_LANES).filter(|&n| n == literal)),
-                Expr::Unary(Unary::Element, inner) if Ty(literal).is_int() => {
-                    widths.insert(Ty(literal).bits());
-                    elements.extend(matches!(set.exprs.get(inner), Expr::Type(_)).then_some(Ty(literal)));
-                }
-                Expr::Type(_) if Ty(literal).is_vector() => {
-                    lanes.insert(Ty(literal).lanes());
-                    elements.insert(Ty(literal).element());
-                }
-                Expr::Type(_) if Ty(literal).is_int() => drop(widths.insert(Ty(literal).bits())),
-                _ => {}
-            }
-        }
-    }
-    let vectors = lanes.iter().flat_map(|&lanes| elements.iter().map(move |&element| Ty::vector(lanes, element)));
-    let mut types: Vec<_> = widths.into_iter().map(Ty::int).chain(Ty::FLOATS).chain(vectors).collect();
-    types.retain(|ty| ty.bits() <= Ty::MAX_BITS);
-    types.sort_by_key(|ty| (ty.is_vector(), ty.bits()));
-    types
-}
-
 pub fn of_types(universe: &[Ty]) -> Vec<Case> {
     universe
         .iter()
@@ -124,7 +82,7 @@ pub fn distinct_values(
     let mut atoms = BTreeSet::new();
     for &condition in conditions {
         set.exprs.walk(condition, &mut |id, _| {
-            let leaves = leaves(set, id);
+            let leaves = set.exprs.leaves(id);
             let is_atom = leaves == [leaf];
             atoms.extend(is_atom.then_some(id));
             !is_atom && leaves.contains(&leaf)
@@ -132,16 +90,6 @@ pub fn distinct_values(
     }
     let mut seen = FxHashSet::default();
     candidates.filter(|&value| seen.insert(atoms.iter().map(|&atom| eval(value, atom)).collect::<Vec<_>>())).collect()
-}
-
-fn leaves(set: &RuleSet, id: ExprId) -> Vec<Expr> {
-    let mut leaves = Vec::new();
-    set.exprs.walk(id, &mut |_, expr| {
-        let is_leaf = !matches!(expr, Expr::Int(_) | Expr::Unary(..) | Expr::Binary(..) | Expr::If(..));
-        leaves.extend((is_leaf && !leaves.contains(&expr)).then_some(expr));
-        true
-    });
-    leaves
 }
 
 impl Cases {
@@ -157,7 +105,7 @@ impl Cases {
         for op in set.all_ops() {
             let (mut relevant, typed) = ((0, 0), cases.typed(set, op));
             let mut all = vec![Case { key: Key::new(op, &[]), values: SmallVec::new() }];
-            let mut mentioned: Vec<_> = conditions[op.index()].iter().flat_map(|&id| leaves(set, id)).collect();
+            let mut mentioned: Vec<_> = conditions[op.index()].iter().flat_map(|&id| set.exprs.leaves(id)).collect();
             let mut seen = FxHashSet::default();
             mentioned.retain(|&leaf| seen.insert(leaf));
             if let Role::Table { inputs, .. } = &set.operations[op.index()].role {
@@ -282,7 +230,7 @@ fn conditions_by_op(set: &RuleSet) -> Vec<Vec<ExprId>> {
             own[op.index()].insert(rule.guard);
             passes_to[op.index()].extend(if let Body::Defer(next) = rule.body { Some(next) } else { None });
             let Body::Expand { program, .. } = rule.body else { continue };
-            for step in crate::all_steps(&set.tables(), program) {
+            for step in all_steps(&set.tables(), program) {
                 match step {
                     Step::Emit { op: next, access, keeps_flags, .. } if keeps_flags || access != ExprId::FALSE => {
                         passes_to[op.index()].insert(next);

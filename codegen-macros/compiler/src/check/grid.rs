@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::cases::{Case, Cases};
 use crate::RuleSet;
 use crate::exprs::Inputs;
+use crate::inspect::{all_steps, step_expressions};
 
 pub struct Grid {
     /// Each well-typed case, with no attributes.
@@ -103,11 +104,11 @@ fn passed_on(set: &RuleSet, cases: &Cases, case: &Case) -> Option<u32> {
             Step::Emit { op, access, types, .. } if access != ExprId::FALSE => types
                 .into_iter()
                 .fold(kept(op) & inherited(access) | mentioned(access), |mask, ty| mask | mentioned(ty)),
-            _ => crate::step_expressions(step).fold(0, |mask, id| mask | mentioned(id)),
+            _ => step_expressions(step).fold(0, |mask, id| mask | mentioned(id)),
         };
         let mask = match rule.body {
             Body::Reject(_) if rule.when == ExprId::TRUE => return passed,
-            Body::Expand { program, .. } => crate::all_steps(&tables, program).fold(0, |mask, s| mask | of_step(s)),
+            Body::Expand { program, .. } => all_steps(&tables, program).fold(0, |mask, s| mask | of_step(s)),
             Body::Defer(op) | Body::Call(op) => kept(op),
             Body::Split => !0,
             _ => 0,

@@ -1,8 +1,8 @@
 //! The checks that make a rule set total, unambiguous, well typed and terminating.
 //!
 //! Guards compare widths, lane counts and settings with literals, which cuts the endless cases into classes that no
-//! guard can tell apart. `cases` and `targets` pick members of each class. The other checks run the rules on those,
-//! with the runtime's own evaluator.
+//! guard can tell apart. `universe`, `cases` and `targets` pick members of each class. The other checks run the rules
+//! on those, with the runtime's own evaluator.
 
 mod cases;
 mod expansions;
@@ -11,6 +11,7 @@ mod holes;
 mod overlap;
 mod targets;
 mod types;
+mod universe;
 
 use lowerdeck_runtime::tables::common_types;
 
@@ -22,7 +23,7 @@ use targets::Targets;
 pub(crate) fn check(set: &mut RuleSet) -> Result<(), Vec<Problem>> {
     let mut problems = Vec::new();
     let mut targets = Targets::new(set).map_err(|problem| vec![*problem])?;
-    let universe = cases::universe(set);
+    let universe = universe::universe(set);
 
     if !set.operations[TYPE_RULES.index()].rules.is_empty() {
         let order = overlap::order(set, TYPE_RULES, &cases::of_types(&universe), &mut targets, &mut problems);

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cases::distinct_values;
 use crate::exprs::Inputs;
-use crate::problem::{At, Result};
+use crate::problem::Result;
 use crate::{Problem, RuleSet};
 
 const MAX_TARGETS: usize = 1 << 18;
@@ -53,10 +53,7 @@ impl Targets {
                     target.env(&key, &()).eval(atom)
                 });
             if values.len() * all.len() > MAX_TARGETS {
-                return Err(Box::new(Problem {
-                    at: None,
-                    ..*At::default().problem("the rules tell too many targets apart")
-                }));
+                return Err(Problem::new(None, "the rules tell too many targets apart"));
             }
             targets.relevant.extend((values.len() > 1).then_some(n));
             let with = |mut target: Target<'_>, value| {

@@ -1,81 +1,11 @@
-//! Spells a rule set as Rust: static tables, and constants that name their rows.
+//! The tables, as Rust literals.
 
-use heck::{ToShoutySnakeCase, ToUpperCamelCase};
 use lowerdeck_runtime::tables::*;
 use proc_macro2::{Literal, TokenStream};
 use quote::{format_ident, quote};
 
-use crate::{Role, RuleSet, Sources};
-
-/// The items that the `rules!` macro expands to.
-pub fn generate(set: &RuleSet, sources: &Sources) -> TokenStream {
-    let tables = set.tables().rust();
-    // `include_str!` also makes cargo rebuild when a file changes.
-    let files = sources.files.iter().map(|file| {
-        let (name, path) = (&file.name, std::path::absolute(&file.path).unwrap_or_default().display().to_string());
-        quote!((#name, include_str!(#path)))
-    });
-    let is_table = |op: &Op| matches!(set.operations[op.index()].role, Role::Table { .. });
-    let table_names = set.all_ops().filter(is_table).map(|op| {
-        let (name, number) = (format_ident!("{}", set.operations[op.index()].name.to_shouty_snake_case()), op.0);
-        quote!(pub const #name: ::lowerdeck_runtime::ir::Op = ::lowerdeck_runtime::ir::Op(#number);)
-    });
-    let settings = set.settings.iter().enumerate().map(|(n, setting)| {
-        let name = format_ident!("{}", setting.name.to_shouty_snake_case());
-        quote!(pub const #name: usize = #n;)
-    });
-    let spaces = set.enumerations[0].members.iter().zip(&set.spaces).map(|(name, number)| {
-        let name = format_ident!("{}", name.to_shouty_snake_case());
-        quote!(pub const #name: u32 = #number;)
-    });
-    let enumerations = set.enumerations[crate::build::PROVIDED_ENUMERATIONS..].iter().map(|enumeration| {
-        let name = format_ident!("{}", enumeration.name.to_upper_camel_case());
-        let members: Vec<_> =
-            enumeration.members.iter().map(|member| format_ident!("{}", member.to_upper_camel_case())).collect();
-        quote! {
-            /// An `enum` of the rules. As a number, it is an input or an output of their tables.
-            #[allow(missing_docs, dead_code)]
-            #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-            pub enum #name { #(#members),* }
-
-            impl #name {
-                /// The members, by number.
-                #[allow(dead_code)]
-                pub const ALL: &[#name] = &[#(#name::#members),*];
-            }
-        }
-    });
-    quote! {
-        /// The legalizer, the selector and the decision tables.
-        pub static TABLES: ::lowerdeck_runtime::tables::Tables<'static> = {
-            use ::lowerdeck_runtime::tables::*;
-            #[allow(dead_code)]
-            const fn span(start: u32, len: u32) -> Span { Span { start, len } }
-            #tables
-        };
-
-        /// The name and the text of each file, the root first.
-        #[allow(dead_code)]
-        pub static SOURCES: &[(&str, &str)] = &[#(#files),*];
-
-        /// Each `table`, `text` and `const`.
-        #[allow(missing_docs, dead_code)]
-        pub mod table { #(#table_names)* }
-
-        /// Each `setting`, by its place in `Target::settings`.
-        #[allow(missing_docs, dead_code)]
-        pub mod setting { #(#settings)* }
-
-        /// Each address space, by its number in the IR.
-        #[allow(missing_docs, dead_code)]
-        pub mod space { #(#spaces)* }
-
-        #(#enumerations)*
-    }
-}
-
 /// A value as the Rust expression that makes it.
-trait Rust {
+pub trait Rust {
     fn rust(&self) -> TokenStream;
 }
 
@@ -148,7 +78,7 @@ structs! {
     Candidate { rule, test }
     Rule { guard, when, pattern, body }
     Template { pieces, addresses, absorbed, registers_only }
-    Place { file, line, label }
+    Place { file, line, label, demands }
     Program { steps, results }
     Class { prefix, declared_as }
     Piece { text, hole }
@@ -156,7 +86,7 @@ structs! {
 }
 
 enums! {
-    Expr { Int(a), Type(a), Access, Field(a), Flag(a), Setting(a), Value(a), Zeros(a), SignBits(a), Unary(a, b), Binary(a, b, c), If(a, b, c) }
+    Expr { Int(a), Type(a), Access, Field(a), Flag(a), Setting(a), Value(a), IsConstant(a), Zeros(a), SignBits(a), Unary(a, b), Binary(a, b, c), If(a, b, c) }
     Variable { Unused, Param(a), Result(a), Attribute }
     Effect { Pure, Reads, Writes }
     SlotKind { Value, Immediate, Pointer(a), Address, Source }
