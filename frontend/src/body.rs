@@ -22,7 +22,6 @@ pub struct CallSite {
     pub args: Span,
     /// For a variadic callee, how many arguments are fixed.
     pub fixed: Option<u32>,
-    pub no_return: bool,
     pub no_inline: bool,
     /// For an `ASM`, an index into [`Body::asms`].
     pub asm: u32,

@@ -26,11 +26,11 @@ pub struct Global<'s> {
     pub from_library: bool,
     /// Its entries in `!nvvm.annotations`, in order. A node of integers gives one entry for each.
     pub annotations: Vec<(Cow<'s, str>, u64)>,
-    pub definition: Definition<'s>,
+    pub definition: Definition,
 }
 
-pub enum Definition<'s> {
-    Function(FunctionHeader<'s>),
+pub enum Definition {
+    Function(FunctionHeader),
     Variable(Variable),
     Alias(Alias),
 }
@@ -50,7 +50,7 @@ pub enum Linkage {
     Appending,
 }
 
-pub struct FunctionHeader<'s> {
+pub struct FunctionHeader {
     pub signature: Signature,
     /// Has the `ptx_kernel` convention, or a `kernel` annotation.
     pub is_kernel: bool,
@@ -61,8 +61,6 @@ pub struct FunctionHeader<'s> {
     pub attributes: u32,
     /// The name of its `DISubprogram` is found through this debug handle; 0 if it has none.
     pub debug: u32,
-    /// Its `section`, if any.
-    pub section: Option<Cow<'s, str>>,
 }
 
 /// The function attributes that can affect code.
@@ -74,8 +72,6 @@ pub struct Attributes<'s> {
     pub no_memory: bool,
     pub always_inline: bool,
     pub inline_hint: bool,
-    pub optimize_none: bool,
-    pub convergent: bool,
     /// `"key"="value"` pairs. Newer keyword spellings of them (`denormal_fpenv`) are given in this form too.
     pub strings: Vec<(Cow<'s, str>, Cow<'s, str>)>,
 }
@@ -126,7 +122,6 @@ pub struct Variable {
     pub align: Option<u64>,
     pub is_constant: bool,
     pub is_thread_local: bool,
-    pub is_externally_initialized: bool,
     pub section: Option<String>,
     /// `None` for a declaration.
     pub initializer: Option<Initializer>,
@@ -135,9 +130,7 @@ pub struct Variable {
 /// A variable's first contents, as they lie in memory.
 #[derive(Default, Debug)]
 pub struct Initializer {
-    /// All of it is `undef` or `poison`.
-    pub is_undefined: bool,
-    /// Zeros at the end are left out.
+    /// Zeros at the end are left out. What is undefined is zero.
     pub bytes: Vec<u8>,
     /// By offset. The bytes under them are zero.
     pub relocations: Vec<Relocation>,
@@ -180,8 +173,6 @@ impl<'s> Attributes<'s> {
         self.no_memory |= other.no_memory;
         self.always_inline |= other.always_inline;
         self.inline_hint |= other.inline_hint;
-        self.optimize_none |= other.optimize_none;
-        self.convergent |= other.convergent;
         other.strings.iter().try_for_each(|entry| self.add_string(entry.clone(), at))
     }
 }
@@ -225,7 +216,7 @@ impl Param {
 }
 
 impl<'s> Global<'s> {
-    pub(crate) fn new(name: Cow<'s, [u8]>, source: u32, definition: Definition<'s>) -> Self {
+    pub(crate) fn new(name: Cow<'s, [u8]>, source: u32, definition: Definition) -> Self {
         let (linkage, annotations) = (Linkage::External, Vec::new());
         Global { name, is_unnamed: false, linkage, space: 0, source, from_library: false, annotations, definition }
     }
@@ -267,9 +258,9 @@ impl<'s> Global<'s> {
     }
 }
 
-impl FunctionHeader<'_> {
+impl FunctionHeader {
     pub(crate) fn declaration(signature: Signature) -> Self {
-        Self { signature, is_kernel: false, has_body: false, body_bytes: 0, attributes: 0, debug: 0, section: None }
+        Self { signature, is_kernel: false, has_body: false, body_bytes: 0, attributes: 0, debug: 0 }
     }
 }
 

@@ -7,19 +7,12 @@ use crate::build::{Builder, Operand};
 use crate::{Address, Initializer, Relocation, Types, limits};
 
 /// An initialiser that is being written, from low offsets to high.
+#[derive(Default)]
 pub(crate) struct Image(Initializer);
 
 impl Image {
-    pub fn new() -> Self {
-        Image(Initializer { is_undefined: true, ..Initializer::default() })
-    }
-
     pub fn finish(self) -> Initializer {
         self.0
-    }
-
-    pub fn zeros(&mut self) {
-        self.0.is_undefined = false;
     }
 
     fn require_room(end: u64, at: u32) -> Result<()> {
@@ -32,7 +25,6 @@ impl Image {
     /// Adds bits to those that are there.
     #[inline]
     pub fn bytes(&mut self, offset: u64, bytes: &[u8], at: u32) -> Result<()> {
-        self.zeros();
         let Some(last) = bytes.iter().rposition(|&byte| byte != 0) else { return Ok(()) };
         let end = offset + last as u64 + 1;
         Self::require_room(end, at)?;
@@ -60,7 +52,6 @@ impl Image {
                     Datum::Address { bits, .. } if bits % 8 != 0 || shift != 0 => return folder.refuse(),
                     Datum::Address { address, bits } => {
                         Self::require_room(offset + u64::from(bits / 8), operand.at)?;
-                        self.zeros();
                         self.0.relocations.push(Relocation { offset, size: (bits / 8) as u8, address });
                     }
                 },
@@ -71,7 +62,6 @@ impl Image {
     }
 
     fn words(&mut self, offset: u64, shift: u64, words: &[u64], at: u32) -> Result<()> {
-        self.zeros();
         let mut places = (offset..).step_by(8).zip(words);
         places.try_for_each(|(offset, &word)| self.bytes(offset, &(u128::from(word) << shift).to_le_bytes(), at))
     }

@@ -168,7 +168,6 @@ fn append(old: &mut Global, new: Global, types: &Types) -> Result<()> {
         if types.size(first.ty) > limits::INITIALIZER_BYTES {
             refuse!(new.source, "the joined array has over {} bytes", limits::INITIALIZER_BYTES);
         }
-        head.is_undefined &= tail.is_undefined;
         if !tail.bytes.is_empty() {
             head.bytes.resize(start as usize, 0);
             head.bytes.extend(tail.bytes);

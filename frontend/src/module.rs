@@ -144,7 +144,7 @@ impl<'s> Module<'s> {
     }
 
     /// `None` for a variable or an alias.
-    pub fn header(&self, id: GlobalId) -> Option<&FunctionHeader<'s>> {
+    pub fn header(&self, id: GlobalId) -> Option<&FunctionHeader> {
         if let Definition::Function(header) = &self.globals[id as usize].definition { Some(header) } else { None }
     }
 

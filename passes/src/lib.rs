@@ -143,7 +143,7 @@ impl Pipeline {
 }
 
 impl<'a, 's> Context<'a, 's> {
-    fn header(&self, id: GlobalId) -> &'a FunctionHeader<'s> {
+    fn header(&self, id: GlobalId) -> &'a FunctionHeader {
         self.module.header(id).expect("only functions have bodies")
     }
 

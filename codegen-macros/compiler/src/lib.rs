@@ -23,7 +23,6 @@ use syntax::ast::Item;
 pub use build::ATTRIBUTES;
 pub use generate::generate;
 pub use problem::{At, Problem};
-
 pub use rule_set::{Enumeration, Kind, Meaning, Operation, Role, RuleInfo, RuleKind, RuleSet, Setting};
 pub use sources::{Source, Sources};
 

@@ -97,8 +97,6 @@ impl Group {
             code::INLINE_HINT => function.inline_hint = true,
             code::NO_INLINE => function.no_inline = true,
             code::NO_RETURN => function.no_return = true,
-            code::OPTIMIZE_NONE => function.optimize_none = true,
-            code::CONVERGENT => function.convergent = true,
             code::DENORMAL_FPENV => denormal_modes(value.unwrap_or(0))
                 .into_iter()
                 .try_for_each(|mode| function.add_string(mode, fields.at))?,

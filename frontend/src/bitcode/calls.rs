@@ -38,10 +38,9 @@ impl Reader<'_, '_> {
         let target = Target { result: &mut result, params: &mut self.scratch.params, param_types: function.params };
         let attributes = &module.attributes[index.apply_attributes(list, target, &module.types, at)? as usize];
         let (params, args, fixed) = (&self.scratch.params, &self.scratch.operands, function.params.len() as u32);
-        let (fixed, &crate::Attributes { no_return, no_inline, no_memory, .. }) =
+        let (fixed, &crate::Attributes { no_inline, no_memory, .. }) =
             (function.is_variadic.then_some(fixed), attributes);
-        self.build
-            .call(Call { callee, flags, result, params, args, fixed, no_return, no_inline, no_memory }, &module.globals)
+        self.build.call(Call { callee, flags, result, params, args, fixed, no_inline, no_memory }, &module.globals)
     }
 
     /// Fills `scratch.params` and `scratch.operands`.

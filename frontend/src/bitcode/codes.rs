@@ -80,9 +80,7 @@ pub mod attribute {
     pub const SIGN_EXTEND: u64 = 24;
     pub const STACK_ALIGN: u64 = 25;
     pub const ZERO_EXTEND: u64 = 34;
-    pub const OPTIMIZE_NONE: u64 = 37;
     pub const IN_ALLOCA: u64 = 38;
-    pub const CONVERGENT: u64 = 43;
     pub const PREALLOCATED: u64 = 65;
     pub const MEMORY: u64 = 86;
     pub const DENORMAL_FPENV: u64 = 106;

@@ -298,8 +298,7 @@ impl<'m> Reader<'m, '_> {
             refuse!(at, "an initialiser has over {} parts", 2 * limits::INITIALIZER_BYTES);
         }
         match constant.code {
-            code::UNDEF | code::POISON => {}
-            code::ZERO => image.zeros(),
+            code::UNDEF | code::POISON | code::ZERO => {}
             code::STRING | code::C_STRING | code::DATA => {
                 let (element, bits) = constant.elements(types, at)?;
                 for (offset, bits) in (offset..).step_by(types.size(element) as usize).zip(bits) {

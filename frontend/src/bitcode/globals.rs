@@ -114,7 +114,7 @@ impl<'s> Index<'s> {
                 let name = if progress.has_string_table { self.name(&mut fields)? } else { &[] };
                 let (mut global, value) = match record.code {
                     code::VARIABLE => self.variable(fields, &progress.sections)?,
-                    code::FUNCTION => (self.function(fields, &progress.sections, types)?, None),
+                    code::FUNCTION => (self.function(fields, types)?, None),
                     _ => alias(fields)?,
                 };
                 if !self.constants.is_empty() {
@@ -144,23 +144,22 @@ impl<'s> Index<'s> {
             number = self.types.pointee(number, fields.at)?;
         }
         let (align, section) = (operators::alignment(fields.next()?, fields.at)?, section(&mut fields, sections)?);
-        let [_visibility, thread_local, _unnamed_addr, external] = [(); _].map(|()| fields.optional());
+        let [_visibility, thread_local] = [(); _].map(|()| fields.optional());
         let variable = Variable {
             ty: self.types.get(number, fields.at)?,
             align,
             is_constant: flags & 1 != 0,
             is_thread_local: thread_local != 0,
-            is_externally_initialized: external != 0,
             section,
             initializer: None,
         };
         Ok((global(Definition::Variable(variable), linkage, space, fields.at)?, initializer.checked_sub(1)))
     }
 
-    fn function(&self, mut fields: Fields, sections: &[String], types: &Types) -> Result<Global<'s>> {
+    fn function(&self, mut fields: Fields, types: &Types) -> Result<Global<'s>> {
         let (ty, at) = (self.types.function(fields.next()?, fields.at)?, fields.at);
         let (convention, is_declaration, linkage) = (fields.next()?, fields.next()? != 0, fields.next()?);
-        let (list, _align, section) = (fields.next()?, fields.next()?, section(&mut fields, sections)?);
+        let (list, _align, _section) = (fields.next()?, fields.next()?, fields.next()?);
         let [_, _, _, prologue, _, _, prefix, _, _, space] = [(); _].map(|()| fields.optional());
         if prologue != 0 || prefix != 0 {
             refuse!(at, "`prefix` and `prologue` data are not supported on a GPU");
@@ -172,7 +171,6 @@ impl<'s> Index<'s> {
             attributes: self.apply_attributes(list, target, types, at)?,
             is_kernel: convention == crate::global::KERNEL_CONVENTION,
             has_body: !is_declaration,
-            section: section.map(Cow::Owned),
             ..FunctionHeader::declaration(Signature { result, params, is_variadic: ty.is_variadic })
         };
         global(Definition::Function(header), linkage, space, at)
@@ -234,7 +232,7 @@ impl Reader<'_, '_> {
     fn contents(&mut self, ty: Ty, value: Option<u64>, at: u32) -> Result<Option<Initializer>> {
         self.build.types.require_storable(ty, value.is_some(), at)?;
         let Some(number) = value else { return Ok(None) };
-        let (mut image, mut steps) = (Image::new(), 0);
+        let (mut image, mut steps) = (Image::default(), 0);
         self.initializer(number, (ty, 0), &mut image, &mut steps, at)?;
         Ok(Some(image.finish()))
     }
@@ -255,7 +253,7 @@ fn alias<'s>(mut fields: Fields) -> Result<(Global<'s>, Option<u64>)> {
     Ok((global(Definition::Alias(alias), linkage, space, fields.at)?, Some(aliasee)))
 }
 
-fn global(definition: Definition, linkage: u64, space: u64, source: u32) -> Result<Global> {
+fn global(definition: Definition, linkage: u64, space: u64, source: u32) -> Result<Global<'static>> {
     let linkage = match linkage {
         0 | 5 | 6 | 15 => Linkage::External,
         1 | 4 | 16 | 18 => Linkage::Weak,

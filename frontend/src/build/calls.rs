@@ -19,7 +19,6 @@ pub(crate) struct Call<'a> {
     /// One for each of `params`. A `metadata` argument is [`Operand::VOID`].
     pub args: &'a [Operand],
     pub fixed: Option<u32>,
-    pub no_return: bool,
     pub no_inline: bool,
     pub no_memory: bool,
 }
@@ -51,7 +50,6 @@ impl Builder<'_> {
             result: call.result,
             args: Span::append(&mut self.body.call_args, call.params),
             fixed: call.fixed,
-            no_return: call.no_return,
             no_inline: call.no_inline,
             asm: if op == Op::ASM { asm } else { 0 },
         });

@@ -150,8 +150,6 @@ impl<'s> Parser<'_, 's> {
             b"memory" if self.rest().starts_with(b"(none)") => self.skip().map(|()| attributes.no_memory = true)?,
             b"alwaysinline" => attributes.always_inline = true,
             b"inlinehint" => attributes.inline_hint = true,
-            b"optnone" => attributes.optimize_none = true,
-            b"convergent" => attributes.convergent = true,
             b"denormal_fpenv" => self.denormal_modes(attributes)?,
             _ if self.peek() == b'(' || self.eat(b'=') => self.skip()?,
             _ => {}

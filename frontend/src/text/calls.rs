@@ -23,11 +23,11 @@ impl<'s> Reader<'_, 's> {
         let callee =
             if self.text.eat_word("asm") { self.asm()? } else { Callee::Address(self.untyped_address(prefix.space)?) };
         self.arguments(function.as_ref())?;
-        let Attributes { no_return, no_inline, no_memory, .. } = self.call_attributes()?;
+        let Attributes { no_inline, no_memory, .. } = self.call_attributes()?;
         self.bundles()?;
         let fixed = function.filter(|function| function.is_variadic).map(|function| function.params.len() as u32);
         let (params, args) = (&self.scratch.params, &self.scratch.operands);
-        let call = Call { callee, flags, result, params, args, fixed, no_return, no_inline, no_memory };
+        let call = Call { callee, flags, result, params, args, fixed, no_inline, no_memory };
         let result = self.build.call(call, self.linked.map_or(&[], |(module, _)| &module.globals));
         self.scratch.operands.clear();
         result
@@ -79,7 +79,6 @@ impl<'s> Reader<'_, 's> {
         loop {
             if let Some(group) = self.text.group_reference()? {
                 if let Some((module, _)) = self.linked {
-                    attributes.no_return |= module.attributes[group as usize].no_return;
                     attributes.no_inline |= module.attributes[group as usize].no_inline;
                     attributes.no_memory |= module.attributes[group as usize].no_memory;
                 }

@@ -274,11 +274,7 @@ impl<'s> Reader<'_, 's> {
         if let Some(bits) = self.text.short_number(ty) {
             return image.bytes(offset, &(bits & ty.mask()).to_le_bytes(), at);
         }
-        if self.text.eat_word("undef") || self.text.eat_word("poison") {
-            return Ok(());
-        }
-        if self.text.eat_word("zeroinitializer") {
-            image.zeros();
+        if ["zeroinitializer", "undef", "poison"].iter().any(|word| self.text.eat_word(word)) {
             return Ok(());
         }
         if is_leaf(ty) {

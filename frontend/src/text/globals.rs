@@ -17,7 +17,6 @@ struct DataPrefix {
     linkage: Option<Linkage>,
     space: u32,
     is_thread_local: bool,
-    is_externally_initialized: bool,
 }
 
 impl<'s> Index<'s> {
@@ -159,7 +158,7 @@ impl<'s> Parser<'_, 's> {
     }
 
     /// Reads one thing that follows the parameters and is no attribute, if there is one here.
-    fn function_property(&mut self, global: &mut Global, header: &mut FunctionHeader<'s>) -> Result<bool> {
+    fn function_property(&mut self, global: &mut Global, header: &mut FunctionHeader) -> Result<bool> {
         match self.word() {
             word @ (b"unnamed_addr" | b"local_unnamed_addr") => self.advance(word.len()),
             b"addrspace" => global.space = self.address_space()?.unwrap_or(0),
@@ -169,8 +168,7 @@ impl<'s> Parser<'_, 's> {
                     header.debug = node;
                 }
             }
-            _ if self.eat_word("section") => header.section = Some(self.text_string()?),
-            _ if self.eat_word("partition") || self.eat_word("gc") => _ = self.raw_string()?,
+            _ if ["section", "partition", "gc"].iter().any(|word| self.eat_word(word)) => _ = self.raw_string()?,
             _ if self.eat_word("align") => _ = self.alignment()?,
             _ if self.eat_word("comdat") => self.skip_arguments()?,
             // It matters only to instructions that are refused.
@@ -196,8 +194,7 @@ impl<'s> Parser<'_, 's> {
     }
 
     fn data_prefix(&mut self) -> Result<DataPrefix> {
-        let mut prefix =
-            DataPrefix { linkage: None, space: 0, is_thread_local: false, is_externally_initialized: false };
+        let mut prefix = DataPrefix { linkage: None, space: 0, is_thread_local: false };
         loop {
             let word = self.word();
             match word {
@@ -208,9 +205,8 @@ impl<'s> Parser<'_, 's> {
                     continue;
                 }
                 b"thread_local" => prefix.is_thread_local = true,
-                b"externally_initialized" => prefix.is_externally_initialized = true,
                 b"dso_local" | b"dso_preemptable" | b"default" | b"hidden" | b"protected" => {}
-                b"dllimport" | b"dllexport" | b"unnamed_addr" | b"local_unnamed_addr" => {}
+                b"externally_initialized" | b"dllimport" | b"dllexport" | b"unnamed_addr" | b"local_unnamed_addr" => {}
                 _ => {
                     prefix.linkage =
                         Some(keywords::linkage(word).ok_or_else(|| self.expected("`global` or `constant`"))?)
@@ -260,15 +256,14 @@ impl<'s> Reader<'_, 's> {
         let (at, ty) = (self.text.at(), self.text.ty()?);
         let is_defined = !matches!(prefix.linkage, Some(Linkage::External | Linkage::ExternWeak));
         self.build.types.require_storable(ty, is_defined, at)?;
-        let mut image = is_defined.then(Image::new);
+        let mut image = is_defined.then(Image::default);
         if let Some(image) = &mut image {
             self.initializer(ty, 0, image)?;
         }
         let (align, section) = self.text.data_properties()?;
-        let DataPrefix { is_thread_local, is_externally_initialized, .. } = prefix;
         let initializer = image.map(Image::finish);
         let variable =
-            Variable { ty, align, is_constant, is_thread_local, is_externally_initialized, section, initializer };
+            Variable { ty, align, is_constant, is_thread_local: prefix.is_thread_local, section, initializer };
         global.definition = Definition::Variable(variable);
         Ok(())
     }

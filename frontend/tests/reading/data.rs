@@ -32,7 +32,7 @@ fn unlisted_types_take_their_layout_from_listed_ones() {
     ];
     for (ty, size, align) in cases {
         let (own_size, own_align, contents) = variable(&format!("{ty} undef"));
-        assert_eq!((own_size, own_align, contents.is_undefined), (size, align, true), "{ty}");
+        assert_eq!((own_size, own_align, contents.bytes.len()), (size, align, 0), "{ty}");
     }
 }
 

@@ -16,7 +16,7 @@ pub fn module(module: &Module) -> Result<String> {
             module.read_body(id, &mut reader, &mut body)?;
             instructions(module, &body.function, &mut lines)?;
             for site in &body.calls {
-                let properties = (site.fixed, site.no_return, site.no_inline, site.asm);
+                let properties = (site.fixed, site.no_inline, site.asm);
                 lines.push(format!("call {} {properties:?}", signature(module, &site.result, body.args(site))));
             }
             lines.push(format!("{:?}", body.asms));
@@ -37,12 +37,12 @@ fn definition(module: &Module, definition: &Definition) -> Result<String> {
     Ok(match definition {
         Definition::Alias(alias) => format!("{:?}", alias.target),
         Definition::Variable(it) => {
-            let properties = (it.align, it.is_constant, it.is_thread_local, it.is_externally_initialized, &it.section);
+            let properties = (it.align, it.is_constant, it.is_thread_local, &it.section);
             format!("{} {properties:?} {:?}", module.types.display(it.ty), it.initializer)
         }
         Definition::Function(it) => {
             let types = signature(module, &it.signature.result, &it.signature.params);
-            let properties = (it.signature.is_variadic, it.is_kernel, &it.section);
+            let properties = (it.signature.is_variadic, it.is_kernel);
             format!(
                 "{types} {properties:?} {:?}{}",
                 module.attributes[it.attributes as usize],

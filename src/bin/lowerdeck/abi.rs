@@ -1,7 +1,6 @@
 //! `lowerdeck abi`: prints how the functions of a C or OpenCL C file are passed their arguments.
 
 use std::ffi::OsString;
-
 use std::path::Path;
 
 use lowerdeck::abi::{Error, Function, Language, ParseOptions, Passing, Signature, Target, Type, Types, Unit};
