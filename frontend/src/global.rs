@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
-use crate::{Error, Result};
 use lowerdeck_runtime::ir::Ty;
 
 use crate::types::is_leaf;
-use crate::{Types, limits};
+use crate::{Error, Result, Types, limits};
 
 /// The number of the calling convention `ptx_kernel`.
 pub(crate) const KERNEL_CONVENTION: u64 = 71;

@@ -1,10 +1,9 @@
 //! Renders initialisers as the bytes and relocations that they are in memory.
 
-use crate::Result;
 use lowerdeck_runtime::ir::{Function, Op, Ty, Value};
 
 use crate::build::{Builder, Operand};
-use crate::{Address, Initializer, Relocation, Types, limits};
+use crate::{Address, Initializer, Relocation, Result, Types, limits};
 
 /// An initialiser that is being written, from low offsets to high.
 #[derive(Default)]

@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
-use crate::Result;
 use rustc_hash::FxHashMap;
 
 use crate::types::Shape;
-use crate::{Address, Definition, Global, GlobalId, Linkage, Signature, Types, Variable, limits};
+use crate::{Address, Definition, Global, GlobalId, Linkage, Result, Signature, Types, Variable, limits};
 
 /// One input's globals. Their addresses name globals by their places in this list.
 pub(crate) struct Part<'s> {

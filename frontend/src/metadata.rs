@@ -2,9 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::Result;
-
-use crate::{Definition, Global, GlobalId, Param};
+use crate::{Definition, Global, GlobalId, Param, Result};
 
 /// A node of one input. It is never 0, which stands for no node.
 pub(crate) type Handle = u32;

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use crate::Result;
 use lowerdeck_runtime::ir::Ty;
 use rustc_hash::FxHashMap;
 
@@ -10,7 +9,7 @@ use super::Index;
 use super::codes::attribute as code;
 use super::stream::{self, Fields, Record, Stream};
 use crate::build::alignment;
-use crate::{Attributes, Extension, Param, Types};
+use crate::{Attributes, Extension, Param, Result, Types};
 
 /// The place of the function's own attributes. The result's is 0, and the parameters' follow.
 const FUNCTION: u64 = u32::MAX as u64;

@@ -1,6 +1,5 @@
 //! A function's block, and the numbers of its values.
 
-use crate::{Error, Result};
 use lowerdeck_runtime::ir::Ty;
 
 use super::codes::{block, inst};
@@ -9,7 +8,7 @@ use super::{Index, Reader};
 use crate::build::{Builder, Local, Operand, check_bundle};
 use crate::metadata::Nodes;
 use crate::module::BodyRequest;
-use crate::{Body, BodyReader};
+use crate::{Body, BodyReader, Error, Result};
 
 /// An operand that has been decoded but not yet built.
 #[derive(Clone, Copy)]

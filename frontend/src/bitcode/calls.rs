@@ -1,14 +1,13 @@
 //! Calls.
 
-use crate::Result;
 use lowerdeck_runtime::ir::Ty;
 
 use super::attributes::Target;
 use super::stream::Fields;
 use super::types::FunctionType;
 use super::{Reader, operators};
-use crate::Param;
 use crate::build::{Call, Callee, Operand};
+use crate::{Param, Result};
 
 const HAS_TYPE: u64 = 1 << 15;
 const HAS_FAST_MATH: u64 = 1 << 17;

@@ -1,6 +1,5 @@
 //! Constants, which are kept as records and built anew at each use.
 
-use crate::Result;
 use lowerdeck_runtime::ir::{Flags, Ty};
 use smallvec::{SmallVec, smallvec};
 
@@ -11,7 +10,7 @@ use crate::build::Operand;
 use crate::global::no_intrinsic_address;
 use crate::image::Image;
 use crate::types::{Shape, is_leaf};
-use crate::{InlineAsm, limits};
+use crate::{InlineAsm, Result, limits};
 
 #[derive(Default)]
 pub(super) struct Table {

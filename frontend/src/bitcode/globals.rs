@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use crate::Result;
 use lowerdeck_runtime::ir::Ty;
 
 use super::attributes::Target;
@@ -14,8 +13,8 @@ use crate::build::{self, Builder};
 use crate::image::{Image, address_of};
 use crate::module::Declarations;
 use crate::{
-    Address, Alias, Attributes, Body, Definition, FunctionHeader, Global, Initializer, Linkage, Param, Signature,
-    Types, Variable,
+    Address, Alias, Attributes, Body, Definition, FunctionHeader, Global, Initializer, Linkage, Param, Result,
+    Signature, Types, Variable,
 };
 
 /// What has been read of the module's block.

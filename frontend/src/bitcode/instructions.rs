@@ -1,12 +1,12 @@
 //! Instructions that compute or branch.
 
-use crate::Result;
 use lowerdeck_runtime::ir::Ty;
 
 use super::body::Reference;
 use super::codes::inst as code;
 use super::stream::{Fields, signed};
 use super::{Reader, operators};
+use crate::Result;
 use crate::build::{self, Operand};
 
 impl Reader<'_, '_> {

@@ -1,14 +1,13 @@
 //! Addresses, and the instructions that touch memory.
 
-use crate::Result;
 use lowerdeck_runtime::ir::{Scope, Ty};
 
 use super::body::Reference;
 use super::codes::inst as code;
 use super::stream::Fields;
 use super::{Reader, operators};
-use crate::Types;
 use crate::build::{Memory, Operand, scope_named};
+use crate::{Result, Types};
 
 impl Reader<'_, '_> {
     pub fn element_address(&mut self, fields: &mut Fields) -> Result<Operand> {

@@ -16,11 +16,10 @@ mod operators;
 mod stream;
 mod types;
 
-use crate::Result;
 use rustc_hash::FxHashMap;
 
 use crate::build::{Builder, Local, Operand};
-use crate::{GlobalId, Module, Param};
+use crate::{GlobalId, Module, Param, Result};
 use stream::{Abbreviations, Entry, Record, Span, Stream};
 
 const MAGIC: &[u8] = b"BC\xc0\xde";

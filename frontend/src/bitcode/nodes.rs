@@ -3,11 +3,10 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use crate::Result;
-
 use super::Index;
 use super::codes::{block, inst, node as code};
 use super::stream::{self, Bits, Entry, Record, Span, Stream};
+use crate::Result;
 use crate::metadata::{DebugNode, Handle, Item, Nodes};
 
 /// The numbers of the kinds of attachment that can affect code.

@@ -1,9 +1,9 @@
 //! What the numbers of operators, flags and orderings mean.
 
-use crate::Result;
 use lowerdeck_runtime::ir::{Flags, Op, Order, Ty};
 
 use super::stream::Fields;
+use crate::Result;
 use crate::build::{FAST_MATH, Predicate};
 
 fn pick<T: Copy>(table: &[T], number: u64, fields: &Fields) -> Result<T> {

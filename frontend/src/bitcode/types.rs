@@ -1,12 +1,11 @@
 //! The table of types.
 
-use crate::Result;
 use lowerdeck_runtime::ir::Ty;
 
 use super::codes::ty as code;
 use super::stream::{Fields, Record, Stream, corrupt};
 use crate::types::{no_foreign_type, no_scalable_vector};
-use crate::{Types, limits};
+use crate::{Result, Types, limits};
 
 #[derive(Default)]
 pub(super) struct Table {

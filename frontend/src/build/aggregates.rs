@@ -1,9 +1,9 @@
 //! Aggregate values, as lists of leaves, and the operations on vectors' lanes.
 
-use crate::Result;
 use lowerdeck_runtime::ir::{Flags, Op, Span, Ty, Value};
 
 use super::{Builder, Operand};
+use crate::Result;
 
 /// Aggregates as persistent arrays: `insertvalue` changes the leaves in place, and the old value becomes a
 /// difference from the new one. A chain of them therefore costs no more than what it inserts.

@@ -1,9 +1,9 @@
 //! Arithmetic, comparisons, casts and `select`.
 
-use crate::Result;
 use lowerdeck_runtime::ir::{Flags, Op, Ty, Value};
 
 use super::{Builder, Operand};
+use crate::Result;
 use crate::types::is_leaf;
 
 /// The flags that `fast` stands for.

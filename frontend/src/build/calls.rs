@@ -1,10 +1,9 @@
 //! Calls, inline assembly and `va_arg`.
 
-use crate::Result;
 use lowerdeck_runtime::ir::{Flags, Inst, Op, Span, Ty, Value};
 
 use super::{Builder, Emitted, Operand};
-use crate::{CallSite, Definition, Global, InlineAsm, Param};
+use crate::{CallSite, Definition, Global, InlineAsm, Param, Result};
 
 pub(crate) enum Callee {
     Address(Operand),

@@ -1,10 +1,9 @@
 //! Constants. Constant expressions are built as the instructions that they resemble.
 
-use crate::Result;
 use lowerdeck_runtime::ir::{Inst, Op, Ty, Value};
 
 use super::{Builder, Operand};
-use crate::GlobalId;
+use crate::{GlobalId, Result};
 
 impl Builder<'_> {
     /// An integer or a float of at most 64 bits.

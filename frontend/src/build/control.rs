@@ -1,10 +1,10 @@
 //! Blocks, their phis and their terminators.
 
-use crate::{Error, Result};
 use lowerdeck_runtime::ir::{Block, Flags, Op, Ty};
 use smallvec::SmallVec;
 
 use super::{Builder, Emitted, Local, Operand};
+use crate::{Error, Result};
 
 /// How much had been built before the value of a phi's entry was read.
 #[derive(Clone, Copy)]

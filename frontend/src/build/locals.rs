@@ -1,9 +1,9 @@
 //! A function's values and labels, which may be used before they are defined.
 
-use crate::Result;
 use lowerdeck_runtime::ir::{Block, Inst, Op, Ty, Value};
 
 use super::{Builder, Operand};
+use crate::Result;
 
 /// The operation of a value whose definition is still to come. It must not pass for a constant.
 const STAND_IN: Op = Op::PARTS;

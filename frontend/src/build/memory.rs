@@ -1,11 +1,10 @@
 //! Addresses, and the instructions that touch memory.
 
-use crate::Result;
 use lowerdeck_runtime::ir::{Access, Field, Flags, Op, Order, Scope, Ty, Value};
 
 use super::{Builder, Emitted, Operand};
-use crate::limits;
 use crate::types::{Shape, is_leaf};
+use crate::{Result, limits};
 
 /// What an instruction says about its access.
 #[derive(Clone, Copy)]

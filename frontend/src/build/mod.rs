@@ -11,11 +11,10 @@ mod verify;
 
 use std::ops::Range;
 
-use crate::Result;
 use lowerdeck_runtime::ir::{Block, Cfg, Dominators, Flags, Function, Inst, Op, Origin, Ty, Value};
 
 use crate::types::is_leaf;
-use crate::{Body, Signature, Types, limits};
+use crate::{Body, Result, Signature, Types, limits};
 use aggregates::Versions;
 pub(crate) use arithmetic::{FAST_MATH, Predicate};
 pub(crate) use calls::{Call, Callee, check_bundle};

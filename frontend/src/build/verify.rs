@@ -1,9 +1,9 @@
 //! The checks that need the whole function: labels, phis and dominance.
 
-use crate::Result;
 use lowerdeck_runtime::ir::{Block, Function, Op, Ty, Value};
 
 use super::{Builder, Local};
+use crate::Result;
 
 const END: u32 = u32::MAX;
 

@@ -2,12 +2,11 @@
 
 use std::borrow::Cow;
 
-use crate::Result;
 use lowerdeck_runtime::ir::Ty;
 
 use super::{Parser, keywords};
 use crate::build::alignment;
-use crate::{Attributes, Extension, Linkage, Param};
+use crate::{Attributes, Extension, Linkage, Param, Result};
 
 /// What may stand before a function's result type.
 pub(super) struct Prefix {

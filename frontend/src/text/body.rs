@@ -1,6 +1,5 @@
 //! A function's blocks.
 
-use crate::Result;
 use lowerdeck_runtime::ir::Ty;
 
 use super::cursor::{Name, is_name_byte};
@@ -9,7 +8,7 @@ use super::{Index, Reader};
 use crate::build::{Builder, Local, Operand};
 use crate::metadata::Nodes;
 use crate::module::BodyRequest;
-use crate::{Body, BodyReader};
+use crate::{Body, BodyReader, Result};
 
 /// Few functions take less text than this for each value.
 const BYTES_PER_VALUE: usize = 32;

@@ -1,12 +1,11 @@
 //! Calls.
 
-use crate::Result;
 use lowerdeck_runtime::ir::Ty;
 
 use super::types::FunctionType;
 use super::{Reader, keywords};
 use crate::build::{Call, Callee, FAST_MATH, Operand, check_bundle};
-use crate::{Attributes, InlineAsm, Param};
+use crate::{Attributes, InlineAsm, Param, Result};
 
 impl<'s> Reader<'_, 's> {
     pub fn call(&mut self) -> Result<Operand> {

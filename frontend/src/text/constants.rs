@@ -1,6 +1,5 @@
 //! Operands, constants and initialisers.
 
-use crate::{Error, Result};
 use lowerdeck_runtime::ir::Ty;
 
 use super::Reader;
@@ -12,6 +11,7 @@ use crate::build::Operand;
 use crate::global::no_intrinsic_address;
 use crate::image::Image;
 use crate::types::{Shape, is_leaf};
+use crate::{Error, Result};
 
 impl<C> Cursor<'_, C> {
     /// An integer of up to 19 digits, in two's complement.

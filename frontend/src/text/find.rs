@@ -3,7 +3,6 @@
 
 #[cfg(not(all(target_arch = "x86_64", target_feature = "sse2")))]
 pub use memchr::{memchr, memchr2, memchr3, memrchr2};
-
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 pub use sse2::*;
 

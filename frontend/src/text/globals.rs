@@ -2,15 +2,13 @@
 
 use std::borrow::Cow;
 
-use crate::Result;
-
 use super::cursor::Name;
 use super::locals::Locals;
 use super::{Entry, EntryKind, Index, Parser, Reader, Scratch, keywords};
 use crate::build::{self, Builder, alignment};
 use crate::image::{Image, address_of};
 use crate::module::Declarations;
-use crate::{Alias, Attributes, Body, Definition, FunctionHeader, Global, Linkage, Signature, Types, Variable};
+use crate::{Alias, Attributes, Body, Definition, FunctionHeader, Global, Linkage, Result, Signature, Types, Variable};
 
 /// What stands before the type of a variable or an alias.
 struct DataPrefix {

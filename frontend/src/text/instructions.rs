@@ -1,11 +1,11 @@
 //! Instructions that compute or branch. Constant expressions share their syntax.
 
-use crate::Result;
 use lowerdeck_runtime::ir::{Flags, Ty};
 use smallvec::SmallVec;
 
 use super::Reader;
 use super::keywords::{self, Opcode, Operator};
+use crate::Result;
 use crate::build::{self, FAST_MATH, Operand, Predicate};
 
 impl Reader<'_, '_> {

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, Hash, Hasher};
 
-use crate::Result;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Reader;
 use super::cursor::{Name, is_name_byte};
+use crate::Result;
 use crate::build::Local;
 
 /// A name of up to 15 bytes and its length, which is hashed and compared without a loop.

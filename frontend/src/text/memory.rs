@@ -1,9 +1,9 @@
 //! Instructions that touch memory.
 
-use crate::Result;
 use lowerdeck_runtime::ir::Order;
 
 use super::{Parser, Reader, keywords};
+use crate::Result;
 use crate::build::{Memory, Operand, scope_named};
 
 impl Parser<'_, '_> {

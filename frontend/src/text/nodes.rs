@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use crate::Result;
 use lowerdeck_runtime::ir::Ty;
 use rustc_hash::FxHashMap;
 
 use super::Index;
 use super::cursor::{Cursor, Name, is_name_byte};
+use crate::Result;
 use crate::metadata::{DebugNode, Handle, Item, Nodes};
 
 /// Where each numbered node is written.

@@ -2,12 +2,11 @@
 
 use std::sync::atomic::AtomicU32;
 
-use crate::Result;
-
 use super::cursor::{Cursor, Name};
 use super::find::{memchr, memchr2, memchr3, memrchr2};
 use super::types::UNRESOLVED;
 use super::{BYTE_ORDER_MARK, Entry, EntryKind, Index, NamedType};
+use crate::Result;
 
 impl<'s> Index<'s> {
     pub fn scan(text: &'s [u8], base: u32) -> Result<Self> {

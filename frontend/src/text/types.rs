@@ -2,14 +2,13 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::Result;
 use lowerdeck_runtime::ir::Ty;
 use smallvec::SmallVec;
 
 use super::cursor::is_name_byte;
 use super::{NamedType, Parser, keywords};
 use crate::types::{no_foreign_type, no_scalable_vector};
-use crate::{Types, limits};
+use crate::{Result, Types, limits};
 
 /// The states of a named type before it has a [`Ty`].
 pub(super) const UNRESOLVED: u32 = u32::MAX;

@@ -5,11 +5,10 @@ mod table;
 
 use std::fmt::Write;
 
-use crate::{Error, Result};
 use lowerdeck_runtime::ir::Ty;
 use smallvec::SmallVec;
 
-use crate::{ReadOptions, limits};
+use crate::{Error, ReadOptions, Result, limits};
 use layout::{Layout, to_alignment};
 use table::Table;
 

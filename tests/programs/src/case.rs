@@ -1,7 +1,8 @@
 //! A finished test, and the judgement of what an executor made of it.
 
-use crate::types::{Bits, Type, join, ones, signed};
 use std::collections::BTreeSet;
+
+use crate::types::{Bits, Type, join, ones, signed};
 
 /// What every byte of the output buffer must hold before the launch.
 pub const OUTPUT_FILL: u8 = 0xcd;

@@ -1,10 +1,12 @@
 //! Builds a kernel's IR together with the layout of its rows.
 
-use crate::case::{Case, Column, Layout, Leeway, OUTPUT_FILL};
-use crate::types::{Bits, Type, join, signed, wrap};
-use fastrand::Rng;
 use std::collections::BTreeSet;
 use std::fmt;
+
+use fastrand::Rng;
+
+use crate::case::{Case, Column, Layout, Leeway, OUTPUT_FILL};
+use crate::types::{Bits, Type, join, signed, wrap};
 
 /// The most threads in a block. `%thread` is below this.
 pub const THREADS: usize = 64;

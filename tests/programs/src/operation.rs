@@ -1,11 +1,13 @@
 //! An IR operation on scalars, with its meaning, and the cases that test it on scalars and vectors.
 
+use std::rc::Rc;
+
+use fastrand::Rng;
+
 use crate::case::{Case, Leeway};
 use crate::kernel::{Kernel, Row, Value};
 use crate::sample;
 use crate::types::{Bits, Type, join};
-use fastrand::Rng;
-use std::rc::Rc;
 
 /// Gives `None` where the result is poison, undefined or unspecified.
 type Meaning = Box<dyn Fn(&[Bits]) -> Option<Vec<Bits>>>;

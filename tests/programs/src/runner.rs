@@ -1,9 +1,11 @@
 //! Compiles cases in batches and runs them.
 
-use crate::case::{Case, OUTPUT_FILL, module};
-use lowerdeck_simulator::{Device, Error, Grid};
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use lowerdeck_simulator::{Device, Error, Grid};
+
+use crate::case::{Case, OUTPUT_FILL, module};
 
 const BATCH: usize = 48;
 

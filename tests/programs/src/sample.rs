@@ -1,8 +1,9 @@
 //! Operand values: the edges of each type, and random values shaped to hit carries and ties.
 
+use fastrand::Rng;
+
 use crate::reference::float::Format;
 use crate::types::{Bits, Type, ones, power};
-use fastrand::Rng;
 
 pub fn uniform(rng: &mut Rng, width: u32) -> Bits {
     Bits::new((0..width.div_ceil(32)).map(|_| rng.u32(..)).collect()) & ones(width)

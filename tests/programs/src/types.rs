@@ -1,9 +1,11 @@
 //! IR types, and values as bit patterns.
 
-use crate::reference::float::Format;
+use std::fmt;
+
 use num_bigint::{BigInt, BigUint};
 use num_traits::One;
-use std::fmt;
+
+use crate::reference::float::Format;
 
 /// The bits of one scalar. A vector or an aggregate is a run of these, in order.
 pub type Bits = BigUint;

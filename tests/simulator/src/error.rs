@@ -84,4 +84,6 @@ macro_rules! unsupported {
 macro_rules! fault {
     ($($message:tt)*) => { return Err($crate::Error::new($crate::ErrorKind::Fault, format_args!($($message)*))) };
 }
-pub(crate) use {fault, invalid, unsupported};
+pub(crate) use fault;
+pub(crate) use invalid;
+pub(crate) use unsupported;

@@ -1,7 +1,10 @@
 //! Instructions as they are executed: names resolved, widths checked, vectors flattened, results first.
 
 use crate::Error;
-use crate::math::{atomic::AtomicOp, compare::Comparison, float::FloatOp, float::Mode, integer::IntegerOp};
+use crate::math::atomic::AtomicOp;
+use crate::math::compare::Comparison;
+use crate::math::float::{FloatOp, Mode};
+use crate::math::integer::IntegerOp;
 use crate::memory::{Access, Space};
 use crate::program::Passed;
 use crate::types::Type;

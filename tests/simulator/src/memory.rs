@@ -1,8 +1,9 @@
 //! The state spaces. No two share an address, so a pointer used in the wrong space is out of bounds.
 
-use crate::error::{Result, fault};
 use std::fmt;
 use std::ops::Range;
+
+use crate::error::{Result, fault};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Space {

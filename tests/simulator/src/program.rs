@@ -1,8 +1,10 @@
 //! A decoded module.
 
-use crate::instruction::{Instruction, Operand};
-use rustc_hash::FxHashMap;
 use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use crate::instruction::{Instruction, Operand};
 
 #[derive(Default)]
 pub struct Program {

@@ -1,15 +1,16 @@
 //! Atomic operations, alone on a thread's own memory and in contention.
 
+use fastrand::Rng;
+use num_traits::Zero;
+
 use super::scratch::{SPACES, Space};
-use crate::Case;
 use crate::kernel::{Kernel, Row, THREADS, Value};
 use crate::operation::find;
 use crate::reference::float::Format::{BFloat, Double, Half, Single};
 use crate::reference::{float_operations, integer_operations};
-use crate::sample;
-use crate::types::{Bits, Type, Type::Float, Type::Int, ones};
-use fastrand::Rng;
-use num_traits::Zero;
+use crate::types::Type::{Float, Int};
+use crate::types::{Bits, Type, ones};
+use crate::{Case, sample};
 
 const ORDERS: [&str; 5] = ["monotonic", "acquire", "release", "acq_rel", "seq_cst"];
 const SCOPES: [&str; 4] = ["", "syncscope(\"device\") ", "syncscope(\"block\") ", "syncscope(\"singlethread\") "];

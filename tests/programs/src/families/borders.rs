@@ -1,14 +1,13 @@
 //! Values that cross into and out of functions.
 
+use fastrand::Rng;
+
 use super::memory::first_class_types;
-use crate::Case;
 use crate::kernel::{Kernel, Row, Value};
 use crate::reference::float::Format::{BFloat, Double, Half, Quad, Single};
-use crate::sample;
-use crate::types::{
-    Bits, Type, Type::Float, Type::Int, Type::Packed, Type::Struct, join, regroup, signed, small, wrap,
-};
-use fastrand::Rng;
+use crate::types::Type::{Float, Int, Packed, Struct};
+use crate::types::{Bits, Type, join, regroup, signed, small, wrap};
+use crate::{Case, sample};
 
 pub fn aggregate_types() -> Vec<Type> {
     let empty = Struct(Vec::new());

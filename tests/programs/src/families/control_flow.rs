@@ -1,12 +1,13 @@
 //! Random control flow over a few variables, which edges permute: swaps, lost copies and irreducible loops.
 
-use crate::Case;
+use fastrand::Rng;
+
 use crate::kernel::{Kernel, Row, Value};
 use crate::operation::{Operation, find};
 use crate::reference::integer_operations;
-use crate::sample;
-use crate::types::{Bits, Type, Type::Int, join, small};
-use fastrand::Rng;
+use crate::types::Type::Int;
+use crate::types::{Bits, Type, join, small};
+use crate::{Case, sample};
 
 const VARIABLES: usize = 4;
 /// A run ends at the first block with a backward edge that it reaches after so many blocks.

@@ -1,5 +1,8 @@
 //! The functions that need not be correctly rounded.
 
+use fastrand::Rng;
+use lowerdeck_simulator::Device;
+
 use crate::case::Leeway;
 use crate::kernel::Row;
 use crate::operation::Operation;
@@ -8,8 +11,6 @@ use crate::reference::float::{Direction, FORMATS, Format, Magnitude, Number};
 use crate::reference::float_operations;
 use crate::types::{Bits, Type, wrap};
 use crate::{Case, runner, sample};
-use fastrand::Rng;
-use lowerdeck_simulator::Device;
 
 /// Edge and random operands, and those on which a simple method loses digits.
 fn rows(rng: &mut Rng, format: Format, operation: &Operation, count: usize) -> Vec<Row> {

@@ -1,13 +1,14 @@
 //! Random expressions, in which operations meet each other's results and so each other's folds.
 
-use crate::Case;
+use fastrand::Rng;
+
 use crate::kernel::{Kernel, Row, Value};
 use crate::operation::{Operation, find};
 use crate::reference::float::Format::{BFloat, Double, Half, Single};
 use crate::reference::{conversions, float_operations, integer_operations};
-use crate::sample;
-use crate::types::{Bits, Type, Type::Float, Type::Int, ones, power};
-use fastrand::Rng;
+use crate::types::Type::{Float, Int};
+use crate::types::{Bits, Type, ones, power};
+use crate::{Case, sample};
 
 const ROWS: usize = 32;
 

@@ -1,5 +1,7 @@
 //! Float operations that compilers treat specially when one feeds another.
 
+use fastrand::Rng;
+
 use crate::case::Leeway;
 use crate::operation::Operation;
 use crate::reference::conversions;
@@ -7,7 +9,6 @@ use crate::reference::float::{FORMATS, Format};
 use crate::reference::float_operations::{exact, named};
 use crate::types::{Bits, Type};
 use crate::{Case, sample};
-use fastrand::Rng;
 
 /// `fneg`, `fabs` and `copysign` change one bit, even of a NaN.
 fn sign_changes(format: Format) -> [Operation; 3] {

@@ -1,12 +1,13 @@
 //! Initialised variables.
 
+use fastrand::Rng;
+
 use super::borders::{aggregate_types, read_leaves};
 use super::memory::first_class_types;
-use crate::Case;
 use crate::kernel::{Kernel, Row, Value};
-use crate::sample;
-use crate::types::{Type, Type::Int};
-use fastrand::Rng;
+use crate::types::Type;
+use crate::types::Type::Int;
+use crate::{Case, sample};
 
 /// Initialisers of every type, and initialisers that hold addresses.
 pub fn globals(seed: u64) -> Vec<Case> {

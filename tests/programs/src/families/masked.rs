@@ -1,11 +1,13 @@
 //! Masked memory access, and vectors of pointers.
 
+use fastrand::Rng;
+
 use super::vectors::vector_types;
 use crate::case::{Case, Leeway, OUTPUT_FILL};
 use crate::kernel::{Kernel, Row, Value};
 use crate::sample;
-use crate::types::{Bits, Type, Type::Int, small};
-use fastrand::Rng;
+use crate::types::Type::Int;
+use crate::types::{Bits, Type, small};
 
 /// Masked loads and stores, gathers and scatters, expanding loads and compressing stores.
 pub fn masked_memory(seed: u64) -> Vec<Case> {

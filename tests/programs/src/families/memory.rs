@@ -1,13 +1,14 @@
 //! Loads, stores, allocas, and the operations on blocks of bytes.
 
+use fastrand::Rng;
+
 use super::scratch::{SPACES, Space};
 use super::vectors::vector_types;
-use crate::Case;
 use crate::kernel::{Kernel, Row, Value};
 use crate::reference::float::FORMATS;
-use crate::sample;
-use crate::types::{Bits, Type, Type::Int, regroup, small, wrap};
-use fastrand::Rng;
+use crate::types::Type::Int;
+use crate::types::{Bits, Type, regroup, small, wrap};
+use crate::{Case, sample};
 
 pub fn first_class_types() -> Vec<Type> {
     let integers = [1, 4, 7, 8, 9, 16, 17, 24, 32, 33, 48, 64, 65, 96, 128, 129, 256].map(Int);

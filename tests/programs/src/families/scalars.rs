@@ -1,14 +1,14 @@
 //! Every scalar operation on every type.
 
-use crate::Case;
+use fastrand::Rng;
+
 use crate::case::Leeway;
 use crate::kernel::{Kernel, Row};
 use crate::operation::{Operation, find};
 use crate::reference::float::{FORMATS, Format, Number};
 use crate::reference::{conversions, float_operations, integer_operations};
-use crate::sample;
 use crate::types::{Bits, Type, ones, power, wrap};
-use fastrand::Rng;
+use crate::{Case, sample};
 
 const WIDTHS: [u32; 7] = [9, 16, 17, 24, 32, 33, 48];
 const WIDE_WIDTHS: [u32; 8] = [65, 96, 128, 129, 192, 256, 512, 1000];

@@ -1,14 +1,15 @@
 //! Vectors: operations lane by lane, and those that move values between lanes.
 
-use crate::Case;
+use fastrand::Rng;
+
 use crate::case::Leeway;
 use crate::kernel::{Kernel, Row, Value};
 use crate::operation::{Operation, find};
 use crate::reference::float::Format::{BFloat, Double, Half, Quad, Single};
 use crate::reference::{conversions, float_operations, integer_operations};
-use crate::sample;
-use crate::types::{Bits, Type, Type::Float, Type::Int, join, regroup, small};
-use fastrand::Rng;
+use crate::types::Type::{Float, Int};
+use crate::types::{Bits, Type, join, regroup, small};
+use crate::{Case, sample};
 
 pub fn vector_types() -> Vec<Type> {
     let lane_counts: [(Type, &[u32]); 15] = [

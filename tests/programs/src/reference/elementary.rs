@@ -1,14 +1,16 @@
 //! `sin`, `exp`, `pow` and their kin, from their Taylor series, to far more digits than any format has.
 
-use super::float::{Direction, Format, Magnitude, Number};
-use crate::case::Leeway;
-use crate::operation::{INTRINSIC, Operation, Syntax};
-use crate::types::{Bits, Type, power, signed};
+use std::sync::LazyLock;
+
 use Magnitude::{Finite, Infinite, Nan};
 use num_bigint::BigInt;
 use num_integer::Integer;
 use num_traits::Zero;
-use std::sync::LazyLock;
+
+use super::float::{Direction, Format, Magnitude, Number};
+use crate::case::Leeway;
+use crate::operation::{INTRINSIC, Operation, Syntax};
+use crate::types::{Bits, Type, power, signed};
 
 const DIGITS: u64 = 200;
 const NAN: Number = Number { negative: false, magnitude: Nan };

@@ -1,10 +1,12 @@
 //! IEEE 754 arithmetic: compute exactly, then round once, to nearest with ties to even.
 
-use crate::types::{Bits, ones, power};
+use std::cmp::Ordering;
+
 use num_bigint::{BigInt, Sign};
 use num_integer::Integer;
 use num_traits::Zero;
-use std::cmp::Ordering;
+
+use crate::types::{Bits, ones, power};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -289,7 +291,8 @@ impl Format {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{sample, types::Type};
+    use crate::sample;
+    use crate::types::Type;
 
     #[test]
     fn agrees_with_the_host() {

@@ -1,12 +1,13 @@
 //! The float instructions and intrinsics.
 
+use std::cmp::Ordering;
+
 use super::float::{Direction, Format, Magnitude, Number};
 use super::integer_operations::{Range, select};
 use crate::case::Leeway;
 use crate::kernel::Value;
 use crate::operation::{INTRINSIC, Operation, Syntax};
 use crate::types::{Bits, Type, power, signed, wrap};
-use std::cmp::Ordering;
 
 /// An operation that is computed exactly and rounded once.
 fn rounded(
@@ -24,7 +25,8 @@ fn rounded(
 
 /// Everything whose result is fixed to the last bit, NaN payloads aside.
 pub fn exact(format: Format) -> Vec<Operation> {
-    use {Direction::*, Syntax::Instruction};
+    use Direction::*;
+    use Syntax::Instruction;
     let fused = |x: &[Number]| x[0].product(&x[1]).sum(&x[2]);
     let unfused = move |x: &[Number]| format.decode(&format.round(&x[0].product(&x[1]))).sum(&x[2]);
     let ty = &Type::Float(format);

@@ -1,12 +1,14 @@
 //! The integer instructions and generic integer intrinsics.
 
-use crate::kernel::Value;
-use crate::operation::{INTRINSIC, Operation, Syntax};
-use crate::types::{Bits, Type, ones, power, signed, small, wrap};
+use std::cmp::Ordering;
+
 use num_bigint::BigInt;
 use num_integer::Integer;
 use num_traits::{Signed, Zero};
-use std::cmp::Ordering;
+
+use crate::kernel::Value;
+use crate::operation::{INTRINSIC, Operation, Syntax};
+use crate::types::{Bits, Type, ones, power, signed, small, wrap};
 
 /// One reading of the bit patterns of a width as numbers.
 #[derive(Clone)]

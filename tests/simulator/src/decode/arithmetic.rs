@@ -1,5 +1,7 @@
 //! Integer and float arithmetic, comparisons and conversions.
 
+use rustc_apfloat::Round;
+
 use super::Decoder;
 use crate::error::{Result, invalid, unsupported};
 use crate::instruction::{Op, Operand};
@@ -7,7 +9,6 @@ use crate::math::compare::{Class, Comparison, EQUAL, GREATER, LESS, UNORDERED};
 use crate::math::float::{FloatOp, Mode};
 use crate::math::integer::{IntegerOp, Permute};
 use crate::types::{Format, Kind, Type};
-use rustc_apfloat::Round;
 
 const ROUNDINGS: [Round; 4] =
     [Round::NearestTiesToEven, Round::TowardZero, Round::TowardNegative, Round::TowardPositive];

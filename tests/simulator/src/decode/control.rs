@@ -71,7 +71,8 @@ impl Decoder<'_, '_> {
     }
 
     pub fn warp(&mut self, name: &str) -> Result<Op> {
-        use {IntegerOp::*, WarpOp::*};
+        use IntegerOp::*;
+        use WarpOp::*;
         let ty = self.ty;
         let (op, result, sources): (_, _, &[Type]) = match name {
             "activemask" => {

@@ -3,7 +3,8 @@
 use super::{Decoder, destination, source};
 use crate::error::{Result, invalid, unsupported};
 use crate::instruction::{Address, Op, Operand};
-use crate::math::{atomic::AtomicOp, integer::IntegerOp};
+use crate::math::atomic::AtomicOp;
+use crate::math::integer::IntegerOp;
 use crate::memory::{Access, Space};
 use crate::read::{Argument, Literal};
 use crate::types::{Kind, Type, mask};

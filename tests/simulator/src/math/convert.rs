@@ -1,8 +1,10 @@
 //! `cvt`. An integer result comes extended to 64 bits, as its register may be wider than its type.
 
+use rustc_apfloat::ieee::Quad;
+use rustc_apfloat::{Float, Round};
+
 use super::float::Mode;
 use crate::types::{Format, Type};
-use rustc_apfloat::{Float, Round, ieee::Quad};
 
 fn whole(value: f64, round: Round) -> f64 {
     match round {

@@ -1,10 +1,12 @@
 //! Float arithmetic.
 
+use std::cmp::Ordering;
+
+use rustc_apfloat::{Float, Round};
+
 use super::compare::Class;
 use super::format::with_soft_float;
 use crate::types::Format;
-use rustc_apfloat::{Float, Round};
-use std::cmp::Ordering;
 
 #[derive(Clone, Copy)]
 pub enum FloatOp {

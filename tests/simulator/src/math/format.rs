@@ -1,7 +1,9 @@
 //! The layout of each float format, and conversions between them.
 
+use rustc_apfloat::ieee::Quad;
+use rustc_apfloat::{Float, FloatConvert, Round};
+
 use crate::types::{Format, mask};
-use rustc_apfloat::{Float, FloatConvert, Round, ieee::Quad};
 
 /// Evaluates `$body` with `$soft` naming the software float of a format.
 macro_rules! with_soft_float {

@@ -1,5 +1,7 @@
 //! Reads one function: scopes, declarations, labels and instructions.
 
+use rustc_hash::FxHashMap;
+
 use super::Reader;
 use super::declaration::{Declaration, Signature, shapes};
 use super::scope::{Argument, Scope, Variable, built_in, slots};
@@ -9,7 +11,6 @@ use crate::instruction::{Instruction, Op, Operand};
 use crate::memory::{Space, place};
 use crate::program::{FrameLayout, Passed, disagreement};
 use crate::types::Type;
-use rustc_hash::FxHashMap;
 
 struct Body<'r, 'a> {
     reader: &'r mut Reader<'a>,

@@ -1,11 +1,12 @@
 //! The names inside a function, and operands as they are written.
 
+use rustc_hash::FxHashMap;
+
 use super::Literal;
 use crate::instruction::{Operand, Special};
 use crate::memory::Space;
 use crate::program::Shape;
 use crate::types::Type;
-use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Variable {

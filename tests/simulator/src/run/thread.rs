@@ -1,9 +1,10 @@
 //! The state of one thread.
 
+use fastrand::Rng;
+
 use crate::instruction::{Call, Instruction, Operand};
 use crate::memory::Region;
 use crate::program::Function;
-use fastrand::Rng;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum State {

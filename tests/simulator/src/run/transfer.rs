@@ -1,6 +1,7 @@
 //! Loads, stores and atomics.
 
-use super::{Launch, thread::Thread};
+use super::Launch;
+use super::thread::Thread;
 use crate::error::Result;
 use crate::instruction::{Address, Instruction, Op, Operand};
 use crate::math::atomic::AtomicOp;
