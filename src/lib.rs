@@ -15,16 +15,11 @@
 
 mod api;
 mod function;
+#[doc(hidden)]
+pub mod internal;
 mod module;
 mod target;
 mod unit;
 
 pub use api::{Compilation, Diagnostic, DivisionPrecision, Input, Location, Options, Triple, compile, compile_inputs};
 pub use lowerdeck_abi as abi;
-
-/// For lowerdeck's own command and tests. Nothing here is kept from one release to the next.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::api::{Inspection, compile_with_rules};
-    pub use lowerdeck_passes::STAGES;
-}

@@ -3,8 +3,9 @@
 mod diagnostic;
 mod options;
 
-use lowerdeck_runtime::tables::Tables;
+use std::fmt;
 
+use crate::internal::{Inspection, compile_with_rules};
 pub use diagnostic::{Diagnostic, Location};
 pub use options::{DivisionPrecision, Options, Triple};
 
@@ -21,6 +22,14 @@ impl<'a> Input<'a> {
     /// A module, such as libdevice, of which only what the others use is compiled. None of it is exported.
     pub fn library(name: &'a str, bytes: &'a [u8]) -> Self {
         Input(lowerdeck_frontend::Input { name, bytes, is_library: true })
+    }
+}
+
+/// Shows the name and the length, not the contents.
+impl fmt::Debug for Input<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = if self.0.is_library { "library" } else { "module" };
+        write!(f, "Input::{kind}({:?}, {} bytes)", self.0.name, self.0.bytes.len())
     }
 }
 
@@ -51,38 +60,4 @@ pub fn compile(ir: impl AsRef<[u8]>, options: &Options) -> Result<String, Diagno
 /// As for [`compile`], and symbols that two modules define.
 pub fn compile_inputs(inputs: &[Input], options: &Options) -> Result<Compilation, Diagnostic> {
     compile_with_rules(&lowerdeck_rules::TABLES, inputs, options, &mut Inspection::default())
-}
-
-/// Ways to watch a compilation.
-#[derive(Default)]
-pub struct Inspection {
-    /// The names of the rules' files. If there are any, each instruction gets a comment with the rules that made it.
-    pub rule_files: Vec<String>,
-    /// The stage after which each function's IR is printed.
-    pub print_after: Option<String>,
-    /// What was printed.
-    pub printed: String,
-    /// Turns folds on or off, whatever the level.
-    pub folds: Option<bool>,
-    /// The rules that fired, each at least once.
-    pub fired: Vec<u32>,
-}
-
-/// `rules` must have the tables and settings that the shipped ones have.
-pub fn compile_with_rules(
-    rules: &Tables,
-    inputs: &[Input],
-    options: &Options,
-    inspection: &mut Inspection,
-) -> Result<Compilation, Diagnostic> {
-    let inputs: Vec<_> = inputs.iter().map(|input| input.0).collect();
-    let gpu = crate::target::Gpu::new(rules, options)?;
-    // A fault of ours must not unwind into a host program.
-    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-        crate::module::compile(&gpu, &inputs, options, inspection)
-    }));
-    match outcome {
-        Ok(result) => result.map_err(|error| Diagnostic::at(&inputs, &error)),
-        Err(_) => Err(Diagnostic::new("lowerdeck failed through a fault of its own; please report it with this input")),
-    }
 }

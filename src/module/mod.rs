@@ -14,7 +14,7 @@ use lowerdeck_rules::{setting, table};
 
 use lowerdeck_runtime::{Error, Result};
 
-use crate::api::Inspection;
+use crate::internal::Inspection;
 use crate::target::Gpu;
 use crate::unit::{Names, Unit};
 use crate::{Compilation, Options, Triple};

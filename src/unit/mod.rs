@@ -10,7 +10,7 @@ use lowerdeck_passes::Context;
 use lowerdeck_runtime::ir::Ty;
 
 use crate::Options;
-use crate::api::Inspection;
+use crate::internal::Inspection;
 use crate::target::Gpu;
 pub use names::Names;
 

@@ -1,0 +1,40 @@
+//! For lowerdeck's own command and tests. Nothing here is kept from one release to the next.
+
+pub use lowerdeck_passes::STAGES;
+use lowerdeck_runtime::tables::Tables;
+
+use crate::{Compilation, Diagnostic, Input, Options};
+
+/// Ways to watch a compilation.
+#[derive(Default)]
+pub struct Inspection {
+    /// The names of the rules' files. If there are any, each instruction gets a comment with the rules that made it.
+    pub rule_files: Vec<String>,
+    /// The stage after which each function's IR is printed.
+    pub print_after: Option<String>,
+    /// What was printed.
+    pub printed: String,
+    /// Turns folds on or off, whatever the level.
+    pub folds: Option<bool>,
+    /// The rules that fired, each at least once.
+    pub fired: Vec<u32>,
+}
+
+/// `rules` must have the tables and settings that the shipped ones have.
+pub fn compile_with_rules(
+    rules: &Tables,
+    inputs: &[Input],
+    options: &Options,
+    inspection: &mut Inspection,
+) -> Result<Compilation, Diagnostic> {
+    let inputs: Vec<_> = inputs.iter().map(|input| input.0).collect();
+    let gpu = crate::target::Gpu::new(rules, options)?;
+    // A fault of ours must not unwind into a host program.
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        crate::module::compile(&gpu, &inputs, options, inspection)
+    }));
+    match outcome {
+        Ok(result) => result.map_err(|error| Diagnostic::at(&inputs, &error)),
+        Err(_) => Err(Diagnostic::new("lowerdeck failed through a fault of its own; please report it with this input")),
+    }
+}
