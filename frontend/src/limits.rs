@@ -24,3 +24,5 @@ pub const FUNCTION_LEAVES: u64 = 1 << 24;
 pub const INITIALIZER_BYTES: u64 = 1 << 28;
 /// The `"key"="value"` attributes of one function.
 pub const STRING_ATTRIBUTES: usize = 1 << 10;
+/// The entries of a `!llvm.loop` or `!callalign` list. Any number of instructions may share one.
+pub const ATTACHED_ENTRIES: usize = 1 << 10;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::limits::ATTACHED_ENTRIES;
 use crate::{Definition, Global, GlobalId, Param, Result};
 
 /// A node of one input. It is never 0, which stands for no node.
@@ -38,17 +39,30 @@ pub(crate) struct DebugNode<'s> {
 
 /// An input's nodes, which are decoded when asked for.
 pub(crate) trait Nodes<'s> {
-    /// Empty if the node is no tuple.
-    fn tuple(&self, node: Handle) -> Result<Vec<Item<'s>>>;
+    /// The first `most` operands. There are none if the node is no tuple.
+    fn start_of_tuple(&self, node: Handle, most: usize) -> Result<Vec<Item<'s>>>;
 
     /// All zero if the node is no debug information.
     fn debug(&self, node: Handle) -> Result<DebugNode<'s>>;
 
+    fn tuple(&self, node: Handle) -> Result<Vec<Item<'s>>> {
+        self.start_of_tuple(node, usize::MAX)
+    }
+
+    /// A tuple that is attached to the instruction at `at`.
+    fn attached(&self, node: Handle, at: u32) -> Result<Vec<Item<'s>>> {
+        let items = self.start_of_tuple(node, ATTACHED_ENTRIES + 1)?;
+        if items.len() > ATTACHED_ENTRIES {
+            refuse!(at, "a list that is attached to an instruction may have {ATTACHED_ENTRIES} entries");
+        }
+        Ok(items)
+    }
+
     /// Whether a `!llvm.loop` node forbids unrolling.
-    fn forbids_unrolling(&self, node: Handle) -> Result<bool> {
-        for item in self.tuple(node)? {
+    fn forbids_unrolling(&self, node: Handle, at: u32) -> Result<bool> {
+        for item in self.attached(node, at)? {
             let Item::Node(hint) = item else { continue };
-            match &self.tuple(hint)?[..] {
+            match &self.start_of_tuple(hint, 3)?[..] {
                 [Item::String(name), ..] if **name == *b"llvm.loop.unroll.disable" => return Ok(true),
                 [Item::String(name), Item::Integer(1)] if **name == *b"llvm.loop.unroll.count" => return Ok(true),
                 _ => {}
@@ -57,14 +71,14 @@ pub(crate) trait Nodes<'s> {
         Ok(false)
     }
 
-    fn integers(&self, node: Handle) -> Result<Vec<u64>> {
-        let integer = |item| if let Item::Integer(value) = item { Some(value) } else { None };
-        Ok(self.tuple(node)?.into_iter().filter_map(integer).collect())
+    /// The entries of a `!callalign` node.
+    fn call_alignments(&self, node: Handle, at: u32) -> Result<Vec<u64>> {
+        Ok(integers(self.attached(node, at)?).collect())
     }
 
     /// An entry of `!llvm.module.flags`, if its value is an integer.
     fn flag(&self, node: Handle) -> Result<Option<(Cow<'s, str>, u64)>> {
-        Ok(match <[_; 3]>::try_from(self.tuple(node)?) {
+        Ok(match <[_; 3]>::try_from(self.start_of_tuple(node, 4)?) {
             Ok([_, Item::String(name), Item::Integer(value)]) => Some((to_text(name), value)),
             _ => None,
         })
@@ -80,13 +94,17 @@ pub(crate) trait Nodes<'s> {
             match value {
                 Item::Integer(value) => add_annotation(global, key, value),
                 Item::Node(list) => {
-                    self.integers(list)?.into_iter().for_each(|value| add_annotation(global, key.clone(), value));
+                    integers(self.tuple(list)?).for_each(|value| add_annotation(global, key.clone(), value));
                 }
                 _ => {}
             }
         }
         Ok(())
     }
+}
+
+fn integers(items: Vec<Item>) -> impl Iterator<Item = u64> {
+    items.into_iter().filter_map(|item| if let Item::Integer(value) = item { Some(value) } else { None })
 }
 
 fn add_annotation<'s>(global: &mut Global<'s>, key: Cow<'s, str>, value: u64) {

@@ -128,10 +128,10 @@ impl<'s> Reader<'_, 's> {
                 let (kind, node) = (Some(kind), || index.view(record.at).map(|view| view.handle(node.wrapping_add(1))));
                 if kind == kinds.invariant_load {
                     self.build.set_invariant(emitted.clone());
-                } else if kind == kinds.loop_hints && index.forbids_unrolling(node()?)? {
+                } else if kind == kinds.loop_hints && index.forbids_unrolling(node()?, record.at)? {
                     self.build.set_no_unroll(emitted.clone());
                 } else if kind == kinds.call_align {
-                    self.build.set_call_alignments(emitted.clone(), &index.integers(node()?)?);
+                    self.build.set_call_alignments(emitted.clone(), &index.call_alignments(node()?, record.at)?);
                 }
             }
         }

@@ -236,7 +236,7 @@ impl<'s> Index<'s> {
 }
 
 impl<'s> Nodes<'s> for Index<'s> {
-    fn tuple(&self, node: Handle) -> Result<Vec<Item<'s>>> {
+    fn start_of_tuple(&self, node: Handle, most: usize) -> Result<Vec<Item<'s>>> {
         let (view, code::TUPLE | code::DISTINCT_TUPLE, fields) = self.find(node)? else { return Ok(Vec::new()) };
         let item = |&field: &u64| match view.node(field) {
             None => Item::Other,
@@ -244,7 +244,7 @@ impl<'s> Nodes<'s> for Index<'s> {
             Some((Node { code: code::VALUE, .. }, &[_, value])) => self.value_item(value),
             Some((node, _)) => Item::Node(node.at),
         };
-        Ok(fields.iter().map(item).collect())
+        Ok(fields.iter().take(most).map(item).collect())
     }
 
     fn debug(&self, handle: Handle) -> Result<DebugNode<'s>> {

@@ -111,12 +111,12 @@ impl<'s> Reader<'_, 's> {
     fn attachments(&mut self) -> Result<()> {
         let index = self.text.context.index;
         while self.text.eat(b',') {
-            let emitted = self.build.emitted();
+            let (emitted, at) = (self.build.emitted(), self.text.at());
             match self.text.attachment(index)? {
                 (b"dbg", node) => self.build.set_debug(emitted, node),
                 (b"invariant.load", _) => self.build.set_invariant(emitted),
-                (b"llvm.loop", node) if index.forbids_unrolling(node)? => self.build.set_no_unroll(emitted),
-                (b"callalign", node) => self.build.set_call_alignments(emitted, &index.integers(node)?),
+                (b"llvm.loop", node) if index.forbids_unrolling(node, at)? => self.build.set_no_unroll(emitted),
+                (b"callalign", node) => self.build.set_call_alignments(emitted, &index.call_alignments(node, at)?),
                 _ => {}
             }
         }

@@ -164,10 +164,10 @@ impl<'s> Index<'s> {
 }
 
 impl<'s> Nodes<'s> for Index<'s> {
-    fn tuple(&self, node: Handle) -> Result<Vec<Item<'s>>> {
+    fn start_of_tuple(&self, node: Handle, most: usize) -> Result<Vec<Item<'s>>> {
         let (mut cursor, mut items) = (self.open(node)?, Vec::new());
         if cursor.eat(b'{') {
-            while cursor.list_continues(items.is_empty(), b'}')? {
+            while items.len() < most && cursor.list_continues(items.is_empty(), b'}')? {
                 items.push(cursor.item(self)?);
             }
         }

@@ -140,3 +140,13 @@ fn string_attributes_are_counted_over_all_of_a_functions_groups() {
     assert!(list(&[input(&module(24))]).is_ok());
     check(&module(25).replace("@f", "^@f"), "may have 1024 string attributes");
 }
+
+#[test]
+fn a_list_that_instructions_may_share_is_bounded() {
+    let module = |hints: usize| {
+        let list = vec!["!1"; hints].join(", ");
+        format!("define void @f() {{\nbr label %a\na:\nbr label %a, !llvm.loop !0\n}}\n!0 = !{{{list}}}\n!1 = !{{}}")
+    };
+    assert!(list(&[input(&module(1024))]).is_ok());
+    check(&module(1025).replace("!llvm.loop", "^!llvm.loop"), "may have 1024 entries");
+}

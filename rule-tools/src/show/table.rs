@@ -101,7 +101,7 @@ impl View<'_> {
         let heads: String = columns.iter().map(|&ty| format!("<th>{}", short(ty))).collect();
         let mut body = String::new();
         for (name, cells) in &rows {
-            let _ = write!(body, "\n<tr><th>{name}");
+            let _ = write!(body, "\n<tr><th>{}", escaped(name));
             for cell in cells {
                 body += "<td>";
                 let Some(Cell { key, action, rules: own }) = cell else { continue };

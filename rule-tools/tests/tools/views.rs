@@ -82,3 +82,10 @@ fn the_rules_text_stays_text_in_the_page() {
     let page = View::new(&rules.set, &rules.sources).table_html();
     assert!(page.contains("data-code=\"&lt;/pre>&quot;&#123;sources}") && page.contains("# &lt;script>&#123;table}"));
 }
+
+#[test]
+fn an_operations_name_stays_text_in_the_page() {
+    let odd = "for w in \"<b>\" {\nop odd{w} (a: T) -> T  for T: i32  total\nselect odd{w}(a) => \"mov.b32\"\n}\n";
+    let rules = crate::Rules::edited("integers.rules", |text| format!("{text}{odd}")).unwrap();
+    assert!(View::new(&rules.set, &rules.sources).table_html().contains("<th>odd&lt;b>"));
+}

@@ -47,6 +47,12 @@ impl Function {
         self.insts.len()
     }
 
+    /// A measure of the memory in use: the values, and one more for each eight operands.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.insts.len() + self.operands.len() / 8
+    }
+
     /// Every value with its instruction, whether or not it is still in use. This is much faster than a walk of the blocks.
     #[inline]
     pub fn values(&self) -> impl Iterator<Item = (Value, &Inst)> {

@@ -6,6 +6,10 @@ use crate::Result;
 use crate::ir::{Block, Cfg, Function, Inst, Op, Origin, Span, Ty, Value};
 use crate::tables::{Key, Target};
 
+/// The most that a function may grow to. One instruction on a wide type becomes thousands, so a small input can ask
+/// for more than any memory holds.
+const LARGEST_FUNCTION: usize = 1 << 24;
+
 /// Buffers that one function's walk leaves for the next.
 #[derive(Default)]
 pub struct Scratch {
@@ -66,6 +70,9 @@ impl<'a> Legalizer<'a> {
         for &block in &cfg.order {
             self.block = if block == Block::ENTRY { self.block } else { block };
             for &value in &source[block] {
+                if self.out.function.size() > LARGEST_FUNCTION {
+                    self.fail(format!("the function grows past {LARGEST_FUNCTION} machine instructions here"));
+                }
                 if let Some(error) = self.error {
                     return Err(error);
                 }

@@ -201,8 +201,10 @@ fn one_of(value: &str, choices: &[&str]) -> Result<usize, String> {
 }
 
 fn unknown(name: &str) -> String {
-    let known =
-        [&WITH_VALUE[..], &SWITCHES, &IGNORED_WITH_VALUE, &IGNORED_SWITCHES, &["O0", "O1", "O2", "O3"]].concat();
+    if name.starts_with('O') && name.len() <= "Ofast".len() {
+        return "the levels are -O0, -O1, -O2 and -O3".into();
+    }
+    let known = [&WITH_VALUE[..], &SWITCHES, &IGNORED_WITH_VALUE, &IGNORED_SWITCHES].concat();
     let nearest = known.into_iter().map(|known| (strsim::damerau_levenshtein(name, known), known)).min();
     match nearest.filter(|&(distance, _)| distance <= name.len().div_ceil(3)) {
         Some((_, nearest)) => format!("unknown flag; did you mean `-{nearest}`?"),

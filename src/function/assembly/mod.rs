@@ -13,6 +13,8 @@ use smallvec::{SmallVec, smallvec};
 
 use super::host::FunctionHost;
 
+const MOST_OPERANDS: usize = 1 << 13;
+
 /// Stands in the text being built for a register or a constant. The text is ASCII otherwise.
 const MENTION: u8 = 0x80;
 
@@ -129,7 +131,10 @@ impl<'h> FunctionHost<'h, '_, '_> {
         let is_indirect = |constraint: &str| constraint.bytes().any(|byte| byte == b'*');
         let is_output = |constraint: &str| constraint.starts_with('=') && !is_indirect(constraint);
         let outputs = constraints.iter().filter(|constraint| is_output(constraint)).count();
-        if outputs != types.len() || constraints.len() != outputs + args.len() || outputs + args.len() > 1 << 13 {
+        if constraints.len() > MOST_OPERANDS {
+            return Err(format!("inline assembly may have {MOST_OPERANDS} operands"));
+        }
+        if outputs != types.len() || constraints.len() != outputs + args.len() {
             return Err(format!(
                 "the constraints \"{}\" don't match its {} results and {} arguments",
                 asm.constraints,
