@@ -271,3 +271,24 @@ fn a_variable_stays_in_memory_where_its_phis_would_take_quadratic_work() {
     };
     assert!(!nest(50).contains("st.local") && nest(3000).contains("st.local"));
 }
+
+#[test]
+fn in_a_huge_function_only_recent_computations_are_merged() {
+    let steps: String = (0..70_000).map(|n| format!("%v{} = xor i64 %v{n}, {}\n", n + 1, n + 1)).collect();
+    let text = ptx(&format!(
+        "define ptx_kernel void @k(ptr %out, i64 %v0) {{
+          %far = mul i64 %v0, %v0
+          {steps}
+          %near = mul i64 %v0, %v0
+          %same = mul i64 %v0, %v0
+          %two = add i64 %far, %near
+          %three = add i64 %two, %same
+          store i64 %three, ptr %out
+          %next = getelementptr i64, ptr %out, i64 1
+          store i64 %v70000, ptr %next
+          ret void
+        }}"
+    ));
+    assert_eq!(text.matches("\tmul.lo").count() + text.matches("\tmad.lo").count(), 2);
+    assert_eq!(run(&text, 5), [75, (1..=70_000).fold(5, |bits, n| bits ^ n), 0, 0]);
+}

@@ -118,12 +118,10 @@ impl Pipeline {
             observe("vectorize", function);
             optimize::turn_latches(function, &self.cfg);
         }
-        if finish::lower_switches(context, function) {
-            self.cfg.compute(function);
-        }
+        finish::lower_switches(context, function, &mut self.cfg);
         observe("finish", function);
         if is_long {
-            self.simplifier = Default::default();
+            (self.simplifier, self.dominators) = Default::default();
         }
         Ok(())
     }

@@ -6,6 +6,7 @@
 mod error;
 pub mod ir;
 pub mod legalize;
+pub mod nearby;
 pub mod notice;
 pub mod tables;
 pub mod write;

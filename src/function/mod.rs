@@ -26,6 +26,8 @@ pub use system_calls::lacks_address;
 
 /// More than most functions' text takes. Room that is never written costs nothing, and growing costs a copy.
 const BYTES_PER_VALUE: usize = 96;
+/// In values. The IR of such a function is freed before its text is written, which can then use that memory.
+const HUGE_FUNCTION: usize = 1 << 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Job {
@@ -110,11 +112,14 @@ impl Worker {
         let origin = Origin { source: subject.source, debug: subject.debug };
         let legalizer = Legalizer::new(&gpu.target, &host, options, &mut self.machine);
         legalizer.legalize(&self.body.function, &self.pipeline.cfg, origin, &mut self.scratch)?;
-        let needs = host.finish();
+        let (needs, values) = (host.finish(), self.body.function.value_count());
+        if values > HUGE_FUNCTION {
+            (self.body, self.scratch, self.pipeline.cfg) = Default::default();
+        }
 
         let mut notes = Annotations { unit, lines: Lines::default() };
         let labels = gpu.text(table::LABEL_PREFIX, &[], &[&unit.names.suffix]);
-        let mut body = Vec::with_capacity(BYTES_PER_VALUE * self.body.function.value_count());
+        let mut body = Vec::with_capacity(BYTES_PER_VALUE * values);
         self.writer.coalesces = unit.options.opt_level >= 3;
         self.writer.write(&gpu.target, &self.machine, &labels, &mut notes, &mut body);
         body.extend_from_slice(b"}\n");

@@ -1,10 +1,10 @@
 //! From the names and numbers of a function's values and labels to their locals.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
-use std::hash::{BuildHasher, BuildHasherDefault, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use lowerdeck_runtime::nearby::{NearbyMap, hash_in_run};
+use rustc_hash::FxHashMap;
 
 use super::Reader;
 use super::cursor::{Name, is_name_byte};
@@ -15,29 +15,12 @@ use crate::build::Local;
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct ShortName(u64, u64);
 
-/// Names that differ only in their last byte mostly stand together, as `%sum41` and `%sum42` do. They get neighbouring
-/// places in the table, which saves a long function most of its cache misses.
+/// Names that differ only in their last byte are a run.
 impl Hash for ShortName {
     #[inline]
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         let (bits, shift) = (u128::from(self.1) << 64 | u128::from(self.0), 8 * (self.1 >> 56).saturating_sub(1));
-        let (stem, last) = (bits & !(0xff << shift), u64::from((bits >> shift) as u8));
-        // The table takes a place from the low bits, and tells neighbours apart by the top seven.
-        hasher.write_u64(FxBuildHasher.hash_one(stem).wrapping_add(last << 57 | last));
-    }
-}
-
-/// Passes on a hash that is ready.
-#[derive(Default)]
-struct Ready(u64);
-
-impl Hasher for Ready {
-    fn finish(&self) -> u64 {
-        self.0
-    }
-
-    fn write(&mut self, bytes: &[u8]) {
-        self.0 = bytes.try_into().map_or(0, u64::from_ne_bytes);
+        hash_in_run(bits & !(0xff << shift), (bits >> shift) as u8, hasher);
     }
 }
 
@@ -45,7 +28,7 @@ impl Hasher for Ready {
 #[derive(Default)]
 pub(super) struct Tables {
     numbered: Vec<Option<Local>>,
-    short: HashMap<ShortName, Local, BuildHasherDefault<Ready>>,
+    short: NearbyMap<ShortName, Local>,
 }
 
 #[derive(Default)]
@@ -63,7 +46,7 @@ impl Locals<'_> {
         tables.numbered.clear();
         // Clearing a table costs as much as it is large, so one huge function must not tax all that follow.
         if tables.short.capacity() > len + 256 {
-            tables.short = HashMap::default();
+            tables.short = NearbyMap::default();
         }
         tables.short.clear();
         Locals { dense_limit: len, ..Locals::default() }

@@ -1,6 +1,6 @@
 //! Each `switch` becomes a search by comparisons, with jump tables where its cases are dense.
 
-use lowerdeck_runtime::ir::{Block, Function, Inst, Op, Ty, Value};
+use lowerdeck_runtime::ir::{Block, Cfg, Function, Inst, Op, Ty, Value};
 use rustc_hash::FxHashMap;
 
 use crate::Context;
@@ -28,12 +28,13 @@ struct Lowering<'f> {
     blocks: Vec<Block>,
 }
 
-/// Says whether there was any.
-pub fn lower_switches(context: &Context, function: &mut Function) -> bool {
+/// Keeps `cfg` up to date.
+pub fn lower_switches(context: &Context, function: &mut Function, cfg: &mut Cfg) {
     let has_switch = |function: &Function, block: Block| function[function.terminator(block)].op == Op::SWITCH;
     if !function.blocks().any(|block| has_switch(function, block)) {
-        return false;
+        return;
     }
+    let has_phi = |function: &Function, block: Block| function[function[block][0]].op == Op::PHI;
     let mut layout = Vec::new();
     let mut sources: FxHashMap<(Block, Block), Vec<Block>> = FxHashMap::default();
     let mut was_switch = vec![false; function.block_count()];
@@ -44,7 +45,7 @@ pub fn lower_switches(context: &Context, function: &mut Function) -> bool {
         }
         was_switch[block.index()] = true;
         for new in lower(context, function, block) {
-            for &target in function.successors(new) {
+            for &target in function.successors(new).iter().filter(|&&target| has_phi(function, target)) {
                 let from = sources.entry((block, target)).or_default();
                 from.extend((from.last() != Some(&new)).then_some(new));
             }
@@ -68,11 +69,10 @@ pub fn lower_switches(context: &Context, function: &mut Function) -> bool {
         }
     }
     // A default that can't be reached may have lost its last edge.
-    let mut cfg = lowerdeck_runtime::ir::Cfg::default();
     cfg.compute(function);
     layout.retain(|&block| cfg.is_reachable(block));
     function.reorder_blocks(&layout);
-    true
+    cfg.compute(function);
 }
 
 fn lower(context: &Context, function: &mut Function, block: Block) -> Vec<Block> {

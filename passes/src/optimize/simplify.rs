@@ -14,6 +14,9 @@ use crate::edit::{Editor, edit, instructions};
 
 /// The latest instruction for each hash of a [`Computation`], with its block. Whole keys would take thrice the memory.
 type Seen = FxHashMap<u32, (Value, Block)>;
+/// So many computations are remembered at once. They fit the cache, and to merge with an older one would hold its
+/// register for very long.
+const MOST_SEEN: usize = 14 << 10;
 /// A block's first phi with each start, step and latch.
 type Counters = FxHashMap<(Block, Value, Value, Block), Value>;
 
@@ -83,7 +86,7 @@ impl Simplifier {
     ) -> bool {
         self.seen.clear();
         self.seen.shrink_to(2 * function.value_count());
-        self.seen.reserve(function.value_count() * 2 / 3);
+        self.seen.reserve(MOST_SEEN.min(function.value_count() * 2 / 3));
         self.counters = Counters::default();
         let (mut walk, mut settled) =
             (Walk { assemblies, context, dominators, seen: &mut self.seen, counters: &mut self.counters }, false);
@@ -147,6 +150,9 @@ impl Walk<'_, '_> {
             return value;
         }
         let Some(computation) = self.computation(function, value) else { return value };
+        if self.seen.len() == MOST_SEEN {
+            self.seen.clear();
+        }
         let (earlier, block) = match self.seen.entry(computation.hash()) {
             Entry::Occupied(earlier) => *earlier.get(),
             Entry::Vacant(entry) => return entry.insert((value, editor.block)).0,

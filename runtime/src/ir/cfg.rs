@@ -1,4 +1,6 @@
-use super::{Block, Function};
+use std::mem::take;
+
+use super::{Block, Function, Span};
 
 const UNSEEN: u32 = u32::MAX;
 
@@ -12,6 +14,10 @@ pub struct Cfg {
     predecessors: Vec<Block>,
     /// Blocks as the search first met them, each with its parent's place in this list.
     preorder: Vec<(Block, u32)>,
+    /// The successors of all blocks. They are gathered once, since a function has them three loads away.
+    edges: Vec<Block>,
+    successors: Vec<Span>,
+    /// Blocks, each with its place in the preorder and how many of its edges have been followed.
     stack: Vec<(Block, u32, u32)>,
     scratch: Vec<u32>,
 }
@@ -20,22 +26,28 @@ impl Cfg {
     pub fn compute(&mut self, function: &Function) {
         self.search(function);
         let count = function.block_count();
-        self.starts.clear();
-        self.starts.resize(count + 2, 0);
-        Self::distinct_edges(&self.order, &mut self.scratch, function, |_, to| self.starts[to.index() + 2] += 1);
+        let (mut starts, mut predecessors) = (take(&mut self.starts), take(&mut self.predecessors));
+        starts.clear();
+        starts.resize(count + 2, 0);
+        self.distinct_edges(|_, to| starts[to.index() + 2] += 1);
         for index in 2..count + 2 {
-            self.starts[index] += self.starts[index - 1];
+            starts[index] += starts[index - 1];
         }
-        self.predecessors.clear();
-        self.predecessors.resize(self.starts[count + 1] as usize, Block::NONE);
-        Self::distinct_edges(&self.order, &mut self.scratch, function, |from, to| {
-            let next = &mut self.starts[to.index() + 1];
-            self.predecessors[*next as usize] = from;
+        predecessors.clear();
+        predecessors.resize(starts[count + 1] as usize, Block::NONE);
+        self.distinct_edges(|from, to| {
+            let next = &mut starts[to.index() + 1];
+            predecessors[*next as usize] = from;
             *next += 1;
         });
+        (self.starts, self.predecessors) = (starts, predecessors);
     }
 
     fn search(&mut self, function: &Function) {
+        self.edges.clear();
+        self.successors.clear();
+        self.successors
+            .extend(function.blocks().map(|block| Span::append(&mut self.edges, function.successors(block))));
         self.order.clear();
         self.preorder.clear();
         self.rank.clear();
@@ -45,7 +57,8 @@ impl Cfg {
         self.stack.push((Block::ENTRY, 0, 0));
         while let Some((block, place, taken)) = self.stack.last_mut() {
             // Going through successors backwards leaves the first of them earliest in the order.
-            let Some(&next) = function.successors(*block).iter().nth_back(*taken as usize) else {
+            let Some(&next) = self.edges[self.successors[block.index()].range()].iter().nth_back(*taken as usize)
+            else {
                 self.order.push(*block);
                 self.stack.pop();
                 continue;
@@ -63,11 +76,12 @@ impl Cfg {
         }
     }
 
-    fn distinct_edges(order: &[Block], last: &mut Vec<u32>, function: &Function, mut visit: impl FnMut(Block, Block)) {
+    fn distinct_edges(&mut self, mut visit: impl FnMut(Block, Block)) {
+        let last = &mut self.scratch;
         last.clear();
-        last.resize(function.block_count(), UNSEEN);
-        for &from in order {
-            for &to in function.successors(from) {
+        last.resize(self.rank.len(), UNSEEN);
+        for &from in &self.order {
+            for &to in &self.edges[self.successors[from.index()].range()] {
                 if std::mem::replace(&mut last[to.index()], from.0) != from.0 {
                     visit(from, to);
                 }

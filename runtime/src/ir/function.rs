@@ -1,8 +1,19 @@
+use std::hash::{Hash, Hasher};
 use std::ops::{Index, IndexMut};
 
-use rustc_hash::FxHashMap;
-
 use super::{Block, Inst, Op, Span, Ty, Value};
+use crate::nearby::{NearbyMap, hash_in_run};
+
+/// An operation and a type, as one word, and an `imm`.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+struct ConstantKey(u64, u64);
+
+impl Hash for ConstantKey {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hash_in_run((self.0, self.1 / 64), (self.1 % 64) as u8, hasher);
+    }
+}
 
 /// A function's body. [`clear`](Function::clear) keeps its buffers for the next one.
 #[derive(Clone, Default, Debug)]
@@ -11,8 +22,7 @@ pub struct Function {
     operands: Vec<Value>,
     block_lists: Vec<Block>,
     words: Vec<u64>,
-    /// By their operation and type, as one word, and their `imm`.
-    constants: FxHashMap<(u64, u64), Value>,
+    constants: NearbyMap<ConstantKey, Value>,
     /// Each block's instructions: phis first, a terminator last. Blocks are in the order of their layout.
     blocks: Vec<Vec<Value>>,
     spare_blocks: Vec<Vec<Value>>,
@@ -118,12 +128,12 @@ impl Function {
     /// The one value with this operation, type and `imm`: for `CONSTANT`, `UNDEF` and `GLOBAL`.
     #[inline]
     pub fn intern(&mut self, op: Op, ty: Ty, imm: u64) -> Value {
-        let key = (u64::from(ty.0) << 16 | u64::from(op.0), imm);
+        let key = ConstantKey(u64::from(ty.0) << 16 | u64::from(op.0), imm);
         self.constants.get(&key).copied().unwrap_or_else(|| self.add_constant(key, Inst::new(op, ty).with_imm(imm)))
     }
 
     #[inline(never)]
-    fn add_constant(&mut self, key: (u64, u64), inst: Inst) -> Value {
+    fn add_constant(&mut self, key: ConstantKey, inst: Inst) -> Value {
         let value = self.make(inst, &[]);
         self.constants.insert(key, value);
         value
