@@ -26,7 +26,8 @@ pub use system_calls::lacks_address;
 
 /// More than most functions' text takes. Room that is never written costs nothing, and growing costs a copy.
 const BYTES_PER_VALUE: usize = 96;
-/// In values. The IR of such a function is freed before its text is written, which can then use that memory.
+/// In values. The IR of such a function is freed before its text is written. The text starts with little room, so that
+/// it fits in that memory and grows there.
 const HUGE_FUNCTION: usize = 1 << 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -119,7 +120,7 @@ impl Worker {
 
         let mut notes = Annotations { unit, lines: Lines::default() };
         let labels = gpu.text(table::LABEL_PREFIX, &[], &[&unit.names.suffix]);
-        let mut body = Vec::with_capacity(BYTES_PER_VALUE * values);
+        let mut body = Vec::with_capacity(BYTES_PER_VALUE * values.min(HUGE_FUNCTION));
         self.writer.coalesces = unit.options.opt_level >= 3;
         self.writer.write(&gpu.target, &self.machine, &labels, &mut notes, &mut body);
         body.extend_from_slice(b"}\n");

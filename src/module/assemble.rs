@@ -15,13 +15,13 @@ use crate::unit::lines::Numbering;
 
 /// `version` is the PTX version that the instructions need. Also gives the one that the whole module needs.
 pub fn assemble(unit: &Unit, work: Work, mut version: i64) -> Result<(Compilation, i64)> {
-    let mut declarations = Vec::new();
-    let undefined_functions = declare_functions(unit, &work, &mut declarations, &mut version)?;
+    let mut out = Vec::new();
+    let undefined_functions = declare_functions(unit, &work, &mut out, &mut version)?;
     for (line, _) in &unit.module.assembly {
-        append_ascii(line, &mut declarations);
-        declarations.push(b'\n');
+        append_ascii(line, &mut out);
+        out.push(b'\n');
     }
-    version = version.max(variables::write_all(unit, &work.is_needed, &mut declarations)?);
+    version = version.max(variables::write_all(unit, &work.is_needed, &mut out)?);
     version =
         work.functions.iter().fold(version.max(unit.gpu.version()), |version, function| version.max(function.version));
 
@@ -30,17 +30,9 @@ pub fn assemble(unit: &Unit, work: Work, mut version: i64) -> Result<(Compilatio
         .iter()
         .map(|function| function.head.len() + function.body.len() + 4 * function.references.len())
         .sum();
-    let mut out = Vec::with_capacity(length + declarations.len() + 4096);
-    let has_samplers = unit.module.triples.iter().any(|(triple, _)| triple.ends_with("nvcl"));
-    let producer = concat!("lowerdeck ", env!("CARGO_PKG_VERSION"));
-    unit.gpu.with(setting::PTX, version).target.write(
-        &mut out,
-        table::MODULE_HEADER,
-        &[has_samplers.into()],
-        &[producer.as_bytes()],
-    );
-    out.push(b'\n');
-    out.append(&mut declarations);
+    out.reserve_exact(length + 4096);
+    // The version is known only now. Moving the declarations saves a second buffer, which large initialisers would fill.
+    out.splice(..0, header(unit, version));
     let mut numbering = Numbering::default();
     for function in work.functions {
         out.extend_from_slice(&function.head);
@@ -54,6 +46,15 @@ pub fn assemble(unit: &Unit, work: Work, mut version: i64) -> Result<(Compilatio
     numbering.write_tables(unit, &mut out);
     let ptx = String::from_utf8(out).expect("names are escaped, and all other text of the input is made ASCII");
     Ok((Compilation { ptx, undefined_functions }, version))
+}
+
+fn header(unit: &Unit, version: i64) -> Vec<u8> {
+    let has_samplers = unit.module.triples.iter().any(|(triple, _)| triple.ends_with("nvcl"));
+    let producer = concat!("lowerdeck ", env!("CARGO_PKG_VERSION"));
+    let (target, mut out) = (unit.gpu.with(setting::PTX, version).target, Vec::new());
+    target.write(&mut out, table::MODULE_HEADER, &[has_samplers.into()], &[producer.as_bytes()]);
+    out.push(b'\n');
+    out
 }
 
 /// Declares each function that is named before it is defined. Gives the names of those that never are.

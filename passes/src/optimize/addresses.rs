@@ -121,6 +121,10 @@ impl Walk<'_, '_> {
         }
         let Some(base) = self.variable_part(editor, address, ty, widening, DEPTH) else { return address };
         let offset = editor.function.constant(ty, offset as u64);
+        // Most addresses have this form already, and `make` would leave a dead twin of each.
+        if editor.function[address].op == Op::ADD && editor.function.args(address) == [base, offset] {
+            return address;
+        }
         self.make(editor, Op::ADD, ty, &[base, offset])
     }
 
