@@ -46,6 +46,7 @@ pub struct Module<'s> {
 struct Unit<'s> {
     base: u32,
     ids: Vec<GlobalId>,
+    is_nvvm: bool,
     format: Format<'s>,
 }
 
@@ -62,6 +63,8 @@ pub(crate) struct Declarations<'s> {
     pub assembly: Vec<(String, u32)>,
     pub annotations: Vec<Handle>,
     pub flags: Vec<Handle>,
+    /// It has a `!nvvmir.version`.
+    pub is_nvvm: bool,
 }
 
 /// What a reader needs to know to read one body.
@@ -103,7 +106,7 @@ impl<'s> Module<'s> {
         }
         let (mut units, mut base) = (Vec::with_capacity(inputs.len()), 0);
         for input in inputs {
-            units.push(Unit { base, ids: Vec::new(), format: Format::scan(input, base)? });
+            units.push(Unit { base, ids: Vec::new(), is_nvvm: false, format: Format::scan(input, base)? });
             // The end of an input is a position of its own.
             base += input.bytes.len() as u32 + 1;
         }
@@ -121,6 +124,7 @@ impl<'s> Module<'s> {
         let (mut parts, mut lists) = (Vec::new(), Vec::new());
         for (unit, input) in units.iter_mut().zip(inputs) {
             let declared = unit.format.declare(&module.types, &mut module.attributes)?;
+            unit.is_nvvm = declared.is_nvvm;
             module.triples.extend(declared.triple);
             module.assembly.extend(declared.assembly);
             parts.push(Part { globals: declared.globals, is_library: input.is_library });
@@ -141,6 +145,11 @@ impl<'s> Module<'s> {
 
     pub fn has_bitcode(&self) -> bool {
         self.units.iter().any(|unit| matches!(unit.format, Format::Bitcode(_)))
+    }
+
+    /// Whether the input that defines this global says that it is NVVM IR.
+    pub fn is_nvvm(&self, id: GlobalId) -> bool {
+        self.units[self.homes[id as usize].input as usize].is_nvvm
     }
 
     /// `None` for a variable or an alias.

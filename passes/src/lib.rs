@@ -86,18 +86,25 @@ impl Pipeline {
         }
         let asks_target = self.intrinsics.resolve(context, body)?;
         observe("intrinsics", &body.function);
+        self.analyze(&body.function);
+        prepare::hoist_allocas(&mut body.function, &self.cfg, &self.dominators, context.module.is_nvvm(id));
         if context.inline {
             optimize::inline(self, context, id, body)?;
+            self.analyze(&body.function);
+            prepare::hoist_allocas(&mut body.function, &self.cfg, &self.dominators, false);
             observe("inline", &body.function);
         }
 
         let function = &mut body.function;
         prepare::unroll_copies(context, function);
-        self.cfg.compute(function);
-        self.dominators.compute(&self.cfg);
-        if context.optimize {
+        // Code behind a question about the target may not compile on this one, so it goes at any level.
+        if context.optimize || asks_target {
             optimize::promote_allocas(context, function, &self.cfg, &self.dominators);
             observe("promote", function);
+        }
+        // ptxas can drop a whole loop when it finds a constant condition that goes round it, so we find those first.
+        if asks_target || function.block_count() > 1 {
+            self.propagate_constants(function);
         }
         self.read_in_place = prepare::place_byvals(context, header, function);
         prepare::place_objects(context, header, function);
@@ -108,7 +115,6 @@ impl Pipeline {
         observe("spaces", function);
 
         finish::erase_pointers(context, function)?;
-        // Code behind a question about the target may not compile on this one, so it goes at any level.
         if context.optimize || asks_target || context.inline {
             self.simplify(context, function, Assemblies { calls: &body.calls, asms: &body.asms });
             observe("simplify", function);
@@ -124,6 +130,19 @@ impl Pipeline {
             (self.simplifier, self.dominators) = Default::default();
         }
         Ok(())
+    }
+
+    fn analyze(&mut self, function: &Function) {
+        self.cfg.compute(function);
+        self.dominators.compute(&self.cfg);
+    }
+
+    /// Needs, and leaves, the graph and the dominators up to date.
+    fn propagate_constants(&mut self, function: &mut Function) {
+        if optimize::propagate_constants(function, &self.cfg) {
+            optimize::drop_unreachable(function, &mut self.cfg);
+            self.dominators.compute(&self.cfg);
+        }
     }
 
     /// Needs, and leaves, the graph and the dominators up to date.

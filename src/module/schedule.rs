@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use lowerdeck_frontend::{Definition, GlobalId, Linkage};
+use lowerdeck_frontend::{Definition, Global, GlobalId, Linkage};
 use lowerdeck_rules::Construct;
 use lowerdeck_runtime::{Error, Result};
 
@@ -70,6 +70,8 @@ pub fn run(unit: &Unit) -> Result<Work> {
 
 /// What is printed whether or not anything uses it.
 fn roots(unit: &Unit) -> Vec<GlobalId> {
+    let is_query = |global: &Global| unit.passes.query_functions.iter().any(|name| *name.as_bytes() == *global.name);
+    let may_lose_calls = unit.passes.inline || unit.module.globals.iter().any(is_query);
     let mut roots = Vec::new();
     for (global, id) in
         unit.module.globals.iter().zip(0..).filter(|(global, _)| global.is_defined() && !global.from_library)
@@ -80,9 +82,9 @@ fn roots(unit: &Unit) -> Vec<GlobalId> {
             // llc exports even an internal alias of a function, and so do we where that needs no copy.
             (Definition::Alias(_), _) if global.linkage == Linkage::Internal && !is_plain_alias(unit, id) => continue,
             _ if global.linkage == Linkage::AvailableExternally => continue,
-            // Once inlined, a function that no other module can see may be left unused.
+            // A function that no other module can see may lose its calls, to inlining or with code for another GPU.
             (Definition::Function(header), _)
-                if unit.passes.inline && !header.is_kernel && global.linkage == Linkage::Internal =>
+                if may_lose_calls && !header.is_kernel && global.linkage == Linkage::Internal =>
             {
                 continue;
             }

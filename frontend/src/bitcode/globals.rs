@@ -53,6 +53,7 @@ impl<'s> Index<'s> {
         declared.globals = globals.into_iter().map(|(global, _)| global).collect();
         declared.globals.iter().try_for_each(Global::check)?;
         (declared.annotations, declared.flags) = self.nodes.lists();
+        declared.is_nvvm = self.nodes.is_nvvm;
         Ok(declared)
     }
 

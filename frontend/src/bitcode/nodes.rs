@@ -28,6 +28,7 @@ pub(super) struct Table<'s> {
     annotations: Vec<u64>,
     flags: Vec<u64>,
     pub has_compile_unit: bool,
+    pub is_nvvm: bool,
 }
 
 struct Node<'s> {
@@ -49,6 +50,7 @@ impl<'s> Table<'s> {
                 (code::NAME, bytes) => name = stream::bytes(bytes),
                 (code::NAMED_LIST, nodes) => match &name[..] {
                     b"nvvm.annotations" => self.annotations.extend(nodes),
+                    b"nvvmir.version" => self.is_nvvm = true,
                     b"llvm.module.flags" => self.flags.extend(nodes),
                     _ => {}
                 },

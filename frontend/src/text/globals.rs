@@ -56,6 +56,7 @@ impl<'s> Index<'s> {
             assembly: std::mem::take(&mut self.assembly),
             annotations: self.listed_nodes(&self.annotations)?,
             flags: self.listed_nodes(&self.flags)?,
+            is_nvvm: self.is_nvvm,
         })
     }
 

@@ -53,6 +53,7 @@ pub(crate) struct Index<'s> {
     /// The positions of the lists `!nvvm.annotations` and `!llvm.module.flags`.
     annotations: Vec<usize>,
     flags: Vec<usize>,
+    is_nvvm: bool,
     /// The position of each parameter's name, or 0.
     parameter_names: Vec<u32>,
 }

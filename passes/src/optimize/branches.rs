@@ -2,15 +2,25 @@
 
 use lowerdeck_runtime::ir::{Block, Cfg, Function, Op, Value};
 
+/// Where a `BRANCH` or a `SWITCH` goes when its operand is `key`.
+pub fn taken_target(function: &Function, terminator: Value, key: u64) -> Option<Block> {
+    let args = function.args(terminator);
+    let place = match function[terminator].op {
+        Op::BRANCH => usize::from(key == 0),
+        Op::SWITCH => (1..args.len()).find(|&n| function.bits(args[n]) == Some(key)).unwrap_or(0),
+        _ => return None,
+    };
+    Some(function.blocks_of(terminator)[place])
+}
+
 /// Makes the terminator a jump if its operand is constant, and says so.
 pub fn settle_branch(function: &mut Function, terminator: Value) -> bool {
-    let (args, targets) = (function.args(terminator), function.blocks_of(terminator));
-    let taken = match (function[terminator].op, args.first().and_then(|&arg| function.bits(arg))) {
-        (Op::BRANCH, Some(condition)) => targets[usize::from(condition == 0)],
-        (Op::BRANCH, None) if targets[0] == targets[1] => targets[0],
-        (Op::SWITCH, Some(key)) => targets[(1..args.len()).find(|&n| function.bits(args[n]) == Some(key)).unwrap_or(0)],
-        _ => return false,
+    let key = function.args(terminator).first().and_then(|&key| function.bits(key));
+    let taken = match (function[terminator].op, function.blocks_of(terminator)) {
+        (Op::BRANCH, &[taken, other]) if taken == other => Some(taken),
+        _ => key.and_then(|key| taken_target(function, terminator, key)),
     };
+    let Some(taken) = taken else { return false };
     function[terminator].op = Op::JUMP;
     function.set_args(terminator, &[]);
     function.set_blocks(terminator, &[taken]);

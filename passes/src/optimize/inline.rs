@@ -160,11 +160,10 @@ fn prepare(pipeline: &mut Pipeline, context: &Context, id: GlobalId) -> Result<(
     context.module.read_body(id, &mut pipeline.reader, &mut body)?;
     pipeline.intrinsics.resolve(context, &mut body)?;
     let function = &mut body.function;
-    pipeline.cfg.compute(function);
-    pipeline.dominators.compute(&pipeline.cfg);
-    if context.optimize {
-        super::promote_allocas(context, function, &pipeline.cfg, &pipeline.dominators);
-    }
+    pipeline.analyze(function);
+    crate::prepare::hoist_allocas(function, &pipeline.cfg, &pipeline.dominators, context.module.is_nvvm(id));
+    super::promote_allocas(context, function, &pipeline.cfg, &pipeline.dominators);
+    pipeline.propagate_constants(function);
     pipeline.simplify(context, function, super::Assemblies { calls: &body.calls, asms: &body.asms });
     let allocas = instructions(function).filter(|&value| function[value].op == Op::ALLOCA).count();
     let fixed = function[Block::ENTRY].iter().filter(|&&value| is_fixed_alloca(function, value)).count();

@@ -1,4 +1,7 @@
-//! Turns reads and writes of variables into SSA values, with phis on the writes' dominance frontiers.
+//! Turns reads and writes of variables into pruned SSA form.
+//!
+//! A phi may be needed on the iterated dominance frontier of the writes. Of those, only the ones that a read reaches
+//! are made.
 
 use std::ops::Range;
 
@@ -34,7 +37,7 @@ struct Merge {
 /// for each value, the variables stay in memory.
 const MOST_PER_VALUE: usize = 16;
 
-/// Says whether it did.
+/// Says whether the variables became values. Otherwise the function is as it was.
 pub fn build(function: &mut Function, cfg: &Cfg, dominators: &Dominators, variables: &impl Variables) -> bool {
     let types = variables.types();
     let Some(mut merges) = place_phis(function, cfg, dominators, variables) else { return false };
@@ -91,6 +94,13 @@ pub fn build(function: &mut Function, cfg: &Cfg, dominators: &Dominators, variab
     true
 }
 
+/// The blocks that write a variable, and those that read it before they write it.
+#[derive(Clone, Default)]
+struct Accesses {
+    writers: SmallVec<[Block; 2]>,
+    readers: SmallVec<[Block; 2]>,
+}
+
 fn place_phis(
     function: &mut Function,
     cfg: &Cfg,
@@ -98,36 +108,105 @@ fn place_phis(
     variables: &impl Variables,
 ) -> Option<Vec<Vec<Merge>>> {
     let types = variables.types();
-    let mut writers = vec![SmallVec::<[Block; 2]>::new(); types.len()];
-    // A variable that each block writes before it reads needs no phi.
-    let mut crosses_blocks = vec![false; types.len()];
+    let mut accesses = vec![Accesses::default(); types.len()];
     for &block in &cfg.order {
         for (touched, is_write) in function[block].iter().filter_map(|&inst| variables.accessed(function, inst)) {
-            for variable in
-                touched.filter(|&variable| writers[variable].last() != Some(&block)).collect::<SmallVec<[_; 4]>>()
-            {
-                writers[variable].extend(is_write.then_some(block));
-                crosses_blocks[variable] |= !is_write;
+            for Accesses { writers, readers } in &mut accesses[touched] {
+                if writers.last() == Some(&block) {
+                    continue;
+                }
+                if is_write {
+                    writers.push(block);
+                } else if readers.last() != Some(&block) {
+                    readers.push(block);
+                }
             }
         }
     }
     let mut allowance = MOST_PER_VALUE * (function.value_count() + 1024);
     let frontiers = frontiers(function, cfg, dominators, &mut allowance)?;
     let mut merges: Vec<Vec<Merge>> = function.blocks().map(|_| Vec::new()).collect();
-    for (variable, mut pending) in writers.into_iter().enumerate().filter(|entry| crosses_blocks[entry.0]) {
-        while let Some(writer) = pending.pop() {
-            allowance = allowance.checked_sub(frontiers[writer.index()].len())?;
-            for &block in &frontiers[writer.index()] {
-                if merges[block.index()].last().is_none_or(|merge| merge.variable != variable) {
-                    let phi = function
-                        .make(Inst::new(Op::PHI, types[variable]).from(function[function[block][0]].origin), &[]);
-                    merges[block.index()].push(Merge { variable, phi, incoming: Values::new() });
-                    pending.push(block);
+    // For each block, the last variable that it writes, and the last that it may need a phi for.
+    let mut writes = vec![usize::MAX; function.block_count()];
+    let mut joins = vec![usize::MAX; function.block_count()];
+    let mut definitions = Vec::new();
+    let mut nearest = NearestDominator::default();
+    for (variable, Accesses { writers, mut readers }) in accesses.into_iter().enumerate() {
+        let dominates_reads =
+            |writer: Block| readers.iter().all(|&reader| reader != writer && dominators.dominates(writer, reader));
+        if readers.is_empty() || matches!(writers[..], [only] if dominates_reads(only)) {
+            continue;
+        }
+        definitions.clear();
+        definitions.extend_from_slice(&writers);
+        writers.iter().for_each(|writer| writes[writer.index()] = variable);
+        let mut done = 0;
+        while let Some(&definition) = definitions.get(done) {
+            done += 1;
+            allowance = allowance.checked_sub(frontiers[definition.index()].len())?;
+            for &block in &frontiers[definition.index()] {
+                if std::mem::replace(&mut joins[block.index()], variable) != variable
+                    && writes[block.index()] != variable
+                {
+                    definitions.push(block);
                 }
             }
         }
+
+        // A phi is made only if a read reaches it, directly or through other phis.
+        nearest.among(&mut definitions, dominators);
+        let merging_at_end =
+            |block: Block| nearest.of(block, dominators).filter(|found| writes[found.index()] != variable);
+        let mut needed = SmallVec::<[Block; 8]>::new();
+        for reader in readers.drain(..) {
+            if joins[reader.index()] == variable {
+                needed.push(reader);
+            } else if reader != Block::ENTRY {
+                needed.extend(merging_at_end(dominators.parent(reader)));
+            }
+        }
+        while let Some(block) = needed.pop() {
+            if merges[block.index()].last().is_some_and(|merge| merge.variable == variable) {
+                continue;
+            }
+            allowance = allowance.checked_sub(cfg.predecessors(block).len())?;
+            let origin = function[function[block][0]].origin;
+            let phi = function.make(Inst::new(Op::PHI, types[variable]).from(origin), &[]);
+            merges[block.index()].push(Merge { variable, phi, incoming: Values::new() });
+            needed.extend(cfg.predecessors(block).iter().filter_map(|&from| merging_at_end(from)));
+        }
     }
     Some(merges)
+}
+
+/// Finds the closest of some blocks that dominates a given one, by a binary search of the tree's preorder.
+#[derive(Default)]
+struct NearestDominator {
+    /// From each of these places in the preorder up to the next, the answer is this block.
+    runs: Vec<(u32, Option<Block>)>,
+    open: Vec<Block>,
+}
+
+impl NearestDominator {
+    fn among(&mut self, blocks: &mut [Block], dominators: &Dominators) {
+        blocks.sort_unstable_by_key(|&block| dominators.place(block));
+        self.runs.clear();
+        self.runs.push((0, None));
+        for next in blocks.iter().copied().map(Some).chain([None]) {
+            while let Some(closed) = self.open.pop_if(|open| next.is_none_or(|next| !dominators.dominates(*open, next)))
+            {
+                self.runs.push((dominators.place_after(closed), self.open.last().copied()));
+            }
+            if let Some(next) = next {
+                self.runs.push((dominators.place(next), Some(next)));
+                self.open.push(next);
+            }
+        }
+    }
+
+    fn of(&self, block: Block, dominators: &Dominators) -> Option<Block> {
+        self.runs[self.runs.partition_point(|run| run.0 <= dominators.place(block)) - 1].1
+    }
 }
 
 fn frontiers(

@@ -27,7 +27,7 @@ enum Callee {
 }
 
 impl Intrinsics {
-    /// Also says whether the function asked a question about the target.
+    /// Also says whether the function asked a question that the compiler answers.
     pub fn resolve(&mut self, context: &Context, body: &mut Body) -> Result<bool> {
         let Body { function, calls, call_args, .. } = body;
         let mut asks_target = false;
@@ -46,7 +46,7 @@ impl Intrinsics {
             match self.0.entry(id as GlobalId).or_insert_with(|| classify(context, id as GlobalId)) {
                 Callee::Ordinary => editor.keep(value),
                 Callee::Special(special) => {
-                    asks_target |= *special == Special::Query;
+                    asks_target |= matches!(special, Special::Query | Special::IsConstant | Special::ObjectSize);
                     special::lower(*special, context, editor, value, params).map_err(fail)?;
                 }
                 Callee::Catalogued { ops, .. } if ops.is_empty() => {

@@ -3,6 +3,7 @@
 use lowerdeck_frontend::{Definition, Param, Variable};
 use lowerdeck_runtime::ir::{Access, Field, Inst, Op, Ty, Value};
 
+use super::constants::{is_manifest_constant, object_size};
 use super::intrinsics::{become_op, find};
 use crate::Context;
 use crate::edit::{Editor, Values};
@@ -16,6 +17,8 @@ const WRONG_TYPES: &str = "does not take or give these types";
 pub enum Special {
     /// A question about the target, such as `__nvvm_reflect`.
     Query,
+    IsConstant,
+    ObjectSize,
     Block(Op),
     VaStart,
     /// Before LLVM 22 the operand at this place was the alignment.
@@ -33,6 +36,8 @@ pub fn named(name: &[u8]) -> Option<Special> {
         b"memcpy" | b"memcpy.inline" => Special::Block(Op::MEMCPY),
         b"memmove" => Special::Block(Op::MEMMOVE),
         b"memset" | b"memset.inline" => Special::Block(Op::MEMSET),
+        b"is.constant" => Special::IsConstant,
+        b"objectsize" => Special::ObjectSize,
         b"va_start" => Special::VaStart,
         b"masked.gather" => Special::Scattered("llvm.masked.gather", 1),
         b"masked.scatter" => Special::Scattered("llvm.masked.scatter", 2),
@@ -49,6 +54,26 @@ pub fn lower(special: Special, context: &Context, editor: &mut Editor, call: Val
     let mut args: Values = editor.function.args(call)[1..].into();
     match (special, &args[..]) {
         (Special::Query, &[question]) => answer(context, editor, call, question),
+        (Special::IsConstant, _) if editor.ty(call) == Ty::I1 => {
+            let is_constant = args.iter().all(|&arg| is_manifest_constant(editor.function, arg));
+            let answer = editor.function.constant(Ty::I1, is_constant.into());
+            editor.function.replace(call, answer);
+            Ok(())
+        }
+        (Special::ObjectSize, &[pointer, least, ref rest @ ..]) => {
+            let ty = editor.ty(call);
+            if !editor.ty(pointer).is_pointer() || ty.word_bits().is_none() {
+                return Err(WRONG_TYPES);
+            }
+            let is_set = |flag: Value| editor.function.bits(flag).map(|bits| bits != 0).ok_or("needs constant flags");
+            let unknown = if is_set(least)? { 0 } else { u64::MAX };
+            let null_is_unknown = rest.first().map_or(Ok(false), |&flag| is_set(flag))?;
+            let size =
+                object_size(context, editor.function, pointer, null_is_unknown).filter(|&size| size <= ty.mask());
+            let answer = editor.function.constant(ty, size.unwrap_or(unknown));
+            editor.function.replace(call, answer);
+            Ok(())
+        }
         (Special::Block(op), _) => block(context, editor, op, call, args, params),
         (Special::VaStart, &[list]) if editor.ty(list).is_pointer() && editor.ty(call) == Ty::VOID => {
             editor.op(Op::VA_START, Ty::VOID, &[list]);

@@ -89,6 +89,29 @@ impl Cfg {
         }
     }
 
+    /// For each block, whether some path leads from it back to it. This is the second search of Kosaraju's method.
+    pub fn cycles(&self) -> Vec<bool> {
+        let mut is_in_cycle = vec![false; self.rank.len()];
+        let mut components = vec![Block::NONE; self.rank.len()];
+        let mut pending = Vec::new();
+        for &root in &self.order {
+            if components[root.index()] == Block::NONE {
+                components[root.index()] = root;
+                pending.push(root);
+            }
+            while let Some(block) = pending.pop() {
+                for &from in self.predecessors(block) {
+                    if components[from.index()] == Block::NONE {
+                        components[from.index()] = root;
+                        pending.push(from);
+                    }
+                    is_in_cycle[from.index()] |= components[from.index()] == root;
+                }
+            }
+        }
+        is_in_cycle
+    }
+
     #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {
         self.rank[block.index()] != UNSEEN
@@ -203,6 +226,13 @@ impl Dominators {
     #[inline]
     pub fn place(&self, block: Block) -> u32 {
         self.subtrees[block.index()].0
+    }
+
+    /// The first place in that preorder after the block's subtree.
+    #[inline]
+    pub fn place_after(&self, block: Block) -> u32 {
+        let (start, len) = self.subtrees[block.index()];
+        start + len
     }
 
     /// For reachable blocks. A block dominates itself.

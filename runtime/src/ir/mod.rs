@@ -9,6 +9,7 @@ mod display;
 mod evaluate;
 mod function;
 mod inst;
+mod known_bits;
 mod op;
 mod ty;
 
@@ -16,5 +17,6 @@ pub use access::{Access, Field, Order, Scope};
 pub use cfg::{Cfg, Dominators};
 pub use function::Function;
 pub use inst::{Block, Flags, Inst, Origin, Span, Value};
+pub use known_bits::KnownBits;
 pub use op::Op;
 pub use ty::Ty;
