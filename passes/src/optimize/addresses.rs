@@ -3,9 +3,10 @@
 
 use lowerdeck_runtime::ir::{Field, Flags, Function, Op, Ty, Value};
 use lowerdeck_runtime::tables::SlotKind;
+use smallvec::SmallVec;
 
 use super::simplify::Walk;
-use crate::edit::{Editor, address_operands};
+use crate::edit::{Editor, Values, address_operands};
 
 const DEPTH: u32 = 8;
 
@@ -74,16 +75,54 @@ fn shape(function: &Function, value: Value, widening: Widening, depth: u32) -> S
     }
 }
 
-fn constant_part(function: &Function, value: Value, widening: Widening, depth: u32) -> i64 {
-    let part = |operand: Value| constant_part(function, operand, widening, depth - 1);
-    match shape(function, value, widening, depth) {
-        Shape::Constant(constant) => constant,
-        Shape::Sum(a, b) => part(a).wrapping_add(part(b)),
-        Shape::Difference(a, b) => part(a).wrapping_sub(part(b)),
-        Shape::Scaled(a, by) => part(a).wrapping_mul(by),
-        Shape::Widened(a, inner) => constant_part(function, a, inner, depth - 1),
+/// An address less its constant part, as a program for a stack machine.
+///
+/// It is read whole before any of it is emitted. Emitting may merge two instructions and so drop a flag, after which a
+/// second reading would open other operations than the first.
+type Steps = SmallVec<[Step; 8]>;
+
+#[derive(Clone, Copy)]
+enum Step {
+    Term(Value, Widening),
+    Add,
+    Subtract,
+    Negate,
+    Scale(i64),
+}
+
+/// Gives the value's constant part, and appends the steps that make the rest, if there is any.
+fn read(function: &Function, value: Value, widening: Widening, depth: u32, steps: &mut Steps) -> i64 {
+    let start = steps.len();
+    let shape = shape(function, value, widening, depth);
+    let constant = match shape {
+        Shape::Constant(constant) => return constant,
+        Shape::Sum(a, b) | Shape::Difference(a, b) => {
+            let is_sum = matches!(shape, Shape::Sum(..));
+            let first = read(function, a, widening, depth - 1, steps);
+            let middle = steps.len();
+            let second = read(function, b, widening, depth - 1, steps);
+            match (middle > start, steps.len() > middle) {
+                (true, true) => steps.push(if is_sum { Step::Add } else { Step::Subtract }),
+                (false, true) if !is_sum => steps.push(Step::Negate),
+                _ => {}
+            }
+            if is_sum { first.wrapping_add(second) } else { first.wrapping_sub(second) }
+        }
+        Shape::Scaled(a, by) => {
+            let constant = read(function, a, widening, depth - 1, steps);
+            if steps.len() > start {
+                steps.push(Step::Scale(by));
+            }
+            constant.wrapping_mul(by)
+        }
+        Shape::Widened(a, inner) => read(function, a, inner, depth - 1, steps),
         Shape::Opaque => 0,
+    };
+    if constant == 0 {
+        steps.truncate(start);
+        steps.push(Step::Term(value, widening));
     }
+    constant
 }
 
 impl Walk<'_, '_> {
@@ -115,11 +154,12 @@ impl Walk<'_, '_> {
 
     fn split_address(&mut self, editor: &mut Editor, address: Value, widening: Widening) -> Value {
         let ty = editor.ty(address);
-        let offset = ty.signed(constant_part(editor.function, address, widening, DEPTH) as u64);
+        let mut steps = Steps::new();
+        let offset = ty.signed(read(editor.function, address, widening, DEPTH, &mut steps) as u64);
         if offset == 0 || i32::try_from(offset).is_err() {
             return address;
         }
-        let Some(base) = self.variable_part(editor, address, ty, widening, DEPTH) else { return address };
+        let Some(base) = self.emit_steps(editor, &steps, ty) else { return address };
         let offset = editor.function.constant(ty, offset as u64);
         // Most addresses have this form already, and `make` would leave a dead twin of each.
         if editor.function[address].op == Op::ADD && editor.function.args(address) == [base, offset] {
@@ -128,44 +168,27 @@ impl Walk<'_, '_> {
         self.make(editor, Op::ADD, ty, &[base, offset])
     }
 
-    /// The value less its `constant_part`, in the address's type; `None` if nothing is left.
-    fn variable_part(
-        &mut self,
-        editor: &mut Editor,
-        value: Value,
-        ty: Ty,
-        widening: Widening,
-        depth: u32,
-    ) -> Option<Value> {
-        let shape = match shape(editor.function, value, widening, depth) {
-            Shape::Constant(_) => return None,
-            _ if constant_part(editor.function, value, widening, depth) == 0 => Shape::Opaque,
-            shape => shape,
-        };
-        let mut part =
-            |editor: &mut Editor, operand: Value| self.variable_part(editor, operand, ty, widening, depth - 1);
-        match shape {
-            Shape::Sum(a, b) => match (part(editor, a), part(editor, b)) {
-                (Some(a), Some(b)) => Some(self.make(editor, Op::ADD, ty, &[a, b])),
-                (a, b) => a.or(b),
-            },
-            Shape::Difference(a, b) => match (part(editor, a), part(editor, b)) {
-                (a, Some(b)) => {
-                    let a = a.unwrap_or_else(|| editor.function.constant(ty, 0));
-                    Some(self.make(editor, Op::SUB, ty, &[a, b]))
+    fn emit_steps(&mut self, editor: &mut Editor, steps: &[Step], ty: Ty) -> Option<Value> {
+        let mut stack = Values::new();
+        for &step in steps {
+            let (op, operands) = match step {
+                Step::Term(value, widening) => {
+                    stack.push(match widening {
+                        Widening::None | Widening::NoneInSmallSpace => value,
+                        Widening::Signed | Widening::SignedInSmallSpace => self.make(editor, Op::SEXT, ty, &[value]),
+                        Widening::Unsigned => self.make(editor, Op::ZEXT, ty, &[value]),
+                    });
+                    continue;
                 }
-                (a, None) => a,
-            },
-            Shape::Scaled(a, by) => {
-                let factors = [part(editor, a)?, editor.function.constant(ty, by as u64)];
-                Some(self.make(editor, Op::MUL, ty, &factors))
-            }
-            Shape::Widened(a, inner) => self.variable_part(editor, a, ty, inner, depth - 1),
-            _ => Some(match widening {
-                Widening::None | Widening::NoneInSmallSpace => value,
-                Widening::Signed | Widening::SignedInSmallSpace => self.make(editor, Op::SEXT, ty, &[value]),
-                Widening::Unsigned => self.make(editor, Op::ZEXT, ty, &[value]),
-            }),
+                Step::Add | Step::Subtract => {
+                    let second = stack.pop()?;
+                    (if let Step::Add = step { Op::ADD } else { Op::SUB }, [stack.pop()?, second])
+                }
+                Step::Negate => (Op::SUB, [editor.function.constant(ty, 0), stack.pop()?]),
+                Step::Scale(by) => (Op::MUL, [stack.pop()?, editor.function.constant(ty, by as u64)]),
+            };
+            stack.push(self.make(editor, op, ty, &operands));
         }
+        stack.pop()
     }
 }

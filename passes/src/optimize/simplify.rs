@@ -17,8 +17,8 @@ type Seen = FxHashMap<u32, (Value, Block)>;
 /// So many computations are remembered at once. They fit the cache, and to merge with an older one would hold its
 /// register for very long.
 const MOST_SEEN: usize = 14 << 10;
-/// A block's first phi with each start, step and latch.
-type Counters = FxHashMap<(Block, Value, Value, Block), Value>;
+/// A block's first phi with each start, step and latch, and its next value.
+type Counters = FxHashMap<(Block, Value, Value, Block), (Value, Value)>;
 
 #[derive(Default)]
 pub struct Simplifier {
@@ -193,15 +193,20 @@ impl Walk<'_, '_> {
     }
 
     /// Two phis of one block that start alike and take the same step are equal. Unrolling leaves such pairs.
-    fn first_counter_like(&mut self, editor: &Editor, phi: Value) -> Value {
-        let function = &*editor.function;
+    fn first_counter_like(&mut self, editor: &mut Editor, phi: Value) -> Value {
+        let function = &mut *editor.function;
         let (&[a, b], &[from_a, from_b]) = (function.args(phi), function.blocks_of(phi)) else { return phi };
         for (start, next, latch) in [(a, b, from_b), (b, a, from_a)] {
             if let (Op::ADD, &[counter, step]) = (function[next].op, function.args(next))
                 && counter == phi
                 && function[step].op == Op::CONSTANT
             {
-                return *self.counters.entry((editor.block, start, step, latch)).or_insert(phi);
+                let (first, first_next) =
+                    *self.counters.entry((editor.block, start, step, latch)).or_insert((phi, next));
+                // The first now stands for both, so it may promise only what both did.
+                let flags = function[next].flags;
+                function[first_next].flags &= flags;
+                return first;
             }
         }
         phi

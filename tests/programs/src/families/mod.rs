@@ -7,6 +7,7 @@ mod elementary;
 mod expressions;
 mod float_pairs;
 mod globals;
+mod indices;
 mod masked;
 mod memory;
 mod scalars;
@@ -20,6 +21,7 @@ pub use elementary::{approximations, elementary_functions, worst_errors};
 pub use expressions::expressions;
 pub use float_pairs::float_pairs;
 pub use globals::globals;
+pub use indices::indices;
 pub use masked::masked_memory;
 pub use memory::{block_memory, loads_and_stores};
 pub use scalars::{conversions, floats, integers, narrow_integers, wide_integers, widest_conversions};
@@ -50,4 +52,5 @@ pub const ALL: &[(&str, Family)] = &[
     ("borders", borders),
     ("expressions", |seed| expressions(seed, 300)),
     ("control_flow", |seed| control_flow(seed, 200)),
+    ("indices", |seed| indices(seed, 100)),
 ];
