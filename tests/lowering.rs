@@ -131,6 +131,86 @@ fn orderings_are_stated_or_fenced() {
 }
 
 #[test]
+fn a_narrowed_access_keeps_the_scope_of_its_sequential_fence() {
+    let text = ptx("define i32 @f(ptr addrspace(3) %p) {\n%x = load atomic i32, ptr addrspace(3) %p seq_cst, align 4
+        %y = atomicrmw add ptr addrspace(3) %p, i32 %x syncscope(\"device\") seq_cst\nret i32 %y\n}");
+    assert_in_order(&text, &["fence.sc.sys;\n\tld.acquire.cta.shared", "fence.sc.gpu;\n\tatom.acquire.cta.shared"]);
+}
+
+#[test]
+fn volatile_atomics_stay_volatile_and_are_ordered_by_fences() {
+    let accesses = |space: u32, version| {
+        let ir = format!(
+            "define void @f(ptr addrspace({space}) %p) {{
+            store atomic volatile i32 1, ptr addrspace({space}) %p syncscope(\"block\") release, align 4
+            %x = load atomic volatile i32, ptr addrspace({space}) %p seq_cst, align 4\nret void\n}}"
+        );
+        let mut options = options("sm_80", 2);
+        options.ptx_version = Some(version);
+        ptx_with(&ir, &options)
+    };
+    for (space, version, kind, scope) in [
+        (0, (8, 2), "volatile", "sys"),
+        (1, (8, 1), "volatile.global", "sys"),
+        (1, (8, 2), "mmio.relaxed.sys.global", "sys"),
+        (3, (8, 2), "volatile.shared", "cta"),
+    ] {
+        let store = format!("fence.acq_rel.cta;\n\tst.{kind}.b32");
+        let load = format!("fence.sc.sys;\n\tld.{kind}.u32");
+        assert_in_order(&accesses(space, version), &[&store, &load, &format!("fence.acq_rel.{scope}")]);
+    }
+}
+
+#[test]
+fn volatile_locals_are_reached_through_generic_addresses() {
+    let text = ptx("define void @f(i24 %x) {\n%a = alloca i32\nstore volatile i24 %x, ptr %a, align 4
+        %y = load atomic volatile i32, ptr %a monotonic, align 4\nret void\n}");
+    assert_in_order(&text, &["cvta.local", "st.volatile.b16", "st.volatile.b8", "ld.volatile.u32"]);
+}
+
+#[test]
+fn an_atomic_sum_is_one_instruction_where_flushing_is_harmless_or_meant() {
+    let has_loop = |space: u32, attribute: &str, statement: &str| {
+        let statement = statement.replace("%p", &format!("ptr addrspace({space}) %p"));
+        let text = ptx(&format!(
+            "declare float @llvm.nvvm.atomic.load.add.f32.p1(ptr addrspace(1), float)
+            define void @f(ptr addrspace({space}) %p, float %x) {attribute} {{\n{statement}\nret void\n}}"
+        ));
+        assert!(text.contains(".add.f32") || text.contains(".cas."), "{text}");
+        text.contains(".cas.")
+    };
+    let sum = "atomicrmw fadd %p, float %x monotonic";
+    assert!(has_loop(1, "", sum));
+    assert!(has_loop(1, "", "atomicrmw fadd %p, float 0.0 monotonic"));
+    assert!(!has_loop(1, "", "atomicrmw fsub %p, float 1.0 monotonic"));
+    assert!(!has_loop(3, "", sum));
+    assert!(!has_loop(1, "\"denormal-fp-math-f32\"=\"preserve-sign\"", sum));
+    assert!(!has_loop(1, "", "call float @llvm.nvvm.atomic.load.add.f32.p1(%p, float %x)"));
+}
+
+#[test]
+fn the_assemblers_faults_are_avoided_at_every_level() {
+    for level in [0, 2] {
+        let lowered = |ty: &str, body: &str| {
+            let ir = format!("define void @f({ty} %x, ptr %p) {{\n{body}\nret void\n}}");
+            ptx_with(&ir, &options("sm_80", level))
+        };
+        for (ty, name) in [("i16", "i16"), ("i32", "i32"), ("i64", "i64"), ("<2 x i16>", "v2i16")] {
+            let abs = |flag| {
+                lowered(ty, &format!("%y = call {ty} @llvm.abs.{name}({ty} %x, i1 {flag})\nstore {ty} %y, ptr %p"))
+            };
+            assert!(!abs(false).contains("abs.s") && abs(true).contains("abs.s"), "{ty}");
+        }
+        assert!(lowered("i16", "%y = sub i16 0, %x\nstore i16 %y, ptr %p").contains("sub.u16"));
+        let byte = lowered("float", "%y = call i16 @llvm.nvvm.f2h.rn(float %x)\nstore i16 %y, ptr %p, align 1");
+        assert_in_order(&byte, &["cvt.rn.f16.f32 %rs1", "mov.b16 %rs2, %rs1;", "], %rs2;"]);
+        let flag = lowered("i1", "%y = zext i1 %x to i32\n%z = bitcast i32 %y to float\nstore float %z, ptr %p");
+        assert_in_order(&flag, &["selp.u32", "not.b32", "not.b32", "st.f32"]);
+        assert!(lowered("i32", "%y = alloca i64, i32 %x, align 8\nstore ptr %y, ptr %p").contains(", 16;"));
+    }
+}
+
+#[test]
 fn dead_ends_exit_and_loops_keep_their_pragma() {
     let text = ptx("define void @f(i1 %c) {\nbr label %l\nl: br i1 %c, label %l, label %t, !llvm.loop !0
         t: call void @llvm.trap()\nunreachable\n}\ndeclare void @llvm.trap()\n!0 = distinct !{!0, !1}\n!1 = !{!\"llvm.loop.unroll.disable\"}");

@@ -4,7 +4,7 @@ use lowerdeck_rule_compiler::{Role, RuleKind};
 use lowerdeck_rule_tools::{Prover, Verdict, place};
 use lowerdeck_runtime::tables::{Binary, Body, Expr, ExprId, Hole, Op, Piece, Span, Step, Tables};
 
-use crate::{SHIPPED, solver};
+use crate::{Rules, SHIPPED, solver};
 
 /// A change to a step or to a piece of a template, by its place in the tables.
 #[derive(Clone, Debug)]
@@ -147,6 +147,31 @@ fn judge_mutants(most: usize) {
     }
     eprintln!("{rejected} mutants rejected, of which numbers alone show {confirmed}; {equivalent} equivalent");
     assert!(rejected > 3 * equivalent && 2 * confirmed > rejected);
+}
+
+/// These follow the manual, and are wrong in the machine code. The last two are right, since overflow is poison there.
+#[test]
+fn rules_that_meet_the_assemblers_assumptions_are_rejected() {
+    const RULES: [(&str, &str); 8] = [
+        (r#"fold abs(x: i16) => "abs.s16""#, "a = 0x8000,"),
+        (r#"fold abs(x: i32) => "abs.s32""#, "a = 0x80000000,"),
+        (r#"fold abs(x: i64) => "abs.s64""#, "a = 0x8000000000000000,"),
+        (r#"fold abs(x: Int) => abs_in_range(x)"#, "a = 0x8000,"),
+        (r#"fold sub(0, x: Int) => "neg.s{x.bits} $d, $x;""#, "b = 0x8000,"),
+        (r#"fold sub(a: Int, b) => "sub.s{a.bits}""#, "a = 0x0, b = 0x8000,"),
+        (r#"fold sub(a: i16, b) where nsw => "sub.s16""#, "Proved"),
+        (r#"fold abs(x: i32) where x.sign_bits > 8 => "abs.s32""#, "Proved"),
+    ];
+    let Some(solver) = solver() else { return };
+    let added = RULES.map(|entry| entry.0).join("\n");
+    let Rules { set, .. } = Rules::edited("nvptx.rules", |text| format!("{text}\n{added}")).unwrap();
+    let prover = Prover { set: &set, tables: set.tables(), solver: &solver };
+    let rules: Vec<_> = prover.rules().into_iter().filter(|&rule| set.infos[rule as usize].at.file == 0).collect();
+    let verdicts = prover.prove(&rules, &|_, _| {}).unwrap().verdicts;
+    assert_eq!(verdicts.len(), RULES.len());
+    for (verdict, (rule, wanted)) in verdicts.values().zip(RULES) {
+        assert!(format!("{verdict:?}").contains(wanted), "{rule}\n{verdict:?}");
+    }
 }
 
 #[test]

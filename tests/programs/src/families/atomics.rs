@@ -4,12 +4,13 @@ use fastrand::Rng;
 use num_traits::Zero;
 
 use super::scratch::{SPACES, Space};
+use crate::case::Leeway;
 use crate::kernel::{Kernel, Row, THREADS, Value};
 use crate::operation::find;
 use crate::reference::float::Format::{BFloat, Double, Half, Single};
 use crate::reference::{float_operations, integer_operations};
 use crate::types::Type::{Float, Int};
-use crate::types::{Bits, Type, ones};
+use crate::types::{Bits, Type, ones, power};
 use crate::{Case, sample};
 
 const ORDERS: [&str; 5] = ["monotonic", "acquire", "release", "acq_rel", "seq_cst"];
@@ -28,6 +29,8 @@ pub fn atomics(seed: u64) -> Vec<Case> {
         let names: &[&str] = if let Float(_) = ty { &["fadd", "fmax"] } else { &["add", "xor", "umin", "max"] };
         cases.extend(names.iter().flat_map(|name| [1, 3].map(|space| contended(rng, name, &ty, space))));
     }
+    cases.extend(["fadd", "fsub"].iter().flat_map(|name| SPACES.map(|space| tiny_sums(name, space))));
+    cases.extend(["add", "cmpxchg"].map(|name| on_the_stack(rng, name)));
     cases
 }
 
@@ -74,7 +77,7 @@ fn update(name: &str, ty: &Type) -> Update {
     })
 }
 
-/// Floats stay normal and finite, since GPUs flush subnormals in some atomic additions.
+/// Floats stay finite, so that a chain of updates never meets a NaN.
 fn operand(rng: &mut Rng, ty: &Type) -> Bits {
     if let &Float(format) = ty { sample::moderate(rng, format, 3) } else { sample::scalar(rng, ty) }
 }
@@ -97,22 +100,24 @@ fn uncontended(rng: &mut Rng, name: &str, ty: &Type, space: Space) -> Case {
             "acq_rel" => ["acquire", "release"],
             _ => [order; 2],
         };
+        let volatile = if rng.u8(..4) == 0 { "volatile " } else { "" };
         let old = if name == "cmpxchg" {
             let expected = kernel.dirty_input(ty);
-            let text = format!("cmpxchg {place}, {expected}, {value} {scope}{order} {reading}, align {align}");
+            let text =
+                format!("cmpxchg {volatile}{place}, {expected}, {value} {scope}{order} {reading}, align {align}");
             let pair = kernel.emit(&Type::Struct(vec![ty.clone(), Int(1)]), text);
             let swapped = kernel.emit(&Int(1), format!("extractvalue {pair}, 1"));
             kernel.exact("whether it swapped", &swapped);
             kernel.emit(ty, format!("extractvalue {pair}, 0"))
         } else if name == "store" {
-            let old = kernel.emit(ty, format!("load atomic {ty}, {place} {scope}{reading}, align {align}"));
+            let old = kernel.emit(ty, format!("load atomic {volatile}{ty}, {place} {scope}{reading}, align {align}"));
             if order != "monotonic" {
                 kernel.line(format!("fence {scope}{order}"));
             }
-            kernel.line(format!("store atomic {value}, {place} {scope}{writing}, align {align}"));
+            kernel.line(format!("store atomic {volatile}{value}, {place} {scope}{writing}, align {align}"));
             old
         } else {
-            kernel.emit(ty, format!("atomicrmw {name} {place}, {value} {scope}{order}, align {align}"))
+            kernel.emit(ty, format!("atomicrmw {volatile}{name} {place}, {value} {scope}{order}, align {align}"))
         };
         kernel.exact(&label, &old);
     }
@@ -138,6 +143,67 @@ fn uncontended(rng: &mut Rng, name: &str, ty: &Type, space: Space) -> Case {
         }
         row.results.extend(memory);
         row
+    };
+    kernel.finish(&(0..16).map(row).collect::<Vec<_>>())
+}
+
+/// Sums of `float` in which a denormal can show, and those on the other side of the bound where it can't.
+fn tiny_sums(name: &str, space: Space) -> Case {
+    let ty = &Float(Single);
+    let mut kernel = Kernel::new(format!("atomic {name} tiny {}", space.name()));
+    let memory = kernel.scratch(space, ty.bytes());
+    let mut values = sample::edges(ty);
+    for exponent in [-125, -104, -103, -102, -101, -100] {
+        let round = Single.of_f64(2_f64.powi(exponent));
+        let near = [&round - 1_u32, &round + 1_u32, round];
+        values.extend(near.iter().flat_map(|bits| [bits.clone(), bits | Single.sign()]));
+    }
+    values.push(power(Single.fraction() - 1) + 1_u32);
+    let pairs = sample::product(&[values.clone(), values]);
+
+    // A kernel with scratch memory has one block, so each thread takes many pairs.
+    let rounds = pairs.len().div_ceil(THREADS);
+    for _ in 0..rounds {
+        let [old, operand] = [(); 2].map(|()| kernel.input(ty));
+        kernel.line(format!("store {old}, {memory}, align 4"));
+        let found = kernel.emit(ty, format!("atomicrmw {name} {memory}, {operand} monotonic, align 4"));
+        kernel.exact("what it found", &found);
+        let sum = kernel.load(ty, &memory, 4);
+        kernel.result("the sum", &sum, Leeway::Ulps(0));
+    }
+    let update = update(name, ty);
+    let row = |thread: usize| {
+        let own = || pairs.iter().cycle().skip(thread * rounds).take(rounds);
+        let results = own().flat_map(|pair| [pair[0].clone(), update(&pair[0], &pair[1])]);
+        Row::new(own().flatten().cloned().collect(), results.collect())
+    };
+    kernel.finish(&(0..THREADS).map(row).collect::<Vec<_>>())
+}
+
+/// An update through a generic address that is on the stack in odd threads, where no atomic instruction works.
+fn on_the_stack(rng: &mut Rng, name: &str) -> Case {
+    let ty = &Int(32);
+    let pointer = &Type::Pointer(0);
+    let mut kernel = Kernel::new(format!("atomic {name} on the stack"));
+    let [odd, even] = [Space::Local, Space::Global].map(|space| {
+        let memory = kernel.scratch(space, ty.bytes());
+        kernel.cast("addrspacecast", &memory, pointer)
+    });
+    let is_odd = kernel.emit(&Int(1), "trunc i32 %thread to i1");
+    let place = kernel.emit(pointer, format!("select {is_odd}, {odd}, {even}"));
+    let [old, operand] = [(); 2].map(|()| kernel.input(ty));
+    kernel.line(format!("store {old}, {place}, align 4"));
+    if name == "cmpxchg" {
+        kernel.line(format!("cmpxchg {place}, {old}, {operand} seq_cst seq_cst"));
+    } else {
+        kernel.line(format!("atomicrmw {name} {place}, {operand} seq_cst"));
+    }
+    kernel.memory_result("the memory", ty, &place);
+    let update = update(name, ty);
+    let row = |_| {
+        let inputs = vec![sample::scalar(rng, ty), sample::scalar(rng, ty)];
+        let results = vec![update(&inputs[0], &inputs[1])];
+        Row::new(inputs, results)
     };
     kernel.finish(&(0..16).map(row).collect::<Vec<_>>())
 }

@@ -7,6 +7,7 @@ mod elementary;
 mod expressions;
 mod float_pairs;
 mod globals;
+mod hazards;
 mod indices;
 mod masked;
 mod memory;
@@ -21,6 +22,7 @@ pub use elementary::{approximations, elementary_functions, worst_errors};
 pub use expressions::expressions;
 pub use float_pairs::float_pairs;
 pub use globals::globals;
+pub use hazards::hazards;
 pub use indices::indices;
 pub use masked::masked_memory;
 pub use memory::{block_memory, loads_and_stores};
@@ -48,6 +50,7 @@ pub const ALL: &[(&str, Family)] = &[
     ("loads_and_stores", loads_and_stores),
     ("block_memory", block_memory),
     ("atomics", atomics),
+    ("hazards", hazards),
     ("globals", globals),
     ("borders", borders),
     ("expressions", |seed| expressions(seed, 300)),
