@@ -8,6 +8,7 @@ use libloading::Library;
 pub type Result<T> = std::result::Result<T, String>;
 type Handle = *mut c_void;
 
+const NO_DEVICE: i32 = 100;
 const COMPUTE_CAPABILITY: [i32; 2] = [75, 76];
 const ERROR_LOG_AND_ITS_SIZE: [i32; 2] = [5, 6];
 const STACK_LIMIT: i32 = 0;
@@ -51,13 +52,20 @@ impl Gpu {
     pub fn open(driver: &OsStr) -> Result<Result<Gpu>> {
         // SAFETY: loading the driver runs its initialisers, which every CUDA program does.
         let library = unsafe { Library::new(driver) }.map_err(|_| format!("{} can't be loaded", driver.display()))?;
-        let (gpu, mut device) = (Gpu { library, name: String::new(), architecture: String::new() }, 0);
-        call!(gpu, cuInit(0 => u32))?;
-        call!(gpu, cuDeviceGet(&mut device => *mut i32, 0 => i32))?;
-        Ok(gpu.enter(device))
+        let gpu = Gpu { library, name: String::new(), architecture: String::new() };
+        // SAFETY: the signature is that of `cuda.h`.
+        let status = unsafe { gpu.library.get::<unsafe extern "system" fn(u32) -> i32>("cuInit").map(|init| init(0)) };
+        // Any other error, such as a driver that doesn't match its kernel module, may hide a GPU.
+        let has_no_device = matches!(status, Ok(NO_DEVICE));
+        match gpu.check("cuInit", status) {
+            Err(why) if has_no_device => Err(why),
+            started => Ok(started.and_then(|()| gpu.enter())),
+        }
     }
 
-    fn enter(self, device: i32) -> Result<Gpu> {
+    fn enter(self) -> Result<Gpu> {
+        let mut device = 0;
+        call!(self, cuDeviceGet(&mut device => *mut i32, 0 => i32))?;
         let (mut name, mut capability, mut context) = ([0_u8; 256], [0; 2], null_mut());
         call!(self, cuDeviceGetName(name.as_mut_ptr() => *mut u8, name.len() as i32 => i32, device => i32))?;
         for (digit, attribute) in capability.iter_mut().zip(COMPUTE_CAPABILITY) {

@@ -1,29 +1,35 @@
-//! Runs the execution tests on a GPU, and times kernels from lowerdeck's PTX and from llc's.
+//! Runs the execution tests and litmus tests on a GPU, and times kernels from lowerdeck's PTX and from llc's.
 
 mod driver;
 mod kernels;
+mod litmus;
 
 use std::env::var_os;
 use std::process::{Command, ExitCode};
 
 use driver::{Gpu, Launch, Result};
 use kernels::{Kernel, Problem};
+use litmus::Effort;
 use lowerdeck::Options;
 use lowerdeck_programs::families::{self, Family};
 use lowerdeck_programs::{Case, OUTPUT_FILL, execute};
 
 const USAGE: &str = "usage: cargo run --release -p lowerdeck-gpu -- [--small] [NAME...]
 
-  NAME      Run only this family of tests, or this kernel
-  --small   Give the kernels tiny inputs
+  NAME      Run only this family of tests, this kernel, or `litmus`
+  --small   Give the kernels tiny inputs, and run few races
 
 CUDA_DRIVER names the driver's library, and LLC the peer.";
+const LITMUS: &str = "litmus";
 const DRIVER: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 
 fn main() -> ExitCode {
     let (small, names): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|word| word == "--small");
-    let known: Vec<_> =
-        all_families().map(|family| family.0).chain(kernels::ALL.iter().map(|kernel| kernel.name)).collect();
+    let known: Vec<_> = all_families()
+        .map(|family| family.0)
+        .chain(kernels::ALL.iter().map(|kernel| kernel.name))
+        .chain([LITMUS])
+        .collect();
     if names.iter().any(|name| !known.contains(&name.as_str())) {
         eprintln!("{USAGE}\n\nThe names: {}", known.join(" "));
         return ExitCode::from(2);
@@ -67,6 +73,16 @@ fn run(gpu: &Gpu, is_wanted: impl Fn(&str) -> bool, small: bool) -> Result<()> {
             );
             println!("{name} at -O{level}: {report}");
             wrong += report.failures.len();
+            is_alive()?;
+        }
+    }
+    let effort = if small { Effort::SMALL } else { Effort::FULL };
+    for test in litmus::ALL.iter().filter(|_| is_wanted(LITMUS)) {
+        for level in [0, 3] {
+            options.opt_level = level;
+            let outcome = compile(&test.ir(effort), &options).and_then(|ptx| test.run(gpu, &ptx, effort));
+            wrong += usize::from(outcome.is_err());
+            println!("{} at -O{level}: {}", test.name, outcome.unwrap_or_else(|error| format!("FAILED: {error}")));
             is_alive()?;
         }
     }

@@ -47,6 +47,12 @@ fn the_execution_tests_run_at_two_levels() {
 }
 
 #[test]
+fn litmus_tests_count_their_races() {
+    let expected = ["store_buffering_relaxed at -O0: 0 of 128 races", "independent_reads at -O3: 128 races had no"];
+    assert_says(run(&["litmus"], &[]), 0, &expected);
+}
+
+#[test]
 fn without_a_gpu_it_says_so_and_skips() {
     assert_says(run(&[], &[("CUDA_DRIVER", "no-driver")]), 0, &["no GPU: no-driver can't be loaded"]);
     assert_says(run(&[], &[("MOCK_FAULT", "no-device")]), 0, &["no GPU: cuInit gave CUDA_ERROR_NO_DEVICE"]);
@@ -57,6 +63,8 @@ fn what_goes_wrong_is_a_failure_with_its_cause() {
     let faulty = |fault, names| run(names, &[("MOCK_FAULT", fault)]);
     assert_says(faulty("wrong-result", &["scan", "stencil"]), 1, &["scan: (word 511 is", "2 of lowerdeck's kernels"]);
     assert_says(faulty("wrong-result", &["globals"]), 1, &["rows are wrong"]);
+    assert_says(faulty("wrong-result", &["litmus"]), 1, &["store_buffering at -O3: FAILED", "which nothing wrote"]);
+    assert_says(faulty("driver-mismatch", &["scan"]), 1, &["error: cuInit gave CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"]);
     assert_says(faulty("bad-ptx", &["scan"]), 1, &["CUDA_ERROR_INVALID_PTX: ", "nonsense"]);
     assert_says(faulty("crash", &["gemm", "scan"]), 1, &["stopped, as a kernel has faulted", "LAUNCH_FAILED"]);
     assert_says(run(&["gem"], &[]), 2, &["usage:", " gemm "]);

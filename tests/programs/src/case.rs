@@ -8,11 +8,16 @@ use crate::types::{Bits, Type, join, ones, signed};
 pub const OUTPUT_FILL: u8 = 0xcd;
 
 /// How far a result may be from the expected bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Leeway {
     Exact,
     /// So many units in the last place of a float; and any NaN stands for any other.
     Ulps(u32),
+    /// The greater of two errors of a finite float, and one unit in the last place for rounding.
+    Error {
+        absolute: f64,
+        relative: f64,
+    },
 }
 
 /// One scalar or vector in each row of a buffer.
@@ -69,6 +74,10 @@ impl Column {
     fn accepts(&self, got: &Bits, wanted: &Bits) -> bool {
         match (self.leeway, self.ty.element()) {
             (Leeway::Ulps(ulps), Type::Float(format)) => format.within(ulps, got, wanted),
+            (Leeway::Error { absolute, relative }, Type::Float(format)) => {
+                let [got, next, wanted] = [got, &(wanted + 1_u32), wanted].map(|bits| format.to_f64(bits));
+                (got - wanted).abs() <= absolute.max(relative * wanted.abs()) + (next - wanted).abs()
+            }
             _ => got == wanted,
         }
     }

@@ -1,7 +1,7 @@
 //! Enough of the CUDA driver's interface, over the PTX simulator, to test the GPU run without a GPU.
 //!
 //! It is as strict as the driver about the order of calls, and each instruction takes a nanosecond. `MOCK_FAULT` makes
-//! it go wrong: `no-device`, `bad-ptx`, `wrong-result` or `crash`.
+//! it go wrong: `no-device`, `driver-mismatch`, `bad-ptx`, `wrong-result` or `crash`.
 //!
 //! # Safety
 //!
@@ -20,6 +20,7 @@ const NO_DEVICE: i32 = 100;
 const INVALID_CONTEXT: i32 = 201;
 const INVALID_PTX: i32 = 218;
 const LAUNCH_FAILED: i32 = 719;
+const SYSTEM_DRIVER_MISMATCH: i32 = 803;
 const CONTEXT: u64 = 0xc0;
 
 #[derive(Default)]
@@ -96,6 +97,9 @@ macro_rules! exported {
 
 exported! {
     fn cuInit(flags: u32) {
+        if is_faulty("driver-mismatch") {
+            return SYSTEM_DRIVER_MISMATCH;
+        }
         if is_faulty("no-device") { NO_DEVICE } else { succeeds_if(flags == 0) }
     }
 
@@ -104,6 +108,7 @@ exported! {
             NO_DEVICE => c"CUDA_ERROR_NO_DEVICE".as_ptr(),
             INVALID_PTX => c"CUDA_ERROR_INVALID_PTX".as_ptr(),
             LAUNCH_FAILED => c"CUDA_ERROR_LAUNCH_FAILED".as_ptr(),
+            SYSTEM_DRIVER_MISMATCH => c"CUDA_ERROR_SYSTEM_DRIVER_MISMATCH".as_ptr(),
             _ => std::ptr::null(),
         };
         succeeds_if(!name.is_null())

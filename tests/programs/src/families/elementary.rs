@@ -49,6 +49,24 @@ pub fn elementary_functions(seed: u64, ulps: u32) -> Vec<Case> {
     cases
 }
 
+/// The PTX ISA's bound for the instruction that approximates the operation, on operands between 1/2 and 4.
+fn approximate_leeway(operation: &Operation, format: Format) -> Leeway {
+    let absolute = |exponent: f64| Leeway::Error { absolute: exponent.exp2(), relative: 0.0 };
+    let relative = |exponent: f64| Leeway::Error { absolute: 0.0, relative: exponent.exp2() };
+    match operation.name.as_str() {
+        // No instruction approximates a `double`.
+        _ if format == Format::Double => Leeway::Ulps(2),
+        "sin" | "cos" => absolute(-20.5),
+        "log2" => Leeway::Error { absolute: (-22_f64).exp2(), relative: (-22_f64).exp2() },
+        "tanh" => relative(-11.0),
+        "exp2" if format == Format::Half => relative(-9.9),
+        "sqrt" => relative(-23.0),
+        // The root may be off by 2 units, and its reciprocal by one more. A fused one is nearer.
+        "fdiv" if operation.inner.is_some() => Leeway::Ulps(4),
+        _ => Leeway::Ulps(2),
+    }
+}
+
 /// What `afn` lets the hardware approximate, on operands between 1/2 and 4.
 pub fn approximations(seed: u64) -> Vec<Case> {
     let rng = &mut Rng::with_seed(seed);
@@ -60,7 +78,8 @@ pub fn approximations(seed: u64) -> Vec<Case> {
         let functions = functions.map(|function| function.operation(format, 0).flagged("afn"));
         let inverse_root = exact("fdiv").after(1, exact("sqrt"));
         for operation in functions.chain([exact("fdiv"), exact("sqrt"), exact("frem"), inverse_root]) {
-            let operation = operation.within(Leeway::Ulps(4));
+            let leeway = approximate_leeway(&operation, format);
+            let operation = operation.within(leeway);
             let mut operand = || format.magnitude(&sample::moderate(rng, format, 1));
             let mut draw = |count| -> Vec<Bits> { (0..count).map(|_| operand()).collect() };
             let mut rows: Vec<_> = (0..64).filter_map(|_| operation.row(draw(operation.operands.len()))).collect();
@@ -106,4 +125,30 @@ pub fn worst_errors(seed: u64, count: usize, compile: impl Fn(&str) -> String) -
         got.zip(exact).map(|(got, exact)| error(format, &got, &exact)).fold(0.0, f64::max)
     };
     FUNCTIONS.iter().map(|function| (function.name, FORMATS.map(|format| measure(function, format)))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_approximation_may_be_as_far_off_as_the_isa_allows_and_no_further() {
+        let cases = approximations(1);
+        for (function, allowed, too_much) in [("sin", 6e-7, 1e-6), ("log2", 2e-7, 1e-6), ("tanh", 2e-4, 6e-4)] {
+            let is_it = |case: &&Case| {
+                case.name.starts_with(function) && case.outputs.columns[0].ty == Type::Float(Format::Single)
+            };
+            let case = cases.iter().find(is_it).unwrap();
+            let off_by = |error: f32| -> Vec<u8> {
+                case.expected
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .flat_map(|&x| (f32::from_le_bytes(x) + error).to_le_bytes())
+                    .collect()
+            };
+            assert_eq!(case.check(&off_by(allowed)), Ok(()));
+            assert!(case.check(&off_by(too_much)).is_err(), "{function}");
+        }
+    }
 }
