@@ -38,3 +38,10 @@ pub fn compile_with_rules(
         Err(_) => Err(Diagnostic::new("lowerdeck failed through a fault of its own; please report it with this input")),
     }
 }
+
+/// Gives the PTX version that a text of inline assembly is taken to need, on the GPU of `options`.
+pub fn assembly_versions(options: &Options) -> Result<impl Fn(&str) -> i64 + use<>, Diagnostic> {
+    let gpu = crate::target::Gpu::new(&lowerdeck_rules::TABLES, options)?;
+    let versions = crate::function::Versions::new(&gpu);
+    Ok(move |text: &str| versions.needed_by(text.as_bytes()).map_or(gpu.version(), |need| need.version))
+}

@@ -1,5 +1,7 @@
 //! From the options to the rules' settings, and the small questions that the rest of the product asks the rules.
 
+use std::fmt::Display;
+
 use lowerdeck_passes::Memory;
 use lowerdeck_rules::{Construct, Variant, setting, space, table};
 use lowerdeck_runtime::ir::Op;
@@ -10,7 +12,7 @@ use crate::{Diagnostic, DivisionPrecision, Options};
 
 #[derive(Clone, Copy)]
 pub struct Gpu<'t> {
-    /// With the PTX version that was asked for, or else the GPU's lowest.
+    /// With the PTX version that was asked for, or else the lowest that the GPU and the options allow.
     pub target: Target<'t>,
     /// The highest PTX version that may be used.
     pub ceiling: i64,
@@ -36,22 +38,14 @@ impl<'t> Gpu<'t> {
                 known.join(", ")
             )));
         };
-        let asked = options.ptx_version.map(|(major, minor)| i64::from(major) * 10 + i64::from(minor));
-        gpu.ceiling = asked.unwrap_or(gpu.number(table::NEWEST_PTX));
-        gpu.target.settings[setting::PTX] = asked.unwrap_or(lowest);
-        if let Some((major, minor)) = options.ptx_version {
-            if minor > 9 || gpu.number(table::IS_PTX_VERSION) == 0 {
-                let newest = version_name(gpu.number(table::NEWEST_PTX));
-                return Err(Diagnostic::new(format!(
-                    "{major}.{minor} is not a PTX version that lowerdeck knows; the newest is {newest}"
-                )));
-            } else if gpu.ceiling < lowest {
-                return Err(Diagnostic::new(format!(
-                    "{name} needs PTX {} or later, not {major}.{minor}",
-                    version_name(lowest)
-                )));
-            }
+        let asked = options.ptx_version.map(|version| gpu.known_version(version)).transpose()?;
+        let least = options.least_ptx_version.map(|version| gpu.known_version(version)).transpose()?;
+        if let Some(asked) = asked.filter(|&asked| asked < lowest) {
+            let [lowest, asked] = [lowest, asked].map(version_name);
+            return Err(Diagnostic::new(format!("{name} needs PTX {lowest} or later, not {asked}")));
         }
+        gpu.ceiling = asked.unwrap_or(gpu.number(table::NEWEST_PTX));
+        gpu.target.settings[setting::PTX] = asked.unwrap_or(lowest.max(least.unwrap_or(0)));
         let settings = &mut gpu.target.settings;
         settings[setting::FTZ] = options.flush_denormals.into();
         settings[setting::FUSE] = options.fuse_multiply_add.into();
@@ -60,8 +54,21 @@ impl<'t> Gpu<'t> {
             DivisionPrecision::Approximate => 0,
             DivisionPrecision::FullRange => 1,
             DivisionPrecision::Exact => 2,
+            DivisionPrecision::AlwaysExact => 3,
         };
         Ok(gpu)
+    }
+
+    /// A PTX version, as the rules number it.
+    fn known_version(&self, (major, minor): (u8, u8)) -> std::result::Result<i64, Diagnostic> {
+        let version = i64::from(major) * 10 + i64::from(minor);
+        if minor <= 9 && self.with(setting::PTX, version).number(table::IS_PTX_VERSION) != 0 {
+            return Ok(version);
+        }
+        let newest = version_name(self.number(table::NEWEST_PTX));
+        Err(Diagnostic::new(format!(
+            "{major}.{minor} is not a PTX version that lowerdeck knows; the newest is {newest}"
+        )))
     }
 
     /// Sets the GPU, and gives its lowest PTX version, if there is such a GPU.
@@ -127,7 +134,12 @@ impl<'t> Gpu<'t> {
 
     /// The PTX version that the construct needs. `what` names it in the error, if the target can't have it.
     pub fn require(&self, construct: Construct, what: &str, source: u32) -> Result<i64> {
-        match self.least_version(construct) {
+        self.require_version(self.least_version(construct), what, source)
+    }
+
+    /// The same, for a version that the rules have given. 0 stands for none on this GPU.
+    pub fn require_version(&self, version: i64, what: impl Display, source: u32) -> Result<i64> {
+        match version {
             0 => Err(Error::new(
                 source,
                 format!("{what} needs a newer GPU than sm_{}", self.target.settings[setting::SM]),

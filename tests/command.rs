@@ -56,6 +56,69 @@ fn float_flags_have_llcs_meaning() {
     }
 }
 
+#[test]
+fn a_functions_own_denormal_mode_beats_the_flag() {
+    for (attribute, expected) in [
+        (r#""denormal-fp-math-f32"="ieee,ieee""#, "add.rn.f32"),
+        (r#""denormal-fp-math"="ieee""#, "add.rn.f32"),
+        (r#""denormal-fp-math"="preserve-sign" "denormal-fp-math-f32"="ieee""#, "add.rn.f32"),
+        (r#""denormal-fp-math"="dynamic,dynamic""#, "add.rn.ftz.f32"),
+    ] {
+        let ir = format!("define float @f(float %a) {attribute} {{\n%s = fadd float %a, %a\nret float %s\n}}");
+        assert!(printed(&["-denormal-fp-math-f32=preserve-sign"], &ir).contains(expected), "{attribute}");
+    }
+}
+
+#[test]
+fn the_highest_precision_of_division_yields_to_nothing() {
+    let ir = r#"define float @f(float %a, float %b) "denormal-fp-math-f32"="preserve-sign" {
+        %q = fdiv afn float %a, %b
+        %r = fdiv float 1.0, %q
+        %s = fadd float %r, %r
+        ret float %s
+    }"#;
+    let text = printed(&["-nvptx-prec-divf32=3"], ir);
+    assert!(["div.rn.f32", "rcp.rn.f32", "add.rn.ftz.f32"].iter().all(|piece| text.contains(piece)), "{text}");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_outputs_own_permissions_decide_and_not_its_folders() {
+    use std::fs;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+    use std::os::unix::process::CommandExt;
+    const NOBODY: u32 = 65534;
+
+    let folder = tempfile::tempdir().unwrap();
+    let allow = |path: &Path, mode| fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+    // Another process makes the copy, since no program can start while a child of this one holds it open for writing.
+    assert!(Command::new("cp").arg(env!("CARGO_BIN_EXE_lowerdeck")).arg(folder.path()).status().unwrap().success());
+    fs::write(folder.path().join("k.ll"), KERNEL).unwrap();
+    let output = folder.path().join("k.s");
+    let compile_over = |old: &str, file_mode, folder_mode, limit: &str| {
+        fs::write(&output, old).unwrap();
+        allow(&output, file_mode);
+        allow(folder.path(), folder_mode);
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("ulimit -f {limit}; exec ./lowerdeck k.ll")]).current_dir(&folder);
+        // Permissions don't bind root.
+        if output.metadata().unwrap().uid() == 0 {
+            shell.uid(NOBODY).gid(NOBODY);
+        }
+        let code = shell.output().unwrap().status.code();
+        allow(folder.path(), 0o755);
+        allow(&output, 0o644);
+        (code, fs::read_to_string(&output).unwrap())
+    };
+    let kept = (Some(1), "old".to_owned());
+    let written = (Some(0), printed(&[], KERNEL));
+    assert_eq!(compile_over("old", 0o444, 0o777, "unlimited"), kept);
+    assert_eq!(compile_over("old", 0o464, 0o777, "unlimited"), kept);
+    assert_eq!(compile_over("old", 0o666, 0o555, "unlimited"), written);
+    assert_eq!(compile_over(&"long".repeat(9999), 0o666, 0o555, "unlimited"), written);
+    assert_eq!(compile_over("old", 0o666, 0o555, "1"), kept);
+}
+
 #[cfg(unix)]
 #[test]
 fn clients_command_lines_work_in_silence_through_a_link_named_llc() {

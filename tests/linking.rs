@@ -162,3 +162,35 @@ fn libdevices_pow_is_right() {
     let pairs: Vec<_> = samples(1e20).into_iter().flat_map(|x| exponents.map(|y| (x, y))).collect();
     check("pow", "double", &pairs, 3, f64::powf);
 }
+
+#[test]
+fn a_library_is_told_to_be_exact_unless_the_options_say_otherwise() {
+    let answer = |question: &str, options: &Options| {
+        let library = format!(
+            r#"@question = private constant [{} x i8] c"{question}\00"
+            declare i32 @__nvvm_reflect(ptr)
+            define i32 @ask() {{
+              %answer = call i32 @__nvvm_reflect(ptr @question)
+              ret i32 %answer
+            }}"#,
+            question.len() + 1
+        );
+        let module = "declare i32 @ask()\ndefine ptx_kernel void @k(ptr %p) {\n%a = call i32 @ask()\nstore i32 %a, ptr %p\nret void\n}";
+        run(&link(module, library.as_bytes(), options), 1, &[9])[0]
+    };
+    let answers = |options: &Options| ["__CUDA_PREC_SQRT", "__CUDA_PREC_DIV"].map(|question| answer(question, options));
+    let mut options = options("sm_80", 2);
+    assert_eq!(answers(&options), [1, 1]);
+    options.approximate_sqrt = true;
+    assert_eq!(answers(&options), [0, 1]);
+    options.division = lowerdeck::DivisionPrecision::FullRange;
+    options.reflect.push(("__CUDA_PREC_SQRT".into(), 1));
+    assert_eq!(answers(&options), [1, 0]);
+}
+
+#[test]
+fn a_linked_variable_has_the_alignment_that_any_input_counts_on() {
+    let module = "@v = addrspace(1) global [8 x i32] zeroinitializer, align 4";
+    let library = "@v = weak addrspace(1) global [8 x i32] zeroinitializer";
+    assert!(link(module, library.as_bytes(), &options("sm_80", 2)).contains(".align 16 .b8 v[32]"));
+}

@@ -3,6 +3,7 @@
 mod common;
 
 use common::{assert_in_order, error, options, ptx, ptx_with, try_compile};
+use lowerdeck_simulator::{Device, Grid};
 
 #[test]
 fn names_that_ptx_cannot_spell_are_renamed_without_clashes() {
@@ -222,4 +223,117 @@ fn registers_are_numbered_on_past_five_digits() {
     let body: String = (0..100_001).map(|n| format!("%v{} = mul i64 %v{n}, %v0\n", n + 1)).collect();
     let text = try_compile(&format!("define i64 @f(i64 %v0) {{\n{body}ret i64 %v100001\n}}"), &options("sm_80", 0));
     assert_in_order(&text.unwrap(), &["%rd<100003>", " %rd100000, %rd99999, %rd1;", " %rd100001, %rd100000, %rd1;"]);
+}
+
+#[test]
+fn a_variable_with_no_alignment_gets_the_one_that_llvm_prefers() {
+    for (definition, alignment) in [
+        ("global { i16, i16 } undef", 8),
+        ("global <{ i8, i32 }> undef", 8),
+        ("global [2 x [2 x { i8 }]] undef", 8),
+        ("global [4 x i32] undef", 4),
+        ("global [17 x i8] undef", 16),
+        ("global <16 x i32> undef", 64),
+        ("global [17 x i8] undef, align 2", 2),
+    ] {
+        let text = ptx(&format!("@v = addrspace(3) {definition}"));
+        assert!(text.contains(&format!(".shared .align {alignment} ")), "{text}");
+    }
+    let declared = ptx("@v = external addrspace(1) global [9 x i32]\n@p = addrspace(1) global ptr addrspace(1) @v");
+    assert!(declared.contains(".extern .global .align 4 "), "{declared}");
+}
+
+#[test]
+fn a_kernels_parameters_set_the_version_by_their_size_with_padding() {
+    let compile = |gpu: &str, bytes: u32| {
+        let ir = format!("define ptx_kernel void @k(i8 %a, ptr byval([{bytes} x i8]) align 16 %b) {{ ret void }}");
+        try_compile(&ir, &options(gpu, 2)).inspect(|text| common::assemble(text)).unwrap_or_else(|error| error)
+    };
+    assert!(compile("sm_80", 4336).contains(".version 7.0\n"));
+    assert!(compile("sm_80", 4337).contains(".version 8.1\n"));
+    assert!(compile("sm_80", 32748).contains(".version 8.1\n"));
+    assert!(compile("sm_80", 32749).contains("a kernel may have 32764 bytes of parameters"));
+    assert!(compile("sm_60", 4337).contains("4353 bytes of parameters needs a newer GPU"));
+}
+
+#[test]
+fn a_functions_address_is_in_a_register_before_it_is_added_to_or_read() {
+    let ir = "@other_name = alias void (), ptr @g
+        define void @g() { ret void }
+        define i32 @f(ptr %p) {
+          store volatile ptr getelementptr (i8, ptr @g, i64 3), ptr %p
+          store volatile i64 sub (i64 ptrtoint (ptr @other_name to i64), i64 8), ptr %p
+          %a = load volatile i32, ptr @g
+          %b = load volatile i32, ptr getelementptr (i8, ptr @g, i64 -4)
+          ret i32 %b
+        }";
+    for level in [0, 2] {
+        let text = ptx_with(ir, &options("sm_80", level));
+        assert!(!["g+", "name+", "[g"].iter().any(|piece| text.contains(piece)), "{text}");
+    }
+}
+
+#[test]
+fn a_weak_declaration_is_weak_wherever_the_assembler_allows() {
+    let declarations = "@v = extern_weak addrspace(1) global i32
+        declare extern_weak ptr @malloc(i64)
+        declare extern_weak void @hook(ptr addrspace(1))\n";
+    let uses = "define ptr @f() {\ncall void @hook(ptr addrspace(1) @v)\n%p = call ptr @malloc(i64 1)\nret ptr %p\n}";
+    let text = ptx(&format!("{declarations}{uses}"));
+    assert_in_order(&text, &[".weak .func", "malloc", ".extern .func hook", ".weak .global .align 4 .u32 v;"]);
+    let test = "define i1 @f() {\n%c = icmp ne ptr addrspacecast (ptr addrspace(1) @v to ptr), null\nret i1 %c\n}";
+    let message = error(&format!("{declarations}{test}"));
+    assert!(message.starts_with("test.ll:5:") && message.contains("whether a variable exists"), "{message}");
+}
+
+#[test]
+fn each_kernel_clears_the_shared_zeros_that_it_can_reach() {
+    let ir = "@words = addrspace(3) global [50 x i64] zeroinitializer
+        @bytes = addrspace(3) global [51 x i8] zeroinitializer, align 1
+        @unset = addrspace(3) global i64 undef
+        @table = addrspace(1) global ptr @peek
+        define void @peek(ptr %out) {
+        entry: br label %loop
+        loop:
+          %n = phi i32 [0, %entry], [%next, %loop]
+          %next = add i32 %n, 1
+          %word.at = getelementptr i64, ptr addrspace(3) @words, i32 %n
+          %byte.at = getelementptr i8, ptr addrspace(3) @bytes, i32 %next
+          %word = load volatile i64, ptr addrspace(3) %word.at
+          %byte = load volatile i8, ptr addrspace(3) %byte.at
+          %wide.byte = zext i8 %byte to i64
+          %all = or i64 %wide.byte, %word
+          %old = atomicrmw or ptr %out, i64 %all monotonic
+          %more = icmp ult i32 %next, 50
+          br i1 %more, label %loop, label %exit
+        exit: ret void
+        }
+        define ptx_kernel void @direct(ptr %out) {
+          call void @peek(ptr %out)
+          ret void
+        }
+        define ptx_kernel void @indirect(ptr %out) {
+          %callee = load volatile ptr, ptr addrspace(1) @table
+          call void %callee(ptr %out)
+          ret void
+        }
+        define ptx_kernel void @apart() {
+          store volatile i64 1, ptr addrspace(3) @unset
+          ret void
+        }";
+    let text = ptx(ir);
+    assert!(!text.split_once(".entry apart").unwrap().1.contains("bar.sync"), "{text}");
+    for kernel in ["direct", "indirect"] {
+        let mut device = Device::load(&text).unwrap();
+        let out = device.allocate(&[0; 8]);
+        let grid = Grid { threads: [3, 2, 2], ..Grid::linear(2, 1) };
+        device.launch(kernel, grid, &[&out.to_le_bytes()]).unwrap();
+        assert_eq!(device.read(out, 8).unwrap(), [0; 8], "{kernel}");
+    }
+}
+
+#[test]
+fn a_modules_variable_in_local_memory_is_refused() {
+    let message = error("\n@v = addrspace(5) global i32 undef");
+    assert!(message.starts_with("test.ll:2:") && message.contains("use an `alloca`"), "{message}");
 }

@@ -10,6 +10,9 @@ use crate::{Error, Result, Types, limits};
 /// The number of the calling convention `ptx_kernel`.
 pub(crate) const KERNEL_CONVENTION: u64 = 71;
 
+/// LLVM prefers a variable of more than so many bytes to be aligned to as many.
+const LARGE_VARIABLE_BYTES: u64 = 16;
+
 /// An index into [`Module::globals`](crate::Module::globals).
 pub type GlobalId = u32;
 
@@ -96,6 +99,8 @@ pub struct Param {
     pub ty: Ty,
     pub extension: Extension,
     pub byval: Option<Ty>,
+    /// What an operand of inline assembly points to, by `elementtype` or by its own type.
+    pub element_type: Option<Ty>,
     /// `align N`, in bytes.
     pub align: Option<u32>,
     /// `alignstack(N)`, or what `!callalign` or an `align` annotation says.
@@ -133,6 +138,8 @@ pub struct Initializer {
     pub bytes: Vec<u8>,
     /// By offset. The bytes under them are zero.
     pub relocations: Vec<Relocation>,
+    /// The whole is `undef` or `poison`.
+    pub is_undefined: bool,
 }
 
 #[derive(Debug)]
@@ -173,6 +180,19 @@ impl<'s> Attributes<'s> {
         self.always_inline |= other.always_inline;
         self.inline_hint |= other.inline_hint;
         other.strings.iter().try_for_each(|entry| self.add_string(entry.clone(), at))
+    }
+}
+
+impl Variable {
+    /// In bytes. Where none is stated, LLVM's optimiser takes a definition to have its preferred alignment, and
+    /// widens accesses to it.
+    pub fn alignment(&self, types: &Types) -> u64 {
+        match self.align {
+            Some(stated) => stated,
+            None if self.initializer.is_none() => types.align(self.ty),
+            None if types.size(self.ty) > LARGE_VARIABLE_BYTES => types.align(self.ty).max(LARGE_VARIABLE_BYTES),
+            None => types.preferred_align(self.ty),
+        }
     }
 }
 

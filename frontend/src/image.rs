@@ -10,8 +10,8 @@ use crate::{Address, Initializer, Relocation, Result, Types, limits};
 pub(crate) struct Image(Initializer);
 
 impl Image {
-    pub fn finish(self) -> Initializer {
-        self.0
+    pub fn finish(self, is_undefined: bool) -> Initializer {
+        Initializer { is_undefined, ..self.0 }
     }
 
     fn require_room(end: u64, at: u32) -> Result<()> {

@@ -136,12 +136,10 @@ impl<'s> Linked<'s> {
         if old.linkage == Linkage::Appending || new.linkage == Linkage::Appending {
             return append(old, new, types);
         }
-        // Each input's code relies on the alignment that it states.
+        // Each input's code relies on the alignment that it states or implies.
         if let (Definition::Variable(first), Definition::Variable(second)) = (&mut old.definition, &mut new.definition)
-            && first.align != second.align
         {
-            let align = |variable: &Variable| variable.align.unwrap_or_else(|| types.align(variable.ty));
-            first.align = Some(align(first).max(align(second)));
+            first.align = Some(first.alignment(types).max(second.alignment(types)));
             second.align = first.align;
         }
         match (strength(old, types), strength(&new, types)) {

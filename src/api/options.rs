@@ -8,8 +8,10 @@ use super::Diagnostic;
 pub struct Options {
     /// As `-mcpu`: `sm_80`, `sm_90a`. The default is the oldest, `sm_35`.
     pub gpu: Option<String>,
-    /// Major and minor. The default is the lowest that covers the GPU and the instructions used.
+    /// Major and minor. The default is the lowest that covers the GPU and all of the output.
     pub ptx_version: Option<(u8, u8)>,
+    /// Where `ptx_version` is `None`, the version is at least this one.
+    pub least_ptx_version: Option<(u8, u8)>,
     /// From 0 to 3; the default is 2. Level 0 runs no optional pass and no fold. Levels 1 and 2 are alike,
     /// and 3 also removes copies between registers.
     pub opt_level: u8,
@@ -19,11 +21,11 @@ pub struct Options {
     pub short_pointers: bool,
     /// Fuse products and sums even where the IR doesn't say `contract`.
     pub fuse_multiply_add: bool,
-    /// Flush `float` denormals to zero in every function.
+    /// Flush `float` denormals to zero in every function that states no denormal mode of its own.
     pub flush_denormals: bool,
     /// Of `float` division.
     pub division: DivisionPrecision,
-    /// Use the hardware's approximate `float` square root.
+    /// Use the hardware's approximate `float` square root, in libdevice too.
     pub approximate_sqrt: bool,
     /// Turn debug locations into line information. On by default.
     pub line_info: bool,
@@ -55,6 +57,8 @@ pub enum DivisionPrecision {
     FullRange,
     /// Correctly rounded.
     Exact,
+    /// Correctly rounded, with denormals kept even in a function that flushes them, and even under the flag `afn`.
+    AlwaysExact,
 }
 
 impl Default for Options {
@@ -62,6 +66,7 @@ impl Default for Options {
         Options {
             gpu: None,
             ptx_version: None,
+            least_ptx_version: None,
             opt_level: 2,
             triple: Triple::Checked,
             short_pointers: false,

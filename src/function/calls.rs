@@ -66,6 +66,7 @@ impl FunctionHost<'_, '_, '_> {
             arguments.push(self.variadic_argument(legalizer, &given[fixed..], values));
         }
         let result = Slot::new(unit, declared.map_or(&site.result, |signature| &signature.result), false);
+        self.needs.borrow_mut().calls_pointer |= header.is_none();
         let callee = match declared {
             Some(_) => Callee::Named(unit.names.of(target.imm as GlobalId)),
             None => Callee::Pointer(args[0], site.fixed.is_some() && !unit.passes_variadics_by_address),

@@ -9,7 +9,7 @@ use lowerdeck_runtime::tables::Env;
 use lowerdeck_runtime::{Error, Result};
 
 use super::slots::Slot;
-use super::{Job, append_ascii};
+use super::{Job, append_ascii, weak};
 use crate::unit::Unit;
 
 /// Each bound's attribute, and its annotations: one for each dimension.
@@ -83,15 +83,19 @@ impl<'a, 's> Subject<'a, 's> {
             is_kernel: header.is_kernel,
             source: global.source,
             debug: header.debug,
-            visibility: visibility(global),
+            visibility: weak::visibility(unit, id).unwrap_or_else(|| visibility(global)),
             globals: Some((global, owner, unit.attributes(header))),
         }
     }
 
-    pub fn flushes_denormals(&self) -> bool {
-        let Some((.., attributes)) = self.globals else { return false };
-        let mode = attributes.get("denormal-fp-math-f32").or(attributes.get("denormal-fp-math"));
-        mode.is_some_and(|mode| mode.starts_with("preserve-sign")) || attributes.get("nvptx-f32ftz") == Some("true")
+    /// Whether the function flushes `float` denormals, if it says. A `dynamic` mode leaves that to the options.
+    pub fn flushes_denormals(&self) -> Option<bool> {
+        let (.., attributes) = self.globals?;
+        if attributes.get("nvptx-f32ftz") == Some("true") {
+            return Some(true);
+        }
+        let mode = attributes.get("denormal-fp-math-f32").or(attributes.get("denormal-fp-math"))?;
+        (!mode.starts_with("dynamic")).then(|| mode.starts_with("preserve-sign"))
     }
 
     pub fn formal_name(&self, unit: &Unit, n: usize) -> Vec<u8> {
@@ -143,13 +147,27 @@ impl<'a, 's> Subject<'a, 's> {
 
         let Some((_, owner, attributes)) = self.globals else { return Ok(version) };
         if self.is_kernel {
-            return self.write_bounds(unit, owner, attributes, out);
+            return Ok(self.parameters_version(unit)?.max(self.write_bounds(unit, owner, attributes, out)?));
         }
         if attributes.no_return && self.result.is_none() && gpu.has(Construct::NoReturn) {
             out.push(b'\n');
             gpu.target.write(out, table::NO_RETURN_DIRECTIVE, &[], &[]);
         }
         Ok(version)
+    }
+
+    /// The PTX version that a kernel's parameters need.
+    fn parameters_version(&self, unit: &Unit) -> Result<i64> {
+        let place =
+            |end: u64, slot: &Slot| end.saturating_add(end.wrapping_neg() % slot.align).saturating_add(slot.size);
+        let bytes = self.slots.iter().flatten().fold(0, place);
+        let most = unit.gpu.number(table::MOST_KERNEL_PARAMETER_BYTES) as u64;
+        if bytes > most {
+            let message = format!("a kernel may have {most} bytes of parameters, and this one has {bytes}");
+            return Err(Error::new(self.source, message));
+        }
+        let version = unit.gpu.target.decide(table::KERNEL_PARAMETERS_PTX, &[bytes as i64]).value(0);
+        unit.gpu.require_version(version, format_args!("a kernel with {bytes} bytes of parameters"), self.source)
     }
 
     fn write_bounds(&self, unit: &Unit, kernel: &Global, attributes: &Attributes, out: &mut Vec<u8>) -> Result<i64> {

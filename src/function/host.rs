@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use lowerdeck_frontend::{Body, Extension, GlobalId};
 use lowerdeck_rules::{space, table};
 use lowerdeck_runtime::ir::{Access, Block, Field, Function, Op, Ty, Value};
-use lowerdeck_runtime::legalize::{Host, Legalizer, Values};
+use lowerdeck_runtime::legalize::{Host, Legalizer, Offsets, Values};
 use lowerdeck_runtime::tables::Key;
 use rustc_hash::FxHashSet;
 
@@ -21,6 +21,7 @@ const STACK_BYTES: u64 = 1 << 32;
 pub struct Needs {
     pub globals: Vec<GlobalId>,
     pub routines: Vec<Op>,
+    pub calls_pointer: bool,
     /// Sizes and alignments.
     pub stack_slots: Vec<(u64, u64)>,
     pub version: i64,
@@ -96,6 +97,11 @@ impl<'h, 'a, 's> FunctionHost<'h, 'a, 's> {
         self.needs.into_inner()
     }
 
+    pub fn raise_version(&self, version: i64) {
+        let mut needs = self.needs.borrow_mut();
+        needs.version = needs.version.max(version);
+    }
+
     pub fn access(&self, space: u32, align: u64) -> Access {
         Access::aligned(align).with(Field::SPACE, self.unit.gpu.space(space).unwrap_or(0) as u32)
     }
@@ -103,7 +109,8 @@ impl<'h, 'a, 's> FunctionHost<'h, 'a, 's> {
     /// The memory of a slot. `space` tells a function's own parameters from the slots of calls and results.
     pub fn slot_place(&self, legalizer: &mut Legalizer, name: &[u8], slot: &Slot, space: u32) -> Place {
         let name = legalizer.text(|text| text.extend_from_slice(name));
-        Place { address: legalizer.symbol(name, Ty::I64, space == space::CALL), access: self.access(space, slot.align) }
+        let offsets = if space == space::CALL { Offsets::Always } else { Offsets::UnlessZero };
+        Place { address: legalizer.symbol(name, Ty::I64, offsets), access: self.access(space, slot.align) }
     }
 
     /// Writes a value's leaves, or the integer that it is extended to.
@@ -153,7 +160,7 @@ impl<'h, 'a, 's> FunctionHost<'h, 'a, 's> {
         let name = self.unit.names.own(&self.unit.gpu, table::STACK_SLOT_NAME, &[needs.stack_slots.len() as i64], &[]);
         needs.stack_slots.push((size, align));
         let name = legalizer.text(|text| text.extend_from_slice(&name));
-        legalizer.symbol(name, ty, false)
+        legalizer.symbol(name, ty, Offsets::UnlessZero)
     }
 }
 
@@ -186,7 +193,8 @@ impl Host for FunctionHost<'_, '_, '_> {
             legalizer.fail(fault);
         }
         let name = legalizer.text(|text| text.extend_from_slice(self.unit.names.of(global as GlobalId)));
-        legalizer.symbol(name, ty, false)
+        let is_function = self.unit.module.header(self.unit.resolve(global as GlobalId)).is_some();
+        legalizer.symbol(name, ty, if is_function { Offsets::Never } else { Offsets::UnlessZero })
     }
 
     fn lower(&self, legalizer: &mut Legalizer, source: &Function, inst: Value, args: &[Value]) -> Values {

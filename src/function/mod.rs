@@ -7,6 +7,7 @@ mod host;
 mod slots;
 mod system_calls;
 mod variadics;
+pub mod weak;
 
 use lowerdeck_frontend::{Body, GlobalId};
 use lowerdeck_passes::Pipeline;
@@ -19,7 +20,7 @@ use lowerdeck_runtime::{Error, Result};
 
 use crate::unit::Unit;
 use crate::unit::lines::{Lines, Reference};
-pub use assembly::append_ascii;
+pub use assembly::{Versions, append_ascii};
 pub use header::{Subject, visibility};
 use host::{FunctionHost, Needs};
 pub use system_calls::lacks_address;
@@ -30,7 +31,7 @@ const BYTES_PER_VALUE: usize = 96;
 /// it fits in that memory and grows there.
 const HUGE_FUNCTION: usize = 1 << 16;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Job {
     /// A support routine, by the operation that is its body.
     Routine(Op),
@@ -47,6 +48,7 @@ pub struct Compiled {
     pub references: Vec<Reference>,
     pub uses: Vec<GlobalId>,
     pub routines: Vec<Op>,
+    pub calls_pointer: bool,
     /// The PTX version that its directives need.
     pub version: i64,
     /// Its IR, if that was asked for.
@@ -100,7 +102,9 @@ impl Worker {
             }
         }
 
-        let gpu = if subject.flushes_denormals() { unit.gpu.with(setting::FTZ, 1) } else { unit.gpu };
+        weak::check_comparisons(unit, &self.body.function)?;
+
+        let gpu = subject.flushes_denormals().map_or(unit.gpu, |flushes| unit.gpu.with(setting::FTZ, flushes.into()));
         // A routine is shared by all functions, and its algorithm is exact.
         let gpu = if let Job::Routine(_) = job { gpu.exact() } else { gpu };
         let ceiling = gpu.with(setting::PTX, gpu.ceiling).target;
@@ -132,7 +136,17 @@ impl Worker {
         let version = subject.write_header(unit, true, &mut head)?.max(needs.version);
         head.extend_from_slice(b"\n{\n");
         self.declare_storage(unit, &needs, &mut head);
-        Ok(Compiled { job, head, body, references, uses: needs.globals, routines: needs.routines, version, printed })
+        Ok(Compiled {
+            job,
+            head,
+            body,
+            references,
+            uses: needs.globals,
+            routines: needs.routines,
+            calls_pointer: needs.calls_pointer,
+            version,
+            printed,
+        })
     }
 
     fn declare_storage(&self, unit: &Unit, needs: &Needs, out: &mut Vec<u8>) {

@@ -31,7 +31,7 @@ impl FunctionHost<'_, '_, '_> {
         let buffer = self.lay_out_variadics(legalizer, params, values);
         if !self.unit.passes_variadics_by_address {
             match self.unit.gpu.require(Construct::VariadicFunction, "a variadic call", 0) {
-                Ok(version) => self.needs.borrow_mut().version = version,
+                Ok(version) => self.raise_version(version),
                 Err(error) => legalizer.fail(error.message),
             }
             return buffer;
@@ -73,7 +73,7 @@ impl FunctionHost<'_, '_, '_> {
         buffer
     }
 
-    fn generic_from_stack(&self, legalizer: &mut Legalizer, address: Value) -> Value {
+    pub fn generic_from_stack(&self, legalizer: &mut Legalizer, address: Value) -> Value {
         let spaces =
             self.access(space::GENERIC, 1).with(Field::SOURCE_SPACE, self.access(space::LOCAL, 1).get(Field::SPACE));
         legalizer.emit(&Key::new(Op::ADDRSPACECAST, &[Ty::I64, Ty::I64]).with_access(spaces), &[address])

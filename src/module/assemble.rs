@@ -17,7 +17,8 @@ use crate::unit::lines::Numbering;
 pub fn assemble(unit: &Unit, work: Work, mut version: i64) -> Result<(Compilation, i64)> {
     let mut out = Vec::new();
     let undefined_functions = declare_functions(unit, &work, &mut out, &mut version)?;
-    for (line, _) in &unit.module.assembly {
+    for (line, source) in &unit.module.assembly {
+        version = version.max(unit.assembly_version(line.as_bytes(), *source)?);
         append_ascii(line, &mut out);
         out.push(b'\n');
     }

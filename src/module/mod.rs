@@ -5,6 +5,7 @@ mod constructors;
 
 mod schedule;
 mod variables;
+mod zeros;
 
 use std::sync::OnceLock;
 
@@ -14,10 +15,11 @@ use lowerdeck_rules::{setting, table};
 
 use lowerdeck_runtime::{Error, Result};
 
+use crate::function::weak;
 use crate::internal::Inspection;
 use crate::target::Gpu;
 use crate::unit::{Names, Unit};
-use crate::{Compilation, Options, Triple};
+use crate::{Compilation, DivisionPrecision, Options, Triple};
 
 pub fn compile(gpu: &Gpu, inputs: &[Input], options: &Options, inspection: &mut Inspection) -> Result<Compilation> {
     let (mut data_layout, narrowable) = (gpu.string(table::DATA_LAYOUT), gpu.narrowable_spaces());
@@ -53,11 +55,14 @@ pub fn compile(gpu: &Gpu, inputs: &[Input], options: &Options, inspection: &mut 
         options,
         inspection,
         passes_variadics_by_address,
+        has_weak_variables: module.globals.iter().any(weak::is_weak_variable),
         largest_parameter_alignment: gpu.number(table::LARGEST_PARAMETER_ALIGNMENT) as u64,
         constraint_types: [const { OnceLock::new() }; _],
+        assembly_versions: OnceLock::new(),
         system_calls: gpu.string(table::SYSTEM_CALLS),
     };
     let mut work = schedule::run(&unit)?;
+    zeros::clear_in_kernels(&unit, &mut work);
     let (printed, fired) =
         (work.functions.iter().map(|function| &*function.printed).collect(), std::mem::take(&mut work.fired));
     let version = fired.iter().map(|&rule| gpu.version_for(rule)).max().unwrap_or(0);
@@ -88,5 +93,8 @@ fn answers(gpu: &Gpu, module: &Module, options: &Options) -> Vec<(String, i64)> 
     let flag = module.flags.iter().find(|flag| flag.0 == "nvvm-reflect-ftz").map_or(0, |flag| flag.1 as i64);
     let architecture = (gpu.string(table::ARCHITECTURE_QUERY), gpu.number(table::ARCHITECTURE_ANSWER));
     let flush = (gpu.string(table::FLUSH_QUERY), flag.max(gpu.target.settings[setting::FTZ]));
-    [architecture, flush].into_iter().chain(options.reflect.iter().cloned()).collect()
+    let exact_sqrt = (gpu.string(table::EXACT_SQRT_QUERY), (!options.approximate_sqrt).into());
+    let is_exact = matches!(options.division, DivisionPrecision::Exact | DivisionPrecision::AlwaysExact);
+    let exact_division = (gpu.string(table::EXACT_DIVISION_QUERY), is_exact.into());
+    [architecture, flush, exact_sqrt, exact_division].into_iter().chain(options.reflect.iter().cloned()).collect()
 }

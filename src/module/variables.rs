@@ -4,7 +4,7 @@ use lowerdeck_frontend::{Address, Definition, Global, GlobalId, Initializer, Lin
 use lowerdeck_rules::{Construct, Visibility, space, table};
 use lowerdeck_runtime::{Error, Result};
 
-use crate::function::{lacks_address, visibility};
+use crate::function::{lacks_address, visibility, weak};
 use crate::unit::Unit;
 
 const HANDLES: [(&str, &str); 3] = [("texture", "tex"), ("surface", "surf"), ("sampler", "sampler")];
@@ -48,7 +48,7 @@ pub fn write_all(unit: &Unit, is_needed: &[bool], out: &mut Vec<u8>) -> Result<i
             stack.extend([(id, done + 1), (unit.resolve(relocation.address.global), 0)]);
         } else {
             // Only a variable that other modules can see may be declared ahead.
-            let own = visibility(&globals[id as usize]);
+            let own = weak::visibility(unit, id).unwrap_or_else(|| visibility(&globals[id as usize]));
             printer.variable(
                 id,
                 this,
@@ -83,7 +83,7 @@ impl Printer<'_, '_, '_> {
             self.require(Construct::ManagedVariable, "a managed variable", global.source)?;
         }
 
-        let (size, align) = (types.size(variable.ty), variable.align.unwrap_or_else(|| types.align(variable.ty)));
+        let (size, align) = (types.size(variable.ty), variable.alignment(types));
         let is_scalar = variable.ty.aggregate_index().is_none()
             && !variable.ty.is_vector()
             && size <= POINTER_BYTES
@@ -121,8 +121,9 @@ impl Printer<'_, '_, '_> {
             _ if global.linkage == Linkage::Appending => "has appending linkage, which PTX lacks",
             _ if variable.is_thread_local => "is thread-local, which a GPU's variables can't be",
             space::GENERIC | space::GLOBAL => return Ok(space::GLOBAL),
-            space::SHARED | space::LOCAL if has_contents => "lies in memory that can't be initialised; give it `undef`",
-            space::CONSTANT | space::SHARED | space::LOCAL => return Ok(global.space),
+            space::LOCAL => "lies in local memory, where only a function can have variables; use an `alloca`",
+            space::SHARED if has_contents => "lies in memory that can't be initialised; give it `undef`",
+            space::CONSTANT | space::SHARED => return Ok(global.space),
             _ => "lies in an address space that has no variables",
         };
         Err(Error::new(global.source, format!("`{}` {fault}", self.unit.display_name(id))))

@@ -7,9 +7,11 @@ use std::sync::OnceLock;
 
 use lowerdeck_frontend::{Attributes, Definition, FunctionHeader, GlobalId, Module};
 use lowerdeck_passes::Context;
+use lowerdeck_runtime::Result;
 use lowerdeck_runtime::ir::Ty;
 
 use crate::Options;
+use crate::function::Versions;
 use crate::internal::Inspection;
 use crate::target::Gpu;
 pub use names::Names;
@@ -24,9 +26,13 @@ pub struct Unit<'a, 's> {
     pub inspection: &'a Inspection,
 
     pub passes_variadics_by_address: bool,
+    /// Whether any variable is `extern_weak`.
+    pub has_weak_variables: bool,
     pub largest_parameter_alignment: u64,
     /// The type that each letter asks for as a constraint of inline assembly, once the rules have been asked.
     pub constraint_types: [OnceLock<Ty>; 128],
+    /// Made when the first assembly is met.
+    pub assembly_versions: OnceLock<Versions>,
     /// The names of the functions that the driver supplies, with spaces between.
     pub system_calls: String,
 }
@@ -43,6 +49,14 @@ impl<'a, 's> Unit<'a, 's> {
 
     pub fn attributes(&self, header: &FunctionHeader) -> &'a Attributes<'s> {
         &self.module.attributes[header.attributes as usize]
+    }
+
+    /// The PTX version that some of the user's assembly needs.
+    pub fn assembly_version(&self, text: &[u8], source: u32) -> Result<i64> {
+        match self.assembly_versions.get_or_init(|| Versions::new(&self.gpu)).needed_by(text) {
+            Some(need) => self.gpu.require_version(need.version, format_args!("`{}`", need.word), source),
+            None => Ok(0),
+        }
     }
 
     /// For messages.

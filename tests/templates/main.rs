@@ -9,10 +9,12 @@ mod targets;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use lowerdeck::Options;
+use lowerdeck::internal::assembly_versions;
 use lowerdeck_rules::{SOURCES, TABLES};
 use lowerdeck_runtime::tables::{Body, Op};
 
-use ptxas::{Depth, Module};
+use ptxas::{Depth, Fault, Module};
 use targets::{Gpu, Targets};
 
 /// For each instruction and the rule that gives it, the first and the last PTX version claimed on each GPU.
@@ -41,6 +43,22 @@ fn claims(targets: &mut Targets) -> Claims {
     claims
 }
 
+fn has_samplers(text: &str) -> bool {
+    (text.starts_with("{ tex") || text.starts_with("{ tld4")) && text.contains("[%rd1, %rd2,")
+}
+
+fn assert_no_faults(all: Vec<Fault>) {
+    let mut faults = BTreeMap::new();
+    for fault in all {
+        let place = fault.rule.map_or_else(|| fault.module.to_string(), place);
+        faults.entry(place).or_insert(fault);
+    }
+    for (place, fault) in &faults {
+        eprintln!("{place}: {}\n    {}: {}", fault.message, fault.module, fault.text);
+    }
+    assert!(faults.is_empty(), "ptxas refuses {} rules", faults.len());
+}
+
 #[test]
 fn every_template_has_a_case() {
     let spelled: BTreeSet<_> = claims(&mut Targets::all()).into_keys().map(|(rule, _)| rule).collect();
@@ -60,7 +78,7 @@ fn ptxas_takes_every_template_wherever_it_is_claimed() {
     // Machine code is made for the lowest target. On the others the instruction is only checked, which is far quicker.
     let mut modules = BTreeMap::<Module, Vec<(u32, &str)>>::new();
     for ((rule, text), versions) in &claims {
-        let has_samplers = (text.starts_with("{ tex") || text.starts_with("{ tld4")) && text.contains("[%rd1, %rd2,");
+        let has_samplers = has_samplers(text);
         for (n, (&gpu, &[first, last])) in versions.iter().enumerate() {
             for version in BTreeSet::from([first, last]) {
                 let depth = if n == 0 && version == first { Depth::Assemble } else { Depth::Check };
@@ -69,14 +87,32 @@ fn ptxas_takes_every_template_wherever_it_is_claimed() {
         }
     }
 
-    let mut faults = BTreeMap::new();
-    for fault in ptxas.run(&modules) {
-        let place = fault.rule.map_or_else(|| fault.module.to_string(), place);
-        faults.entry(place).or_insert(fault);
-    }
-    for (place, fault) in &faults {
-        eprintln!("{place}: {}\n    {}: {}", fault.message, fault.module, fault.text);
-    }
-    assert!(faults.is_empty(), "ptxas refuses {} rules", faults.len());
+    assert_no_faults(ptxas.run(&modules));
     println!("{} instructions in {} modules", claims.len(), modules.len());
+}
+
+/// The same instructions as inline assembly. Their version must be one that ptxas takes, and no later than their rule's.
+#[test]
+fn inline_assembly_is_given_a_version_that_covers_every_template() {
+    let Some(ptxas) = ptxas::find() else { return };
+    let claims = claims(&mut Targets::known_to(&ptxas));
+    let mut finders = BTreeMap::new();
+    let mut too_late = BTreeMap::new();
+    let mut modules = BTreeMap::<Module, Vec<(u32, &str)>>::new();
+    // What an operand holds can't be seen in its text.
+    let turns_on_operand = |text: &str| has_samplers(text) || text.contains("tensormap.replace.tile.elemtype");
+    for ((rule, text), versions) in claims.iter().filter(|((_, text), _)| !turns_on_operand(text)) {
+        for (&gpu, &[first, _]) in versions {
+            let new_finder = || assembly_versions(&Options::new(&gpu.to_string()).unwrap()).unwrap();
+            let version = finders.entry(gpu).or_insert_with(new_finder)(text);
+            if version > first {
+                too_late.entry(place(*rule)).or_insert_with(|| format!("{version} for {gpu}: {text}"));
+            } else if version < first {
+                let module = Module { gpu, version, depth: Depth::Check, has_samplers: false };
+                modules.entry(module).or_default().push((*rule, text));
+            }
+        }
+    }
+    assert!(too_late.is_empty(), "{too_late:#?}");
+    assert_no_faults(ptxas.run(&modules));
 }

@@ -23,12 +23,10 @@ fn apply(options: &mut Options, option: &str) -> Result<(), String> {
         "-opt" => options.opt_level = number(3)?,
         "-ftz" => options.flush_denormals = switch()?,
         "-fma" => options.fuse_multiply_add = switch()?,
-        "-prec-div" => {
-            options.division = if switch()? { DivisionPrecision::Exact } else { DivisionPrecision::FullRange };
-            answer(options, "__CUDA_PREC_DIV", switch()?);
-        }
+        "-prec-div" if switch()? => options.division = DivisionPrecision::Exact,
+        "-prec-div" => options.division = DivisionPrecision::FullRange,
         // As in libNVVM, this steers libdevice, and leaves `llvm.sqrt` exact.
-        "-prec-sqrt" => answer(options, "__CUDA_PREC_SQRT", switch()?),
+        "-prec-sqrt" => options.reflect = vec![("__CUDA_PREC_SQRT".into(), switch()?.into())],
         // Line information follows the module's metadata, and jump tables are only a matter of speed.
         "-g" | "-generate-line-info" => {}
         "-jump-table-density" => _ = number(101)?,
@@ -36,11 +34,6 @@ fn apply(options: &mut Options, option: &str) -> Result<(), String> {
         _ => return Err("lowerdeck does not support this option".into()),
     }
     Ok(())
-}
-
-fn answer(options: &mut Options, question: &str, yes: bool) {
-    options.reflect.retain(|(earlier, _)| earlier != question);
-    options.reflect.push((question.into(), yes.into()));
 }
 
 /// `sm_80` for `compute_80`.

@@ -64,13 +64,8 @@ impl Program {
         let mut inputs: Vec<_> = self.modules.iter().map(Module::input).collect();
         // libNVVM's clients leave inlining to it, and lowerdeck inlines when it links.
         inputs.push(Input::library("", b""));
-        options.ptx_version = Some(LOWEST_PTX);
-        let outcome = compile_inputs(&inputs, &options).or_else(|_| {
-            // The GPU or the code may need a later version.
-            options.ptx_version = None;
-            compile_inputs(&inputs, &options)
-        });
-        outcome.map(|compilation| compilation.ptx)
+        options.least_ptx_version = Some(LOWEST_PTX);
+        compile_inputs(&inputs, &options).map(|compilation| compilation.ptx)
     }
 }
 

@@ -163,6 +163,18 @@ static void missing_arguments_are_errors(void) {
     OK(nvvmDestroyProgram(&program));
 }
 
+static void the_ptx_version_covers_inline_assembly(void) {
+    const char *options[] = {"-arch=compute_80"};
+    nvvmProgram program = program_of("define void @f(i32* %p) {\n"
+                                     "  call void asm \"st.mmio.relaxed.sys.u32 [$0], 1;\", \"l\"(i32* %p)\n"
+                                     "  ret void\n"
+                                     "}\n",
+                                     "device.ll");
+    OK(nvvmCompileProgram(program, 1, options));
+    CHECK(ptx_has(program, ".version 8.2\n"));
+    OK(nvvmDestroyProgram(&program));
+}
+
 static void versions_and_names_are_given(void) {
     int major = 0, debug_major = 0;
     CHECK(nvvmVersion(&major, NULL) == NVVM_SUCCESS && major == 2);
@@ -199,6 +211,7 @@ int main(int count, char **arguments) {
     a_mistake_has_its_place();
     bitcode_is_read_unless_it_is_cut_short(arguments[1]);
     missing_arguments_are_errors();
+    the_ptx_version_covers_inline_assembly();
     versions_and_names_are_given();
     threads_may_share_a_program_or_have_their_own();
     printf("%s: all checks of the C library hold\n", arguments[0]);

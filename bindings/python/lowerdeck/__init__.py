@@ -48,11 +48,11 @@ def compile(
         ir, more: Each is text, bytes of text or bitcode, or a `Path`.
         arch: The GPU, such as "sm_80" or "sm_90a".
         link: Libraries such as libdevice, of which only what is used is compiled. Each is a path, or bytes.
-        ptx_version: Such as (8, 3). The default is the lowest that covers the GPU and the instructions used.
+        ptx_version: Such as (8, 3). The default is the lowest that covers the GPU and all of the output.
         opt_level: 0 runs no optional pass; 1 and 2 are alike, and 3 also removes copies.
         short_pointers: Make pointers to shared, constant and local memory 32 bits wide.
         fuse_multiply_add: Fuse products and sums even where the IR doesn't say `contract`.
-        flush_denormals: Flush `float` denormals to zero.
+        flush_denormals: Flush `float` denormals to zero, in functions that state no mode of their own.
         division: The precision of `float` division.
         approximate_sqrt: Use the hardware's approximate `float` square root.
         line_info: Turn debug locations into line information.

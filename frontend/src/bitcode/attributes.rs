@@ -29,6 +29,8 @@ struct Group {
     param: Param,
     /// The number of its type, which old writers leave to the pointer.
     byval: Option<Option<u64>>,
+    /// The number of the type in `elementtype`.
+    element_type: Option<u64>,
 }
 
 impl Table {
@@ -85,6 +87,7 @@ impl Group {
             code::ALIGN => self.param.align = align()?,
             code::STACK_ALIGN => self.param.stack_align = align()?,
             code::BYVAL => self.byval = Some(value),
+            code::ELEMENT_TYPE => self.element_type = value,
             code::NO_ALIAS => self.param.no_alias = true,
             code::READ_NONE => (self.param.read_only, function.no_memory) = (true, true),
             code::READ_ONLY => self.param.read_only = true,
@@ -149,7 +152,8 @@ impl Index<'_> {
                 }
             };
             let byval = byval.map(|number| self.types.get(number, at)).transpose()?;
-            *param = Param { ty: param.ty, byval, ..group.param };
+            let element_type = group.element_type.map(|number| self.types.get(number, at)).transpose()?;
+            *param = Param { ty: param.ty, byval, element_type, ..group.param };
         }
         for param in target.params.iter() {
             if param.ty == Ty::VOID {

@@ -36,6 +36,12 @@ impl Reader<'_, '_> {
         self.arguments(&function, fields)?;
         let target = Target { result: &mut result, params: &mut self.scratch.params, param_types: function.params };
         let attributes = &module.attributes[index.apply_attributes(list, target, &module.types, at)? as usize];
+        if let Callee::Asm(_) = callee {
+            for (param, &number) in self.scratch.params.iter_mut().zip(function.params) {
+                let pointee = || index.types.get(index.types.pointee(number, at).ok()?, at).ok();
+                param.element_type = param.element_type.or_else(pointee);
+            }
+        }
         let (params, args, fixed) = (&self.scratch.params, &self.scratch.operands, function.params.len() as u32);
         let (fixed, &crate::Attributes { no_inline, no_memory, .. }) =
             (function.is_variadic.then_some(fixed), attributes);

@@ -82,6 +82,7 @@ pub mod attribute {
     pub const ZERO_EXTEND: u64 = 34;
     pub const IN_ALLOCA: u64 = 38;
     pub const PREALLOCATED: u64 = 65;
+    pub const ELEMENT_TYPE: u64 = 77;
     pub const MEMORY: u64 = 86;
     pub const DENORMAL_FPENV: u64 = 106;
 }

@@ -63,6 +63,10 @@ impl Table {
 }
 
 impl Constant<'_> {
+    pub fn is_undefined(self) -> bool {
+        matches!(self.code, code::UNDEF | code::POISON)
+    }
+
     /// The words of an integer or a float, lowest first.
     pub fn words(self) -> Option<SmallVec<[u64; 2]>> {
         let element = self.ty.element();

@@ -234,7 +234,8 @@ impl Reader<'_, '_> {
         let Some(number) = value else { return Ok(None) };
         let (mut image, mut steps) = (Image::default(), 0);
         self.initializer(number, (ty, 0), &mut image, &mut steps, at)?;
-        Ok(Some(image.finish()))
+        let is_undefined = self.record_of(number).is_some_and(|record| record.is_undefined());
+        Ok(Some(image.finish(is_undefined)))
     }
 }
 

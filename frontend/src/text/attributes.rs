@@ -68,6 +68,10 @@ impl<'s> Parser<'_, 's> {
             }
             b"byval" if self.context.pointee != Ty::VOID => param.byval = Some(self.context.pointee),
             b"byval" => refuse!(at, "`byval` needs a type, as in `byval(i32)`"),
+            b"elementtype" if self.eat(b'(') => {
+                param.element_type = Some(self.ty()?);
+                self.expect(b')')?;
+            }
             b"inalloca" | b"preallocated" => refuse!(at, "`{}` belongs to another target", word.escape_ascii()),
             b"range" => self.range(param)?,
             // The commonest of those that are skipped.

@@ -21,7 +21,7 @@ impl<'s> Reader<'_, 's> {
         }
         let callee =
             if self.text.eat_word("asm") { self.asm()? } else { Callee::Address(self.untyped_address(prefix.space)?) };
-        self.arguments(function.as_ref())?;
+        self.arguments(function.as_ref(), matches!(callee, Callee::Asm(_)))?;
         let Attributes { no_inline, no_memory, .. } = self.call_attributes()?;
         self.bundles()?;
         let fixed = function.filter(|function| function.is_variadic).map(|function| function.params.len() as u32);
@@ -41,12 +41,15 @@ impl<'s> Reader<'_, 's> {
     }
 
     /// Fills `scratch.params` and `scratch.operands`.
-    fn arguments(&mut self, function: Option<&FunctionType>) -> Result<()> {
+    fn arguments(&mut self, function: Option<&FunctionType>, is_asm: bool) -> Result<()> {
         let at = self.text.at();
         self.text.expect(b'(')?;
         self.scratch.params.clear();
         while self.text.list_continues(self.scratch.params.is_empty(), b')')? {
-            let (at, param) = (self.text.at(), self.text.param()?);
+            let (at, mut param) = (self.text.at(), self.text.param()?);
+            if is_asm && param.ty.is_pointer() && self.text.context.pointee != Ty::VOID {
+                param.element_type.get_or_insert(self.text.context.pointee);
+            }
             if let Some(&expected) = function.and_then(|function| function.params.get(self.scratch.params.len())) {
                 self.build.require_type(param.ty, expected, at)?;
             }

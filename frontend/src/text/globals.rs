@@ -255,12 +255,13 @@ impl<'s> Reader<'_, 's> {
         let (at, ty) = (self.text.at(), self.text.ty()?);
         let is_defined = !matches!(prefix.linkage, Some(Linkage::External | Linkage::ExternWeak));
         self.build.types.require_storable(ty, is_defined, at)?;
+        let is_undefined = matches!(self.text.word(), b"undef" | b"poison");
         let mut image = is_defined.then(Image::default);
         if let Some(image) = &mut image {
             self.initializer(ty, 0, image)?;
         }
         let (align, section) = self.text.data_properties()?;
-        let initializer = image.map(Image::finish);
+        let initializer = image.map(|image| image.finish(is_undefined));
         let variable =
             Variable { ty, align, is_constant, is_thread_local: prefix.is_thread_local, section, initializer };
         global.definition = Definition::Variable(variable);

@@ -96,6 +96,15 @@ impl Types {
         }
     }
 
+    /// LLVM prefers more than the ABI's alignment only for a struct, packed or not, and for arrays of one.
+    pub(crate) fn preferred_align(&self, mut ty: Ty) -> u64 {
+        const STRUCT_BYTES: u64 = 8;
+        while let Some(&Shape::Array { element, .. }) = self.shape(ty) {
+            ty = element;
+        }
+        if self.aggregate(ty).is_some() { self.align(ty).max(STRUCT_BYTES) } else { self.align(ty) }
+    }
+
     /// How many scalars and vectors a value is made of; none for `void`, `metadata` and `token`.
     #[inline]
     pub fn leaf_count(&self, ty: Ty) -> u64 {

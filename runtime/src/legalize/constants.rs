@@ -86,7 +86,7 @@ impl Legalizer<'_> {
         let first = &self.out.function[*args.first()?];
         match first.op {
             Op::CONSTANT | Op::UNDEF => self.evaluate_on(first.imm, self.out.plans[plan].key, args),
-            Op::SYMBOL if self.out.plans[plan].key.op == Op::ADD => {
+            Op::SYMBOL if self.out.plans[plan].key.op == Op::ADD && self.out.takes_offset(args[0]) => {
                 let offset = Machine::offset(first).checked_add(first.ty.signed(self.bits(args[1])?))?;
                 let imm = first.imm & !0xffff_ffff | u64::from(i32::try_from(offset).ok()? as u32);
                 let moved = first.with_imm(imm);

@@ -40,7 +40,17 @@ pub struct Machine {
 #[derive(Clone, Copy)]
 pub(crate) struct Symbol {
     pub name: Span,
-    pub shows_zero_offset: bool,
+    pub offsets: Offsets,
+}
+
+/// How the assembly spells a symbol plus a constant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Offsets {
+    /// Even if the constant is zero.
+    Always,
+    UnlessZero,
+    /// The symbol can only be copied to a register, which then stands in sums and addresses.
+    Never,
 }
 
 impl Machine {
@@ -100,6 +110,13 @@ impl Machine {
     #[inline]
     pub(crate) fn offset(inst: &Inst) -> i64 {
         i64::from(inst.imm as i32)
+    }
+
+    /// Whether a `SYMBOL` can have an offset, and stand as an address.
+    #[inline]
+    pub(crate) fn takes_offset(&self, symbol: Value) -> bool {
+        let is_named = self.function.args(symbol).is_empty();
+        !is_named || self.symbols[(self.function[symbol].imm >> 32) as usize].offsets != Offsets::Never
     }
 
     /// Adds a block to the text, right after another.

@@ -20,7 +20,7 @@ use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
 
-pub use machine::Machine;
+pub use machine::{Machine, Offsets};
 pub use spellings::{Fragment, Mention};
 pub use walk::Scratch;
 

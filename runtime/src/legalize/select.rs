@@ -1,6 +1,6 @@
 //! Appending the instructions that rules select, and those that the host spells.
 
-use super::machine::Symbol;
+use super::machine::{Offsets, Symbol};
 use super::plans::{Direct, Note, NoteId, PlanId};
 use super::spellings::{Selection, Spellings};
 use super::{Fragment, Legalizer, Locals, Mention, Room, Values};
@@ -193,8 +193,8 @@ impl Legalizer<'_> {
     }
 
     /// The address of something that the assembly names.
-    pub fn symbol(&mut self, name: Span, ty: Ty, shows_zero_offset: bool) -> Value {
-        self.out.symbols.push(Symbol { name, shows_zero_offset });
+    pub fn symbol(&mut self, name: Span, ty: Ty, offsets: Offsets) -> Value {
+        self.out.symbols.push(Symbol { name, offsets });
         let number = self.out.symbols.len() as u64 - 1;
         self.out.function.make(Inst::new(Op::SYMBOL, ty).with_imm(number << 32), &[])
     }

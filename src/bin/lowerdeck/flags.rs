@@ -153,8 +153,8 @@ impl Job {
                 (options.fuse_multiply_add, self.has_fma_level) = (one_of(&value, &["0", "1", "2"])? > 0, true)
             }
             "nvptx-prec-divf32" => {
-                let levels = [DivisionPrecision::Approximate, DivisionPrecision::FullRange, DivisionPrecision::Exact];
-                options.division = levels[one_of(&value, &["0", "1", "2", "3"])?.min(2)];
+                use DivisionPrecision::{AlwaysExact, Approximate, Exact, FullRange};
+                options.division = [Approximate, FullRange, Exact, AlwaysExact][one_of(&value, &["0", "1", "2", "3"])?];
             }
             "nvptx-prec-sqrtf32" => options.approximate_sqrt = !switch()?,
             "denormal-fp-math" | "denormal-fp-math-f32" => {

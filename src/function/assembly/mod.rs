@@ -1,19 +1,24 @@
-//! Inline assembly: its constraints, and the operands in its text.
+//! Inline assembly: the operands in its text, and the code around it that carries them in and out.
 
+mod constraints;
 mod syntax;
+mod versions;
 
 use std::ops::Range;
 
-use lowerdeck_frontend::InlineAsm;
-use lowerdeck_rules::table;
+use lowerdeck_frontend::{CallSite, Param};
+use lowerdeck_rules::{space, table};
 use lowerdeck_runtime::ir::{Function, Op, Span, Ty, Value};
 use lowerdeck_runtime::legalize::{Fragment, Legalizer, Mention, Values};
 
 use smallvec::{SmallVec, smallvec};
 
-use super::host::FunctionHost;
+use super::host::{FunctionHost, Place};
+use constraints::{Location, Operand, Passed};
+pub use versions::Versions;
 
-const MOST_OPERANDS: usize = 1 << 13;
+/// Of an indirect operand that passes through a register.
+const WIDEST_OPERAND_BYTES: u64 = 16;
 
 /// Stands in the text being built for a register or a constant. The text is ASCII otherwise.
 const MENTION: u8 = 0x80;
@@ -33,6 +38,15 @@ pub fn append_ascii(text: &str, out: &mut Vec<u8>) {
 /// How an operand is spelled in the text being built.
 type Spelled = SmallVec<[u8; 16]>;
 
+/// Where an operand lies while the assembly runs.
+#[derive(Clone, Copy)]
+enum Home {
+    Nowhere,
+    Register(Ty),
+    /// With the pointer's parameter.
+    Memory(Value, Param),
+}
+
 /// One instruction in the making.
 #[derive(Default)]
 struct Statement {
@@ -44,6 +58,8 @@ struct Statement {
     operands: SmallVec<[Spelled; 8]>,
     /// The same operands, if they are integer constants.
     constants: SmallVec<[Option<i64>; 8]>,
+    /// Where the same operands lie.
+    homes: SmallVec<[Home; 8]>,
     /// Lines that go before the user's text, and after it.
     before: Vec<u8>,
     after: Vec<u8>,
@@ -66,6 +82,10 @@ impl Statement {
     fn output_register(&mut self) -> Spelled {
         self.registers_given += 1;
         self.mention(Mention::Result(self.registers_given - 1))
+    }
+
+    fn address(&mut self, address: Value) -> Spelled {
+        [b"[", &self.input(address, Mention::Register)[..], b"]"].concat().into()
     }
 
     /// Each mention in the text, with the stretch of text before it.
@@ -104,9 +124,9 @@ impl Statement {
 
 impl<'h> FunctionHost<'h, '_, '_> {
     pub fn assembly(&self, legalizer: &mut Legalizer, source: &Function, inst: Value, args: &[Value]) -> Values {
-        let asm = &self.body.asms[self.body.calls[source[inst].imm as usize].asm as usize];
+        let site = &self.body.calls[source[inst].imm as usize];
         let types: SmallVec<[_; 8]> = (0..source.result_count(inst)).map(|n| source[inst.result(n)].ty).collect();
-        self.try_assembly(legalizer, asm, args, &types).unwrap_or_else(|fault| {
+        self.try_assembly(legalizer, site, args, &types).unwrap_or_else(|fault| {
             legalizer.fail(format!("inline assembly: {fault}"));
             types.iter().map(|&ty| legalizer.undef(ty)).collect()
         })
@@ -115,47 +135,25 @@ impl<'h> FunctionHost<'h, '_, '_> {
     fn try_assembly(
         &self,
         legalizer: &mut Legalizer,
-        asm: &'h InlineAsm,
+        site: &CallSite,
         args: &[Value],
         types: &[Ty],
     ) -> Outcome<Values> {
-        let is_broken =
-            |clobber: &&str| clobber.starts_with('~') && !(clobber.starts_with("~{") && clobber.ends_with('}'));
-        if let Some(clobber) =
-            asm.constraints.contains('~').then(|| asm.constraints.split(',').find(is_broken)).flatten()
-        {
-            return Err(format!("`{clobber}` is no clobber; one is written as `~{{memory}}`"));
-        }
-        let is_operand = |constraint: &&str| !constraint.is_empty() && !constraint.starts_with('~');
-        let constraints: SmallVec<[_; 8]> = asm.constraints.split([',']).filter(is_operand).collect();
-        let is_indirect = |constraint: &str| constraint.bytes().any(|byte| byte == b'*');
-        let is_output = |constraint: &str| constraint.starts_with('=') && !is_indirect(constraint);
-        let outputs = constraints.iter().filter(|constraint| is_output(constraint)).count();
-        if constraints.len() > MOST_OPERANDS {
-            return Err(format!("inline assembly may have {MOST_OPERANDS} operands"));
-        }
-        if outputs != types.len() || constraints.len() != outputs + args.len() {
-            return Err(format!(
-                "the constraints \"{}\" don't match its {} results and {} arguments",
-                asm.constraints,
-                types.len(),
-                args.len()
-            ));
-        }
-        let (mut statement, mut inputs, mut touches_memory) = (Statement::default(), args.iter(), false);
-        for constraint in constraints {
-            let letters = constraint.trim_start_matches(['=', '&', '*', '%']).split(['|']).next().unwrap_or_default();
-            touches_memory |= is_indirect(constraint);
-            let value = if is_output(constraint) { None } else { inputs.next().copied() };
-            let spelled = match value {
-                None => self.output(&mut statement, self.held_as(letters)?),
-                Some(value) => self.input(legalizer, &mut statement, letters, value)?,
+        let asm = &self.body.asms[site.asm as usize];
+        let operands = constraints::read(&asm.constraints, self.body.args(site), args, types.len())?;
+        let locations = constraints::choose(self.unit, legalizer, &operands)?;
+        let mut statement = Statement::default();
+        for (operand, &location) in operands.iter().zip(&locations) {
+            let (spelled, home) = self.operand(legalizer, &mut statement, operand, location)?;
+            let constant = match operand.passed {
+                Passed::ByValue(value) if legalizer.ty(value).is_int() => {
+                    legalizer.bits(value).map(|bits| legalizer.ty(value).signed(bits))
+                }
+                _ => None,
             };
-            let integer = value.filter(|&value| legalizer.ty(value).is_int());
-            statement
-                .constants
-                .push(integer.and_then(|value| Some(legalizer.ty(value).signed(legalizer.bits(value)?))));
             statement.operands.push(spelled);
+            statement.constants.push(constant);
+            statement.homes.push(home);
         }
 
         let gpu = &self.unit.gpu;
@@ -167,89 +165,143 @@ impl<'h> FunctionHost<'h, '_, '_> {
         let start = text.len();
         self.substitute(&asm.text, &statement, &mut text)?;
         if self.checked.borrow_mut().insert((&asm.text, &asm.constraints)) {
-            syntax::check(&statement.sample(&text[start..]), &gpu.text(table::OPENING_WORDS, &[], &[]))?;
+            let sample = statement.sample(&text[start..]);
+            syntax::check(&sample, &gpu.text(table::OPENING_WORDS, &[], &[]))?;
+            self.raise_version(self.unit.assembly_version(&sample, 0).map_err(|error| error.message)?);
         }
         if statement.needs_scope {
             text.extend(b"\n\t".iter().chain(&statement.after).chain(&gpu.text(table::CLOSE_CALL, &[], &[])));
         }
+        let touches_memory = operands.iter().any(|operand| matches!(operand.passed, Passed::ByAddress(..)));
         let is_root =
             asm.has_side_effects || touches_memory || types.is_empty() || asm.constraints.contains("~{memory}");
         let fragments = statement.fragments(legalizer, &text);
         let results = legalizer.assembly(&fragments, &statement.args, &statement.results, is_root);
-        Ok(results.iter().zip(types).map(|(&value, &ty)| convert(legalizer, value, ty)).collect())
-    }
 
-    fn held_as(&self, letters: &str) -> Outcome<Ty> {
-        let held_as = |letter: u8| {
-            let decide = || self.unit.gpu.target.decide(table::CONSTRAINT, &[letter.into()]).ty(0);
-            Some(*self.unit.constraint_types.get(usize::from(letter))?.get_or_init(decide))
-        };
-        let found =
-            letters.bytes().filter_map(held_as).find(|&ty| ty != Ty::VOID).filter(|_| !letters.starts_with('{'));
-        found.ok_or_else(|| format!("`{letters}` is not a constraint that PTX has"))
-    }
-
-    fn output(&self, statement: &mut Statement, ty: Ty) -> Spelled {
-        statement.results.push(ty);
-        if ty.bits() <= 64 {
-            return statement.output_register();
+        let in_registers = operands
+            .iter()
+            .zip(&statement.homes)
+            .filter(|(operand, home)| operand.is_output && matches!(home, Home::Register(_)));
+        let mut values = Values::new();
+        for ((operand, _), &result) in in_registers.zip(&results) {
+            match operand.passed {
+                Passed::ByAddress(address, param) => self.store_through(legalizer, address, &param, result)?,
+                _ => values.push(convert(legalizer, result, types[values.len()])),
+            }
         }
-        let (name, halves) = (
-            self.wide_register(statement),
-            [&statement.output_register(), &b", "[..], &statement.output_register()].concat(),
-        );
-        self.unit.gpu.target.write(&mut statement.after, table::DRAIN_WIDE, &[], &[&name, &halves]);
-        statement.after.extend_from_slice(b"\n\t");
-        name
+        Ok(values)
     }
 
-    fn input(
+    /// Brings an operand to its location.
+    fn operand(
         &self,
         legalizer: &mut Legalizer,
         statement: &mut Statement,
-        letters: &str,
-        value: Value,
-    ) -> Outcome<Spelled> {
-        let tied = letters.parse::<usize>().ok();
-        let ty = match tied {
-            Some(output) => *statement
-                .results
-                .get(output)
-                .ok_or_else(|| format!("there is no output {output} to tie an input to"))?,
-            None if letters.contains(['n', 'i', 's', 'X']) && legalizer.is_literal(value) => {
-                return Ok(statement.input(value, Mention::Operand));
+        operand: &Operand,
+        location: Location,
+    ) -> Outcome<(Spelled, Home)> {
+        let value = match (location, operand.passed) {
+            (Location::Register(ty), _) if operand.is_output => {
+                return Ok((self.output(statement, ty)?, Home::Register(ty)));
             }
-            None if matches!(letters, "n" | "i" | "s") => {
-                return Err(format!("the constraint `{letters}` needs a constant"));
+            (Location::Memory, Passed::ByAddress(address, param)) => {
+                return Ok((statement.address(address), Home::Memory(address, param)));
             }
-            None if letters == "X" => return Ok(statement.input(value, Mention::Operand)),
-            None if letters == "m" => {
-                return Ok([b"[", &statement.input(value, Mention::Register)[..], b"]"].concat().into());
+            (_, Passed::ByAddress(address, param)) => {
+                let (place, ty) = self.pointee(address, &param)?;
+                place.load(legalizer, ty)
             }
-            None => self.held_as(letters)?,
+            (_, Passed::ByValue(value)) => value,
+            (_, Passed::AsResult) => unreachable!("a result lies in a register"),
         };
-        let (value, target) = (convert(legalizer, value, ty), &self.unit.gpu.target);
-        let register = statement.input(value, Mention::Register);
-        let name = match tied {
-            Some(output) => statement.operands[output].clone(),
-            None if ty.bits() > 64 => self.wide_register(statement),
-            None => return Ok(register),
+        let spelled = match location {
+            Location::Literal => statement.input(value, Mention::Operand),
+            Location::Memory => statement.address(self.spill(legalizer, value)),
+            Location::Register(ty) if ty.bits() <= 64 => {
+                statement.input(convert(legalizer, value, ty), Mention::Register)
+            }
+            Location::Register(ty) => {
+                let name = self.wide_register(statement)?;
+                self.fill_register(legalizer, statement, &name, ty, value);
+                name
+            }
+            Location::Tied(output) => {
+                let name = statement.operands[output].clone();
+                match statement.homes[output] {
+                    Home::Register(ty) => self.fill_register(legalizer, statement, &name, ty, value),
+                    Home::Memory(address, param) => self.store_through(legalizer, address, &param, value)?,
+                    Home::Nowhere => unreachable!("only an output can be tied to"),
+                }
+                name
+            }
         };
-        if ty.bits() > 64 {
-            target.write(&mut statement.before, table::FILL_WIDE, &[], &[&name, &register]);
-        } else {
-            target.write(&mut statement.before, table::TIE, &[ty.0.into()], &[&name, &register]);
+        Ok((spelled, Home::Nowhere))
+    }
+
+    fn output(&self, statement: &mut Statement, ty: Ty) -> Outcome<Spelled> {
+        statement.results.push(ty);
+        if ty.bits() <= 64 {
+            return Ok(statement.output_register());
         }
-        statement.before.extend_from_slice(b"\n\t");
+        let name = self.wide_register(statement)?;
+        let halves = [&statement.output_register(), &b", "[..], &statement.output_register()].concat();
+        self.unit.gpu.target.write(&mut statement.after, table::DRAIN_WIDE, &[], &[&name, &halves]);
+        statement.after.extend_from_slice(b"\n\t");
         Ok(name)
     }
 
-    fn wide_register(&self, statement: &mut Statement) -> Spelled {
-        let name = self.unit.gpu.text(table::WIDE_REGISTER, &[statement.operands.len() as i64], &[]);
-        self.unit.gpu.target.write(&mut statement.before, table::DECLARE_WIDE, &[], &[&name]);
+    /// Copies a value to the register of this name and type, before the user's text.
+    fn fill_register(&self, legalizer: &mut Legalizer, statement: &mut Statement, name: &[u8], ty: Ty, value: Value) {
+        let target = &self.unit.gpu.target;
+        let source = statement.input(convert(legalizer, value, ty), Mention::Register);
+        if ty.bits() > 64 {
+            target.write(&mut statement.before, table::FILL_WIDE, &[], &[name, &source]);
+        } else {
+            target.write(&mut statement.before, table::TIE, &[ty.0.into()], &[name, &source]);
+        }
+        statement.before.extend_from_slice(b"\n\t");
+    }
+
+    fn wide_register(&self, statement: &mut Statement) -> Outcome<Spelled> {
+        let gpu = &self.unit.gpu;
+        let version = gpu.require_version(gpu.number(table::WIDE_REGISTER_PTX), "a 128-bit register", 0);
+        self.raise_version(version.map_err(|error| error.message)?);
+        let name = gpu.text(table::WIDE_REGISTER, &[statement.operands.len() as i64], &[]);
+        gpu.target.write(&mut statement.before, table::DECLARE_WIDE, &[], &[&name]);
         statement.before.extend_from_slice(b"\n\t");
         statement.needs_scope = true;
-        name.into()
+        Ok(name.into())
+    }
+
+    /// What an indirect operand points to, and the type that moves it. An aggregate moves as one integer.
+    fn pointee(&self, address: Value, param: &Param) -> Outcome<(Place, Ty)> {
+        let types = &self.unit.module.types;
+        let element = param.element_type.ok_or("an operand with `*` in its constraint needs an `elementtype`")?;
+        let ty = match types.store_size(element) {
+            1..=WIDEST_OPERAND_BYTES if element.aggregate_index().is_none() => types.erase_pointers(element),
+            size @ 1..=WIDEST_OPERAND_BYTES => Ty::int(8 * size as u32),
+            _ => return Err(format!("no register holds a `{}`", types.display(element))),
+        };
+        let access = self.access(param.ty.space().unwrap_or(0), param.align.map_or(types.align(element), u64::from));
+        Ok((Place { address, access }, ty))
+    }
+
+    fn store_through(&self, legalizer: &mut Legalizer, address: Value, param: &Param, value: Value) -> Outcome<()> {
+        let (place, ty) = self.pointee(address, param)?;
+        if legalizer.accepts(ty) {
+            let value = convert(legalizer, value, ty);
+            place.store(legalizer, value);
+        }
+        Ok(())
+    }
+
+    /// The generic address of a copy of the value on the stack.
+    fn spill(&self, legalizer: &mut Legalizer, value: Value) -> Value {
+        let types = &self.unit.module.types;
+        let ty = legalizer.ty(value);
+        let address = self.stack_slot(legalizer, types.size(ty), types.align(ty), Ty::I64);
+        Place { address, access: self.access(space::LOCAL, types.align(ty)) }.store(legalizer, value);
+        self.generic_from_stack(legalizer, address)
     }
 
     fn substitute(&self, mut text: &str, statement: &Statement, out: &mut Vec<u8>) -> Outcome<()> {

@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Token<'t> {
+pub enum Token<'t> {
     /// A name, a number or a mnemonic.
     Word(&'t [u8]),
     Sign(u8),
@@ -38,7 +38,7 @@ fn stray(sign: u8) -> String {
     format!("a statement starts with `{}`", sign as char)
 }
 
-fn tokens(mut text: &[u8]) -> impl Iterator<Item = Token<'_>> {
+pub fn tokens(mut text: &[u8]) -> impl Iterator<Item = Token<'_>> {
     let is_part = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.');
     let until = |text: &[u8], end: &[u8]| text.windows(end.len()).position(|found| found == end);
     std::iter::from_fn(move || {

@@ -1,0 +1,91 @@
+//! The loader initialises no shared memory. So a variable there that starts as zeros is cleared by each kernel that
+//! can reach it.
+
+use lowerdeck_frontend::{Definition, Global, GlobalId, Linkage, Variable};
+use lowerdeck_rules::{space, table};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::schedule::Work;
+use crate::function::Job;
+use crate::unit::Unit;
+
+/// The widest store that clears.
+const WORD_BYTES: u64 = 8;
+
+/// Ends the heads of those kernels with the code that clears.
+pub fn clear_in_kernels(unit: &Unit, work: &mut Work) {
+    let globals = unit.module.globals.iter().zip(0..).filter(|&(_, id)| work.is_needed[id as usize]);
+    let variables: Vec<_> = globals.filter_map(|(global, id)| Some((id, needing_zeros(unit, global)?))).collect();
+    if variables.is_empty() {
+        return;
+    }
+    let uses = Uses::new(unit, work);
+    let mut starts = FxHashMap::<Job, Vec<u8>>::default();
+    for (id, variable) in variables {
+        let size = unit.module.types.size(variable.ty);
+        let width = 1 << (size | variable.alignment(&unit.module.types) | WORD_BYTES).trailing_zeros();
+        for kernel in uses.kernels_that_reach(unit, id) {
+            let start = starts.entry(Job::Function(kernel)).or_default();
+            unit.gpu.target.write(start, table::CLEAR_SHARED, &[size as i64, width], &[unit.names.of(id)]);
+        }
+    }
+    for function in &mut work.functions {
+        let Some(start) = starts.get(&function.job) else { continue };
+        function.head.extend_from_slice(start);
+        unit.gpu.target.write(&mut function.head, table::AWAIT_CLEARING, &[], &[]);
+    }
+}
+
+fn needing_zeros<'g>(unit: &Unit, global: &'g Global) -> Option<&'g Variable> {
+    let Definition::Variable(variable) = &global.definition else { return None };
+    let needs_zeros = global.space == space::SHARED
+        && global.linkage != Linkage::AvailableExternally
+        && variable.initializer.as_ref().is_some_and(|initializer| !initializer.is_undefined)
+        && unit.module.types.size(variable.ty) > 0;
+    needs_zeros.then_some(variable)
+}
+
+/// The module's references, backwards.
+struct Uses {
+    /// For each global, the functions that name it.
+    users: FxHashMap<GlobalId, Vec<GlobalId>>,
+    /// The functions that call through a pointer, and so may reach any other.
+    indirect_callers: Vec<GlobalId>,
+}
+
+impl Uses {
+    fn new(unit: &Unit, work: &Work) -> Self {
+        let mut users = FxHashMap::<_, Vec<_>>::default();
+        let mut indirect_callers = Vec::new();
+        for function in &work.functions {
+            let Job::Function(user) = function.job else { continue };
+            for &used in &function.uses {
+                users.entry(unit.resolve(used)).or_default().push(user);
+            }
+            if function.calls_pointer {
+                indirect_callers.push(user);
+            }
+        }
+        Uses { users, indirect_callers }
+    }
+
+    fn kernels_that_reach(&self, unit: &Unit, variable: GlobalId) -> Vec<GlobalId> {
+        let users_of = |id| self.users.get(&unit.resolve(id)).into_iter().flatten().copied();
+        let mut pending: Vec<_> = users_of(variable).collect();
+        let mut indirect_callers = &self.indirect_callers[..];
+        let mut seen = FxHashSet::default();
+        let mut kernels = Vec::new();
+        while let Some(id) = pending.pop() {
+            if !seen.insert(id) {
+                continue;
+            }
+            if unit.module.header(unit.resolve(id)).is_some_and(|header| header.is_kernel) {
+                kernels.push(id);
+            } else {
+                pending.extend(users_of(id));
+                pending.extend(std::mem::take(&mut indirect_callers));
+            }
+        }
+        kernels
+    }
+}
