@@ -1,6 +1,6 @@
 //! For lowerdeck's own command and tests. Nothing here is kept from one release to the next.
 
-pub use lowerdeck_passes::STAGES;
+pub use lowerdeck_opt::STAGES;
 use lowerdeck_runtime::tables::Tables;
 
 use crate::{Compilation, Diagnostic, Input, Options};

@@ -2,11 +2,10 @@
 
 use std::fmt::Display;
 
-use lowerdeck_passes::Memory;
+use lowerdeck_opt::Memory;
 use lowerdeck_rules::{Construct, Variant, setting, space, table};
-use lowerdeck_runtime::ir::Op;
+use lowerdeck_ir::{Error, Op, Result};
 use lowerdeck_runtime::tables::{Tables, Target};
-use lowerdeck_runtime::{Error, Result};
 
 use crate::{Diagnostic, DivisionPrecision, Options};
 

@@ -125,7 +125,7 @@ fn clients_command_lines_work_in_silence_through_a_link_named_llc() {
     let folder = tempfile::tempdir().unwrap();
     let llc = folder.path().join("llc");
     std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_lowerdeck"), &llc).unwrap();
-    std::fs::copy("frontend/tests/reading/fixtures/typed.bc", folder.path().join("k.optimized.o")).unwrap();
+    std::fs::copy("compiler/read/tests/reading/fixtures/typed.bc", folder.path().join("k.optimized.o")).unwrap();
     let cuda_oxide = "-march=nvptx64 -mcpu=sm_80 -mattr=+ptx87 -O0 -fp-contract=fast -disable-branch-fold \
         -disable-block-placement --nvvm-reflect-add=__CUDA_PREC_SQRT=1 --nvvm-reflect-add=__CUDA_PREC_DIV=1";
     let rustc = "--mcpu sm_80 --mattr=+ptx87";

@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lowerdeck::internal::{Inspection, compile_with_rules};
 use lowerdeck::{DivisionPrecision, Input, Options};
+use lowerdeck_ir::{Op, Ty};
 use lowerdeck_programs::families;
 use lowerdeck_rules::{SOURCES, TABLES};
-use lowerdeck_runtime::ir::{Op, Ty};
 use lowerdeck_runtime::legalize::Machine;
 use lowerdeck_runtime::tables::{Body, Env, Key, Slot, SlotKind, Tables, Variable};
 use lowerdeck_simulator::{Device, Grid};

@@ -1,7 +1,7 @@
 use std::fmt;
 
-use lowerdeck_frontend::{Input, Place};
-use lowerdeck_runtime::notice::{Excerpt, Label, Notice};
+use lowerdeck_ir::notice::{Excerpt, Label, Notice};
+use lowerdeck_read::{Input, Place};
 
 /// Why something can't be compiled. It displays as `file:line:column: error: cause`, then the line with a mark.
 #[derive(Clone, PartialEq, Eq, Debug)]
@@ -32,7 +32,7 @@ impl Diagnostic {
         Diagnostic { message: message.into(), location: None }
     }
 
-    pub(crate) fn at(inputs: &[Input], error: &lowerdeck_runtime::Error) -> Self {
+    pub(crate) fn at(inputs: &[Input], error: &lowerdeck_ir::Error) -> Self {
         let Place { file, line, column, text } = Place::find(inputs, error.source);
         let location = Location { file: file.to_owned(), line, column, text: text.into_owned() };
         Diagnostic { message: error.message.to_string(), location: Some(location) }

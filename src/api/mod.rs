@@ -11,17 +11,17 @@ pub use options::{DivisionPrecision, Options, Triple};
 
 /// A module of LLVM IR, as text or as bitcode.
 #[derive(Clone, Copy)]
-pub struct Input<'a>(pub(crate) lowerdeck_frontend::Input<'a>);
+pub struct Input<'a>(pub(crate) lowerdeck_read::Input<'a>);
 
 impl<'a> Input<'a> {
     /// A module that is compiled whole. Diagnostics call it by `name`.
     pub fn module(name: &'a str, bytes: &'a [u8]) -> Self {
-        Input(lowerdeck_frontend::Input { name, bytes, is_library: false })
+        Input(lowerdeck_read::Input { name, bytes, is_library: false })
     }
 
     /// A module, such as libdevice, of which only what the others use is compiled. None of it is exported.
     pub fn library(name: &'a str, bytes: &'a [u8]) -> Self {
-        Input(lowerdeck_frontend::Input { name, bytes, is_library: true })
+        Input(lowerdeck_read::Input { name, bytes, is_library: true })
     }
 }
 

@@ -1,8 +1,8 @@
 //! Calls: a scope that declares the slots, fills them, calls, and reads the result.
 
-use lowerdeck_frontend::{GlobalId, Param};
+use lowerdeck_ir::{Function, Op, Ty, Value};
+use lowerdeck_read::{GlobalId, Param};
 use lowerdeck_rules::{space, table};
-use lowerdeck_runtime::ir::{Function, Op, Ty, Value};
 use lowerdeck_runtime::legalize::{Fragment, Legalizer, Mention, Values};
 
 use super::host::{FunctionHost, Place};
@@ -198,7 +198,7 @@ fn merged(declared: &Param, stated: &Param) -> Param {
 }
 
 fn copy(legalizer: &mut Legalizer, to: Place, from: Place, size: u64) {
-    for (offset, ty) in lowerdeck_passes::words(size, to.access.align().min(from.access.align()).min(8)) {
+    for (offset, ty) in lowerdeck_opt::words(size, to.access.align().min(from.access.align()).min(8)) {
         let word = from.at(legalizer, offset).load(legalizer, ty);
         to.at(legalizer, offset).store(legalizer, word);
     }

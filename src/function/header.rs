@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
-use lowerdeck_frontend::{Attributes, Definition, Global, Linkage, Param, Signature};
+use lowerdeck_ir::{Error, Result, Ty};
+use lowerdeck_read::{Attributes, Definition, Global, Linkage, Param, Signature};
 use lowerdeck_rules::{Bound, Construct, Visibility, table};
-use lowerdeck_runtime::ir::Ty;
 use lowerdeck_runtime::tables::Env;
-use lowerdeck_runtime::{Error, Result};
 
 use super::slots::Slot;
 use super::{Job, append_ascii, weak};

@@ -9,14 +9,13 @@ mod system_calls;
 mod variadics;
 pub mod weak;
 
-use lowerdeck_frontend::{Body, GlobalId};
-use lowerdeck_passes::Pipeline;
+use lowerdeck_emit::{Notes, Writer};
+use lowerdeck_ir::{Block, Error, Function, Inst, Op, Origin, Result, Ty};
+use lowerdeck_opt::Pipeline;
+use lowerdeck_read::{Body, GlobalId};
 use lowerdeck_rules::{setting, table};
-use lowerdeck_runtime::ir::{Block, Function, Inst, Op, Origin, Ty};
 use lowerdeck_runtime::legalize::{self, Legalizer, Machine, Scratch};
 use lowerdeck_runtime::tables::Env;
-use lowerdeck_runtime::write::{Notes, Writer};
-use lowerdeck_runtime::{Error, Result};
 
 use crate::unit::Unit;
 use crate::unit::lines::{Lines, Reference};
@@ -95,7 +94,7 @@ impl Worker {
                         printed = format!(
                             "; {} after {stage}\n{}\n",
                             unit.display_name(id),
-                            function.display(unit.gpu.target.tables)
+                            function.display(&|op| unit.gpu.target.tables.name(op))
                         );
                     }
                 })?

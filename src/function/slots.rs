@@ -1,8 +1,8 @@
 //! How one value crosses a call. Definitions, declarations, call sites and prototypes all get their slots here.
 
-use lowerdeck_frontend::{Extension, Param};
+use lowerdeck_ir::Ty;
+use lowerdeck_read::{Extension, Param};
 use lowerdeck_rules::table;
-use lowerdeck_runtime::ir::Ty;
 use smallvec::SmallVec;
 
 use crate::unit::Unit;

@@ -3,9 +3,9 @@
 //! llc has two conventions, and objects link only if we follow both. For a module whose triple says `nvptx64`, the
 //! buffer is on the caller's stack and its address is passed. For one that names no target, the buffer itself is.
 
-use lowerdeck_frontend::{Extension, Param};
+use lowerdeck_ir::{Access, Field, Op, Ty, Value};
+use lowerdeck_read::{Extension, Param};
 use lowerdeck_rules::{Construct, space, table};
-use lowerdeck_runtime::ir::{Access, Field, Op, Ty, Value};
 use lowerdeck_runtime::legalize::{Legalizer, Values};
 use lowerdeck_runtime::tables::Key;
 

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use lowerdeck_frontend::{Definition, GlobalId, Linkage};
+use lowerdeck_ir::Result;
+use lowerdeck_read::{Definition, GlobalId, Linkage};
 use lowerdeck_rules::{setting, table};
-use lowerdeck_runtime::Result;
 
 use super::schedule::Work;
 use super::{constructors, variables};

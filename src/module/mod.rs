@@ -9,11 +9,11 @@ mod zeros;
 
 use std::sync::OnceLock;
 
-use lowerdeck_frontend::{Input, Module, ReadOptions};
-use lowerdeck_passes::Context;
+use lowerdeck_opt::Context;
+use lowerdeck_read::{Input, Module, ReadOptions};
 use lowerdeck_rules::{setting, table};
 
-use lowerdeck_runtime::{Error, Result};
+use lowerdeck_ir::{Error, Result};
 
 use crate::function::weak;
 use crate::internal::Inspection;

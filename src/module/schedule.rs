@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use lowerdeck_frontend::{Definition, Global, GlobalId, Linkage};
+use lowerdeck_ir::{Error, Result};
+use lowerdeck_read::{Definition, Global, GlobalId, Linkage};
 use lowerdeck_rules::Construct;
-use lowerdeck_runtime::{Error, Result};
 
 use super::constructors;
 use crate::function::{Compiled, Job, Worker};

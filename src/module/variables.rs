@@ -1,8 +1,8 @@
 //! Variables and their initialisers.
 
-use lowerdeck_frontend::{Address, Definition, Global, GlobalId, Initializer, Linkage, Variable};
+use lowerdeck_ir::{Error, Result};
+use lowerdeck_read::{Address, Definition, Global, GlobalId, Initializer, Linkage, Variable};
 use lowerdeck_rules::{Construct, Visibility, space, table};
-use lowerdeck_runtime::{Error, Result};
 
 use crate::function::{lacks_address, visibility, weak};
 use crate::unit::Unit;

@@ -1,7 +1,7 @@
 //! The loader initialises no shared memory. So a variable there that starts as zeros is cleared by each kernel that
 //! can reach it.
 
-use lowerdeck_frontend::{Definition, Global, GlobalId, Linkage, Variable};
+use lowerdeck_read::{Definition, Global, GlobalId, Linkage, Variable};
 use lowerdeck_rules::{space, table};
 use rustc_hash::{FxHashMap, FxHashSet};
 

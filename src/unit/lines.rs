@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
-use lowerdeck_frontend::Location;
+use lowerdeck_ir::{Error, Result};
+use lowerdeck_read::Location;
 use lowerdeck_rules::{Construct, table};
-use lowerdeck_runtime::{Error, Result};
 use rustc_hash::FxHashMap;
 
 use super::Unit;

@@ -5,10 +5,9 @@ mod names;
 
 use std::sync::OnceLock;
 
-use lowerdeck_frontend::{Attributes, Definition, FunctionHeader, GlobalId, Module};
-use lowerdeck_passes::Context;
-use lowerdeck_runtime::Result;
-use lowerdeck_runtime::ir::Ty;
+use lowerdeck_read::{Attributes, Definition, FunctionHeader, GlobalId, Module};
+use lowerdeck_opt::Context;
+use lowerdeck_ir::{Result, Ty};
 
 use crate::Options;
 use crate::function::Versions;

@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use lowerdeck_frontend::{GlobalId, Module};
+use lowerdeck_read::{GlobalId, Module};
 use lowerdeck_rules::table;
 use rustc_hash::FxHashSet;
 
@@ -69,7 +69,7 @@ impl<'m> Names<'m> {
     }
 
     /// A name of our own, from the rules' text for it.
-    pub fn own(&self, gpu: &Gpu, text: lowerdeck_runtime::ir::Op, inputs: &[i64], texts: &[&[u8]]) -> Vec<u8> {
+    pub fn own(&self, gpu: &Gpu, text: lowerdeck_ir::Op, inputs: &[i64], texts: &[&[u8]]) -> Vec<u8> {
         let mut name = gpu.text(text, inputs, texts);
         name.extend_from_slice(&self.suffix);
         name

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use lowerdeck_ir::{Field, Flags, Order, Scope};
 use lowerdeck_rule_compiler::inspect::conjuncts;
 use lowerdeck_rules::{TABLES, space, table};
-use lowerdeck_runtime::ir::{Field, Flags, Order, Scope};
 use lowerdeck_runtime::tables::{
     Binary, Body, CELLS, Candidate, Choices, Env, Expr, ExprId, Hole, Key, MAX_TYPES, Match, Op, Operands, SlotKind,
     Span, Target, Ty, Variable,

@@ -14,7 +14,7 @@ import pytest
 
 ROOT = Path(__file__).parents[3]
 SAXPY = ROOT / "examples/saxpy.ll"
-BITCODE = ROOT / "frontend/tests/reading/fixtures/typed.bc"
+BITCODE = ROOT / "compiler/read/tests/reading/fixtures/typed.bc"
 MISTAKE = "define i32 @f() {\n  ret i64 0\n}"
 FLOATS = """define float @f(ptr addrspace(3) %p, float %a) {
   %b = load float, ptr addrspace(3) %p

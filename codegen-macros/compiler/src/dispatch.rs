@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use lowerdeck_runtime::ir::Ty;
+use lowerdeck_ir::Ty;
 use lowerdeck_runtime::tables::{
     Binary, Body, CELLS, Candidate, Choices, Env, Expr, ExprId, Gate, MAX_TYPES, Match, Op, Span, Tables, Unary, cell,
 };

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use lowerdeck_runtime::notice::{Excerpt, Label, Notice};
+use lowerdeck_ir::notice::{Excerpt, Label, Notice};
 
 use crate::Sources;
 

@@ -37,7 +37,7 @@ impl Source {
 }
 
 impl Sources {
-    /// Reads the library from this crate's own folder, which is there whenever the macro runs.
+    /// Reads the library from its crate's folder, which is there whenever the macro runs.
     pub fn on_disk() -> Self {
         Self::with_library(&[])
     }
@@ -85,8 +85,10 @@ impl Sources {
         if self.files.iter().any(|file| file.name == name && file.in_library == in_library) {
             return Ok(Vec::new());
         }
-        let folder = if in_library { Some(Path::new(env!("CARGO_MANIFEST_DIR"))) } else { self.root_folder.as_deref() };
-        let path = folder.unwrap_or(Path::new("")).join(relative);
+        let folder =
+            if in_library { Some(Path::new(lowerdeck_rule_library::FOLDER)) } else { self.root_folder.as_deref() };
+        let within = relative.strip_prefix(LIBRARY).ok().filter(|_| in_library).unwrap_or(relative);
+        let path = folder.unwrap_or(Path::new("")).join(within);
         let text = match self.embedded.iter().find(|file| file.0 == name) {
             Some(file) if in_library || folder.is_none() => Ok(file.1.to_owned()),
             _ => read_within_limit(&path),

@@ -1,6 +1,6 @@
 //! Values and conditions in words, for messages.
 
-use lowerdeck_runtime::ir::Ty;
+use lowerdeck_ir::Ty;
 use lowerdeck_runtime::tables::{Binary, Expr, ExprId, Unary};
 
 use crate::exprs::Inputs;

@@ -4,13 +4,12 @@ pub mod machine;
 
 use std::io::Write;
 
-use lowerdeck_frontend::{Body, Input, Module, Place, ReadOptions};
-use lowerdeck_passes::{Context, Memory, Pipeline};
-use lowerdeck_runtime::ir::{Function, Op, Origin, Ty, Value};
+use lowerdeck_emit::Writer;
+use lowerdeck_ir::{Error, Function, Op, Origin, Result, Ty, Value};
+use lowerdeck_opt::{Context, Memory, Pipeline};
+use lowerdeck_read::{Body, Input, Module, Place, ReadOptions};
 use lowerdeck_runtime::legalize::{Fragment, Host, Legalizer, Machine, Mention, Options, Scratch, Values};
 use lowerdeck_runtime::tables::Target;
-use lowerdeck_runtime::write::Writer;
-use lowerdeck_runtime::{Error, Result};
 
 pub mod rules {
     lowerdeck_macros::rules!("../tiny.rules");

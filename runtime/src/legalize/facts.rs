@@ -7,7 +7,7 @@ use crate::ir::{Op, Ty, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(Rust, packed(4))]
-pub(crate) struct Facts {
+pub struct Facts {
     /// The bits that are zero. Those above the type's width are set too.
     pub zeros: u64,
     /// How many of the top bits are equal.
@@ -34,7 +34,7 @@ fn above(bits: u32) -> u64 {
 
 impl Machine {
     #[inline]
-    pub(crate) fn facts_of(&self, value: Value) -> Facts {
+    pub fn facts_of(&self, value: Value) -> Facts {
         let inst = &self.function[value];
         let Some(bits) = inst.ty.word_bits() else { return Facts::NONE };
         let known = match inst.op {
@@ -62,7 +62,7 @@ impl Machine {
     }
 
     /// Adds to what is known of a value in a register.
-    pub(crate) fn learn(&mut self, value: Value, facts: Facts) {
+    pub fn learn(&mut self, value: Value, facts: Facts) {
         if self.facts.len() <= value.index() {
             self.facts.resize(value.index() + 128, Facts::NONE);
         }
@@ -71,7 +71,7 @@ impl Machine {
     }
 
     /// Notes that the value is an extension of its low bits, which are as many as `from` has.
-    pub(crate) fn assume_extended(&mut self, value: Value, from: Ty, signed: bool) {
+    pub fn assume_extended(&mut self, value: Value, from: Ty, signed: bool) {
         let bits = self.function[value].ty.bits();
         if signed {
             self.learn(value, Facts { zeros: 0, sign_bits: bits.saturating_sub(from.bits()) + 1 });
@@ -81,7 +81,7 @@ impl Machine {
     }
 
     /// Records what follows for `result` from the operation that made it, whose first type is `from`.
-    pub(crate) fn derive_facts(&mut self, op: Op, from: Ty, args: &[Value], result: Value) {
+    pub fn derive_facts(&mut self, op: Op, from: Ty, args: &[Value], result: Value) {
         if let Some(bits @ 2..) = self.function[result].ty.word_bits() {
             let facts = self.facts_after(op, from.bits(), args, bits);
             if facts.zeros & !above(bits) != 0 || facts.sign_bits > 1 {

@@ -16,29 +16,29 @@ use crate::tables::Operands;
 /// What it learns of the rules is kept from one function to the next, so one machine serves one rule set.
 #[derive(Default)]
 pub struct Machine {
-    pub(crate) function: Function,
+    pub function: Function,
     pub(super) plans: Plans,
     /// This function's own, with its symbols' names, and then those that the plans keep. The high half of an
     /// instruction's `imm` is the number of its selection.
-    pub(crate) spellings: [Spellings; 2],
+    pub spellings: [Spellings; 2],
     /// The block that follows each one in the text.
-    pub(crate) next_block: Vec<Block>,
-    pub(crate) symbols: Vec<Symbol>,
+    pub next_block: Vec<Block>,
+    pub symbols: Vec<Symbol>,
     /// The rules that led to each instruction, if they are being traced.
-    pub(crate) trails: FxHashMap<Value, Vec<u32>>,
+    pub trails: FxHashMap<Value, Vec<u32>>,
     /// The instructions that are printed even if nothing uses their results.
-    pub(crate) roots: Vec<Value>,
-    pub(crate) facts: Vec<Facts>,
+    pub roots: Vec<Value>,
+    pub facts: Vec<Facts>,
     /// The lanes that a packed vector was built from, as a `PARTS`.
-    pub(crate) built_from: FxHashMap<Value, Value>,
+    pub built_from: FxHashMap<Value, Value>,
     /// The packed vector and the lane that a scalar was taken from.
-    pub(crate) taken_from: FxHashMap<Value, (Value, u32)>,
+    pub taken_from: FxHashMap<Value, (Value, u32)>,
     /// One bit for each rule that has fired. Never cleared.
-    pub(crate) fired: Vec<u64>,
+    pub fired: Vec<u64>,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Symbol {
+pub struct Symbol {
     pub name: Span,
     pub offsets: Offsets,
 }
@@ -54,7 +54,7 @@ pub enum Offsets {
 }
 
 impl Machine {
-    pub(crate) fn clear(&mut self) {
+    pub fn clear(&mut self) {
         self.function.clear();
         self.spellings[0].clear();
         self.next_block.clear();
@@ -85,7 +85,7 @@ impl Machine {
 
     /// With the pool that it lies in.
     #[inline]
-    pub(crate) fn selection(&self, inst: &Inst) -> (&Spellings, &Selection) {
+    pub fn selection(&self, inst: &Inst) -> (&Spellings, &Selection) {
         self.selection_numbered((inst.imm >> 32) as u32)
     }
 
@@ -108,7 +108,7 @@ impl Machine {
 
     /// A `SYMBOL`'s offset.
     #[inline]
-    pub(crate) fn offset(inst: &Inst) -> i64 {
+    pub fn offset(inst: &Inst) -> i64 {
         i64::from(inst.imm as i32)
     }
 
@@ -120,7 +120,7 @@ impl Machine {
     }
 
     /// Adds a block to the text, right after another.
-    pub(crate) fn add_block_after(&mut self, before: Block) -> Block {
+    pub fn add_block_after(&mut self, before: Block) -> Block {
         let block = self.function.add_block();
         let next = std::mem::replace(&mut self.next_block[before.index()], block);
         self.next_block.push(next);
@@ -128,7 +128,7 @@ impl Machine {
     }
 
     #[inline]
-    pub(crate) fn parts(&mut self, ty: Ty, parts: &[Value]) -> Value {
+    pub fn parts(&mut self, ty: Ty, parts: &[Value]) -> Value {
         self.function.make(Inst::new(Op::PARTS, ty), parts)
     }
 }

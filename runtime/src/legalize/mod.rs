@@ -24,7 +24,7 @@ pub use machine::{Machine, Offsets};
 pub use spellings::{Fragment, Mention};
 pub use walk::Scratch;
 
-use crate::Error;
+use crate::ir::Error;
 use crate::ir::{Block, Function, Op, Origin, Span, Ty, Value};
 use crate::tables::{Body, Env, Key, Place, Repr, Tables, Target};
 use machine::Locals;

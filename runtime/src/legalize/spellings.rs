@@ -31,7 +31,7 @@ pub enum Mention {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Selection {
+pub struct Selection {
     pub fragments: Span,
     /// Printed even if nothing uses its results.
     pub is_root: bool,
@@ -40,7 +40,7 @@ pub(crate) struct Selection {
 }
 
 #[derive(Default)]
-pub(crate) struct Spellings {
+pub struct Spellings {
     pub selections: Vec<Selection>,
     pub fragments: Vec<Fragment>,
     pub text: Vec<u8>,

@@ -2,7 +2,7 @@
 
 use super::facts::Facts;
 use super::{Host, Legalizer, Machine, Options, Room};
-use crate::Result;
+use crate::ir::Result;
 use crate::ir::{Block, Cfg, Function, Inst, Op, Origin, Span, Ty, Value};
 use crate::tables::{Key, Target};
 

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use lowerdeck::abi::{Error, Function, Language, ParseOptions, Passing, Signature, Target, Type, Types, Unit};
-use lowerdeck_runtime::notice::{Excerpt, Label, Notice};
+use lowerdeck_ir::notice::{Excerpt, Label, Notice};
 use serde_json::{Value, json};
 
 use crate::{error, input, shown};

@@ -17,7 +17,7 @@ use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{IsTerminal, Write};
 
-use lowerdeck_runtime::notice::{Label, Notice};
+use lowerdeck_ir::notice::{Label, Notice};
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu", not(test))))]
 fn main() -> std::process::ExitCode {

@@ -83,7 +83,7 @@ impl<'a> Builder<'a> {
             ("Promote", Some(wider)) => {
                 let (wider, row) = (self.expect(wider, Kind::Type)?, self.promotions.get(&op).copied());
                 let constraint = self.set.operations[op.index()].variables.first().copied().unwrap_or(ExprId::FALSE);
-                let float = self.set.exprs.ty(lowerdeck_runtime::ir::Ty::F32);
+                let float = self.set.exprs.ty(lowerdeck_ir::Ty::F32);
                 let takes_floats = self.set.exprs.substitute(constraint, &[float]) == ExprId::TRUE;
                 if !takes_floats && row.is_none_or(|row| self.promoted_variable(op, row, at).ok() != Some(0)) {
                     return Err(at.problem("to be promoted, an integer operation needs a `promote` row that says what its high bits must be"));

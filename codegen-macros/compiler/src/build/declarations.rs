@@ -1,6 +1,6 @@
 //! The names that a rule set declares at its top level, and its `type` rules.
 
-use lowerdeck_runtime::ir::{Field, Order, Scope};
+use lowerdeck_ir::{Field, Order, Scope};
 use lowerdeck_runtime::tables::{Body, Class, Expr as Node, Immediate, MAX_SETTINGS, Op, Unary};
 
 use super::names::SPACE;

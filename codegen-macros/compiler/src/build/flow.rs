@@ -1,6 +1,6 @@
 //! Blocks, choices and loops.
 
-use lowerdeck_runtime::ir::Ty;
+use lowerdeck_ir::Ty;
 use lowerdeck_runtime::tables::{Expr as Node, ExprId, Program, Span, Step};
 
 use super::Builder;

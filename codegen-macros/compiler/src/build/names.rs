@@ -1,6 +1,6 @@
 //! What a name means: the rules' own definitions, and the words that the language provides.
 
-use lowerdeck_runtime::ir::{Field, Flags, Ty};
+use lowerdeck_ir::{Field, Flags, Ty};
 use lowerdeck_runtime::tables::{Binary, Expr as Node, ExprId, Op, Unary};
 
 use super::values::Val;

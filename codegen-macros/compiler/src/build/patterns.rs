@@ -1,6 +1,6 @@
 //! Patterns, each of which becomes a condition and may bind names.
 
-use lowerdeck_runtime::ir::Ty;
+use lowerdeck_ir::Ty;
 use lowerdeck_runtime::tables::{Binary, ExprId, Unary};
 
 use super::values::Val;

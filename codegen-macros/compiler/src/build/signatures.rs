@@ -1,6 +1,6 @@
 //! Declaring operations, intrinsics and routines.
 
-use lowerdeck_runtime::ir::Ty;
+use lowerdeck_ir::Ty;
 use lowerdeck_runtime::tables::{
     Binary, Body, Effect, Expr as Node, ExprId, MAX_TYPES, Op, OpInfo, Slot, SlotKind, Span, Unary, Variable,
 };

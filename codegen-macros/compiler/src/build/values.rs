@@ -168,8 +168,7 @@ impl<'a> Builder<'a> {
         if literal.is_none() && !matches!(value, Val::Float(_)) {
             return Err(at.problem(format!("expected an operand, found {}", self.describe(value))));
         }
-        let truth =
-            literal.filter(|&(_, kind)| kind == Kind::Bool).map(|_| self.set.exprs.ty(lowerdeck_runtime::ir::Ty::I1));
+        let truth = literal.filter(|&(_, kind)| kind == Kind::Bool).map(|_| self.set.exprs.ty(lowerdeck_ir::Ty::I1));
         let ty = ty.or(truth).ok_or_else(|| wants_type(at))?;
         let local = self.new_local(ty);
         self.steps.push(match (value, literal) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use lowerdeck_runtime::ir::{Access, Field, Flags, Order, Scope, Ty};
+use lowerdeck_ir::{Access, Field, Flags, Order, Scope, Ty};
 use lowerdeck_runtime::tables::{Body, Env, Expr, ExprId, Key, MAX_TYPES, Op, Repr, Step, Tables, Target};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;

@@ -1,6 +1,6 @@
 //! Follows every case through the rules, as the legalizer would: each must find a rule, be well typed, and end.
 
-use lowerdeck_runtime::ir::{Access, Flags, Ty};
+use lowerdeck_ir::{Access, Flags, Ty};
 use lowerdeck_runtime::tables::{
     Body, Env, ExprId, Hole as Mention, Key, MAX_TYPES, Match, Op, Repr, Span, Step, Tables, Template,
 };

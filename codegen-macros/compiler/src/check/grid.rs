@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use lowerdeck_runtime::ir::{Access, Flags};
+use lowerdeck_ir::{Access, Flags};
 use lowerdeck_runtime::tables::{Body, Expr, ExprId, Key, Op, Step};
 use rustc_hash::{FxHashMap, FxHashSet};
 

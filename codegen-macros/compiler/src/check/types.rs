@@ -1,6 +1,6 @@
 //! Every type has a `type` rule, and each leads to registers.
 
-use lowerdeck_runtime::ir::Ty;
+use lowerdeck_ir::Ty;
 use lowerdeck_runtime::tables::Repr;
 use rustc_hash::FxHashSet;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use lowerdeck_runtime::ir::Ty;
+use lowerdeck_ir::Ty;
 use lowerdeck_runtime::tables::{Binary, Expr, Unary};
 
 use crate::RuleSet;

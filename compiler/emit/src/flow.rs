@@ -1,0 +1,133 @@
+//! Labels, branches, and the copies that replace phis.
+//!
+//! Each predecessor ends by writing a register that the phi's block then reads. That may be the phi's own register on
+//! any edge but one that goes back, where the old value may still be wanted. The coalescer, if it runs, finds all the
+//! registers that may be one.
+
+use super::Printer;
+use super::live::Liveness;
+use super::operands::Constants;
+use super::text::append_number;
+use lowerdeck_ir::{Block, Cfg, Flags, Op, Ty, Value};
+use lowerdeck_runtime::legalize::Machine;
+
+#[derive(Default)]
+pub(super) struct Flow {
+    blocks: Vec<Traits>,
+    /// Each edge's copies: the predecessor, the block, the phi and its value. Sorted by predecessor.
+    copies: Vec<(Block, Block, Value, Value)>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Traits {
+    /// Some edge goes back to it.
+    is_header: bool,
+    no_unroll: bool,
+    first_copy: u32,
+}
+
+impl Flow {
+    pub fn plan(&mut self, machine: &Machine, cfg: &Cfg, live: &Liveness) {
+        let function = &machine.function;
+        self.blocks.clear();
+        self.blocks.resize(function.block_count(), Traits::default());
+        self.copies.clear();
+        for block in function.blocks() {
+            for &from in cfg.predecessors(block).iter().filter(|&&from| cfg.rank(from) >= cfg.rank(block)) {
+                let traits = &mut self.blocks[block.index()];
+                traits.is_header = true;
+                traits.no_unroll |= function[function.terminator(from)].flags.contains(Flags::NOUNROLL);
+            }
+            for &phi in function.phis(block).iter().filter(|&&phi| live.has(phi)) {
+                let incoming = function.blocks_of(phi).iter().zip(function.args(phi));
+                let defined = incoming.filter(|&(_, &value)| function[value].op != Op::UNDEF);
+                self.copies.extend(defined.map(|(&from, &value)| (from, block, phi, value)));
+            }
+        }
+        self.copies.sort_unstable();
+        for (index, copy) in self.copies.iter().enumerate().rev() {
+            self.blocks[copy.0.index()].first_copy = index as u32;
+        }
+    }
+}
+
+impl Printer<'_> {
+    /// Gives each phi of a loop's header a second register, for the edges to write.
+    pub(super) fn separate_loop_phis(&mut self, flow: &Flow, live: &Liveness) {
+        let function = &self.machine.function;
+        for header in function.blocks().filter(|block| flow.blocks[block.index()].is_header) {
+            for &phi in function.phis(header).iter().filter(|&&phi| live.has(phi)) {
+                self.share((phi, true), (phi, true));
+            }
+        }
+    }
+
+    pub(super) fn open_block(&mut self, block: Block, flow: &Flow, live: &Liveness, out: &mut Vec<u8>) {
+        if block != Block::ENTRY {
+            self.print(Op::LABEL, Ty::VOID, out, |printer, _, out| printer.label(block, out));
+        }
+        if flow.blocks[block.index()].no_unroll {
+            self.print(Op::NO_UNROLL, Ty::VOID, out, |_, _, _| {});
+        }
+        let function = &self.machine.function;
+        for &phi in function.phis(block).iter().filter(|&&phi| live.has(phi)) {
+            let (from, to) = (self.edge_register_of(phi), self.register_of(phi));
+            if from == to {
+                continue;
+            }
+            self.print(Op::COPY, function[phi].ty, out, |printer, operand, out| {
+                printer.spell(if operand.is_some() { from } else { to }, out);
+            });
+        }
+    }
+
+    pub(super) fn close_block(&mut self, block: Block, flow: &Flow, cfg: &Cfg, out: &mut Vec<u8>) {
+        let copies = &flow.copies[flow.blocks[block.index()].first_copy as usize..];
+        for &(_, _, phi, value) in copies.iter().take_while(|copy| copy.0 == block) {
+            let register = self.edge_register_of(phi);
+            self.copy(register, value, out);
+        }
+        let function = &self.machine.function;
+        let (last, next) = (function.terminator(block), self.machine.next_block[block.index()]);
+        match (function[last].op, function.blocks_of(last)) {
+            (Op::RETURN, _) => self.print(Op::LEAVE, Ty::VOID, out, |_, _, _| {}),
+            (Op::JUMP, &[target]) => self.go_to(target, next, out),
+            (Op::BRANCH, &[taken, other]) => {
+                // Assemblers do not unroll a loop that ends in a negated branch.
+                let goes_back = |target: Block| cfg.rank(target) <= cfg.rank(block);
+                let negated = goes_back(taken) == goes_back(other) && taken == next;
+                let (op, first, second) =
+                    if negated { (Op::GOTO_UNLESS, other, taken) } else { (Op::GOTO_IF, taken, other) };
+                self.go_by(op, function.arg(last, 0), &[first], block, out);
+                self.go_to(second, next, out);
+            }
+            (Op::SWITCH, targets) => self.go_by(Op::GOTO_TABLE, function.arg(last, 0), targets, block, out),
+            _ => self.print(Op::DEAD_END, Ty::VOID, out, |_, _, _| {}),
+        }
+    }
+
+    fn go_to(&mut self, target: Block, next: Block, out: &mut Vec<u8>) {
+        if target != next {
+            self.print(Op::GOTO, Ty::VOID, out, |printer, _, out| printer.label(target, out));
+        }
+    }
+
+    fn go_by(&mut self, op: Op, selector: Value, targets: &[Block], here: Block, out: &mut Vec<u8>) {
+        self.print(op, Ty::VOID, out, |printer, operand, out| {
+            match operand {
+                Some(0) => return printer.operand(selector, Constants::Copied, out),
+                Some(2) => return printer.label(here, out),
+                _ => {}
+            }
+            for (n, &target) in targets.iter().enumerate() {
+                out.extend_from_slice(if n > 0 { b", " } else { b"" });
+                printer.label(target, out);
+            }
+        });
+    }
+
+    fn label(&self, block: Block, out: &mut Vec<u8>) {
+        out.extend_from_slice(self.label_prefix);
+        append_number(out, block.0.into());
+    }
+}

@@ -1,0 +1,142 @@
+//! Blocks, their phis and their terminators.
+
+use lowerdeck_ir::{Block, Flags, Op, Ty};
+use smallvec::SmallVec;
+
+use super::{Builder, Emitted, Local, Operand};
+use crate::{Error, Result};
+
+/// How much had been built before the value of a phi's entry was read.
+#[derive(Clone, Copy)]
+pub(crate) struct Mark {
+    open: usize,
+    uses: usize,
+}
+
+impl Builder<'_> {
+    pub fn begin_block(&mut self, label: Local, at: u32) -> Result<()> {
+        self.block = self.body.function.add_block();
+        (self.label, self.ordinary) = (label, 0);
+        // Messages spell a label as it is used, since its definition may be implied.
+        self.define(label, Operand { ty: Ty::LABEL, ..self.slot(label).operand }, at)
+    }
+
+    /// Whether a block has been begun and has no terminator yet.
+    #[inline]
+    pub fn is_in_block(&self) -> bool {
+        self.body.function.block_count() > 0 && self.body.function[self.block].is_empty()
+    }
+
+    /// Ends the block with an instruction whose arguments were gathered.
+    fn terminate(&mut self, op: Op, labels: impl IntoIterator<Item = Local>) -> Result<Operand> {
+        let value = self.emit_gathered(self.inst(op, Ty::VOID));
+        self.scratch.blocks.clear();
+        self.scratch.blocks.extend(labels.into_iter().map(|label| Block(label.0)));
+        self.body.function.set_blocks(value, &self.scratch.blocks);
+        self.body.function[self.block].append(&mut self.scratch.open);
+        Ok(Operand::VOID)
+    }
+
+    pub fn ret(&mut self, value: Operand) -> Result<Operand> {
+        if value.ty != self.result {
+            let (own, found) = (self.types.display(self.result), self.types.display(value.ty));
+            refuse!(value.at.max(self.at), "this function returns `{own}`, not `{found}`");
+        }
+        self.gather(&[value])?;
+        self.terminate(Op::RETURN, [])
+    }
+
+    pub fn unreachable(&mut self) -> Result<Operand> {
+        self.gather(&[])?;
+        self.terminate(Op::UNREACHABLE, [])
+    }
+
+    pub fn jump(&mut self, target: Local) -> Result<Operand> {
+        self.gather(&[])?;
+        self.terminate(Op::JUMP, [target])
+    }
+
+    pub fn branch(&mut self, condition: Operand, taken: Local, not_taken: Local) -> Result<Operand> {
+        self.require_type(condition.ty, Ty::I1, condition.at)?;
+        self.gather(&[condition])?;
+        self.terminate(Op::BRANCH, [taken, not_taken])
+    }
+
+    /// The operands are the key and each case; the labels are the default and each case's.
+    pub fn switch(&mut self, operands: &[Operand], labels: &[Local]) -> Result<Operand> {
+        let (key, cases) = (operands[0], &operands[1..]);
+        self.require(key, Ty::is_int, "an integer")?;
+        let function = &self.body.function;
+        let mut sorted = SmallVec::<[_; 16]>::new();
+        for case in cases {
+            self.require_type(case.ty, key.ty, case.at)?;
+            let inst = &function[case.value()];
+            match inst.op {
+                Op::CONSTANT => sorted.push((std::slice::from_ref(&inst.imm), case.at)),
+                Op::WIDE_CONSTANT => sorted.push((function.wide(case.value()), case.at)),
+                _ => refuse!(case.at, "a case of a `switch` must be an integer constant"),
+            }
+        }
+        sorted.sort_unstable();
+        if let Some(pair) = sorted.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            refuse!(pair[1].1, "this `switch` already has a case with this value");
+        }
+        drop(sorted);
+        self.gather(operands)?;
+        self.terminate(Op::SWITCH, labels.iter().copied())
+    }
+
+    /// For a `!llvm.loop` that forbids unrolling.
+    pub fn set_no_unroll(&mut self, emitted: Emitted) {
+        self.amend(emitted, |inst| inst.flags.set(Flags::NOUNROLL, inst.op.is_terminator()));
+    }
+
+    /// Comes before the entries of a phi.
+    #[inline]
+    pub fn begin_phi(&mut self) -> Result<Mark> {
+        self.ordinary -= 1;
+        if self.ordinary > 0 {
+            refuse!(self.at, "a `phi` must come before every other instruction of its block");
+        }
+        Ok(Mark { open: self.scratch.open.len(), uses: self.scratch.uses.len() })
+    }
+
+    /// Comes after each entry of a phi: its value belongs to the end of the predecessor.
+    #[inline]
+    pub fn incoming(&mut self, mark: &mut Mark, label: Local) {
+        let scratch = &mut *self.scratch;
+        if scratch.open.len() > mark.open {
+            scratch.hoisted.extend(scratch.open.drain(mark.open..).map(|value| (label, value)));
+        }
+        for entry in &mut scratch.uses[mark.uses..] {
+            (entry.label, entry.is_at_end) = (label, true);
+        }
+        mark.uses = scratch.uses.len();
+    }
+
+    pub fn phi(&mut self, flags: Flags, ty: Ty, values: &[Operand], labels: &[Local]) -> Result<Operand> {
+        self.gather(values)?;
+        self.scratch.blocks.clear();
+        self.scratch.blocks.extend(labels.iter().map(|label| Block(label.0)));
+        let stride = self.types.leaf_count(ty) as usize;
+        self.leafwise(ty, |this, index, _, leaf| {
+            let inst = this.inst(Op::PHI, leaf).with_flags(flags);
+            let phi = if stride == 1 {
+                this.emit_gathered(inst)
+            } else {
+                let args: SmallVec<[_; 8]> = this.scratch.values.iter().skip(index).step_by(stride).copied().collect();
+                this.emit(inst, &args)
+            };
+            this.body.function.set_blocks(phi, &this.scratch.blocks);
+            phi
+        })
+    }
+}
+
+pub(crate) fn no_unwinding(at: u32) -> Error {
+    Error::new(at, "exception handling is not supported: a GPU can't unwind its stack, so compile without exceptions")
+}
+
+pub(crate) fn no_computed_branch(at: u32) -> Error {
+    Error::new(at, "`indirectbr` and `callbr` are not supported: a GPU's blocks have no addresses, so use `switch`")
+}
