@@ -205,7 +205,12 @@ fn the_assemblers_faults_are_avoided_at_every_level() {
         let byte = lowered("float", "%y = call i16 @llvm.nvvm.f2h.rn(float %x)\nstore i16 %y, ptr %p, align 1");
         assert_in_order(&byte, &["cvt.rn.f16.f32 %rs1", "mov.b16 %rs2, %rs1;", "], %rs2;"]);
         let flag = lowered("i1", "%y = zext i1 %x to i32\n%z = bitcast i32 %y to float\nstore float %z, ptr %p");
-        assert_in_order(&flag, &["selp.u32", "not.b32", "not.b32", "st.f32"]);
+        assert_in_order(&flag, &["selp.u32", "xor.b32", "xor.b32", "st.f32"]);
+        let choice =
+            |a: &str| lowered("i1", &format!("%y = select i1 %x, float {a}, float 0.0\nstore float %y, ptr %p"));
+        assert!(choice("-1.0").contains("selp.b32"));
+        assert_eq!(choice("-1.0").contains("xor"), level == 0);
+        assert_in_order(&choice("0x36A0000000000000"), &["selp.b32", "xor.b32", "xor.b32"]);
         assert!(lowered("i32", "%y = alloca i64, i32 %x, align 8\nstore ptr %y, ptr %p").contains(", 16;"));
     }
 }

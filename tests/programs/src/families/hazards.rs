@@ -8,7 +8,7 @@ use crate::case::Leeway;
 use crate::kernel::{Kernel, Row, Value};
 use crate::operation::{Operation, find};
 use crate::reference::float::Format::{self, BFloat, Double, Half, Single};
-use crate::reference::{conversions, integer_operations};
+use crate::reference::{conversions, float_operations, integer_operations};
 use crate::types::Type::{Float, Int};
 use crate::types::{Bits, Type, ones, power};
 use crate::{Case, sample};
@@ -224,6 +224,21 @@ fn reinterpreted_flag(rng: &mut Rng, how: &str, format: Format) -> Case {
             program.result(&format!("{name} of the least denormal"), &converted);
         }
     }
+
+    let negative = program.select(&condition, &constant(float, format.of_f64(-1.0)), &constant(float, format.sign()));
+    program.result("-1.0 or -0.0", &negative);
+
+    // The bits of a mask are zero or a NaN.
+    let mask = program.convert("sext", &condition, &Int(format.bits()));
+    let zero_or_nan = program.convert("bitcast", &mask, float);
+    let signless = program.apply(&float_operations::named(format, "fabs"), &[&zero_or_nan]);
+    let converted = program.convert("fptoui.sat", &signless, &Int(16));
+    program.result("the mask as a number", &converted);
+    let signed = program.convert("sitofp", &mask, float);
+    let clamped = program.convert("fptoui.sat", &signed, &Int(32));
+    program.result("the converted mask, clamped", &clamped);
+    let negated = program.integer("sub", &[&constant(&flag.value.ty, 0_u32), &flag]);
+    program.result("the negated flag", &negated);
     program.finish()
 }
 
