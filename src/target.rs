@@ -2,9 +2,9 @@
 
 use std::fmt::Display;
 
+use lowerdeck_ir::{Error, Op, Result};
 use lowerdeck_opt::Memory;
 use lowerdeck_rules::{Construct, Variant, setting, space, table};
-use lowerdeck_ir::{Error, Op, Result};
 use lowerdeck_runtime::tables::{Tables, Target};
 
 use crate::{Diagnostic, DivisionPrecision, Options};

@@ -2,9 +2,9 @@
 
 use std::cell::RefCell;
 
+use lowerdeck_ir::{Access, Block, Field, Function, Op, Ty, Value};
 use lowerdeck_read::{Body, Extension, GlobalId};
 use lowerdeck_rules::{space, table};
-use lowerdeck_ir::{Access, Block, Field, Function, Op, Ty, Value};
 use lowerdeck_runtime::legalize::{Host, Legalizer, Offsets, Values};
 use lowerdeck_runtime::tables::Key;
 use rustc_hash::FxHashSet;

@@ -1,8 +1,8 @@
 //! Declarations that say `extern_weak`. PTX has no symbol whose address may stay null.
 
+use lowerdeck_ir::{Error, Function, Op, Result, Value};
 use lowerdeck_read::{Definition, Global, GlobalId, Linkage};
 use lowerdeck_rules::{Visibility, space};
-use lowerdeck_ir::{Error, Function, Op, Result, Value};
 
 use super::lacks_address;
 use crate::unit::Unit;

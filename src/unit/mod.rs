@@ -5,9 +5,9 @@ mod names;
 
 use std::sync::OnceLock;
 
-use lowerdeck_read::{Attributes, Definition, FunctionHeader, GlobalId, Module};
-use lowerdeck_opt::Context;
 use lowerdeck_ir::{Result, Ty};
+use lowerdeck_opt::Context;
+use lowerdeck_read::{Attributes, Definition, FunctionHeader, GlobalId, Module};
 
 use crate::Options;
 use crate::function::Versions;

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Printer;
 use super::text::{append, append_number, append_word, digits, word_length};
 use lowerdeck_ir::{Inst, Op, Ty, Value};
-use lowerdeck_runtime::legalize::Machine;
+use lowerdeck_runtime::legalize::{Machine, Offsets};
 use lowerdeck_runtime::tables::{Immediate, Repr, Tables};
 
 /// A register's name as a word, which is written without more ado. One that doesn't fit has [`LONG`] set, and its class
@@ -135,6 +135,7 @@ impl Printer<'_> {
                 }
                 return;
             }
+            (Op::SYMBOL, Constants::AsAddress) if !self.machine.takes_offset(value) => {}
             (Op::SYMBOL, Constants::InPlace | Constants::AsAddress) => return self.address(value, out),
             (Op::CONSTANT | Op::UNDEF, Constants::InPlace | Constants::WhereAllowed) => {
                 if let Repr::Register { immediate, .. } = self.target.tables.repr(inst.ty)
@@ -176,7 +177,7 @@ impl Printer<'_> {
         } else {
             let symbol = machine.symbols[(inst.imm >> 32) as usize];
             append(out, &machine.spellings[0].text, symbol.name);
-            shows_offset |= symbol.shows_zero_offset;
+            shows_offset |= symbol.offsets == Offsets::Always;
         }
         if shows_offset {
             out.push(b'+');

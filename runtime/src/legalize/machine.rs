@@ -114,7 +114,7 @@ impl Machine {
 
     /// Whether a `SYMBOL` can have an offset, and stand as an address.
     #[inline]
-    pub(crate) fn takes_offset(&self, symbol: Value) -> bool {
+    pub fn takes_offset(&self, symbol: Value) -> bool {
         let is_named = self.function.args(symbol).is_empty();
         !is_named || self.symbols[(self.function[symbol].imm >> 32) as usize].offsets != Offsets::Never
     }

@@ -1,8 +1,8 @@
 //! Reads the constraints of inline assembly, and chooses where each operand lies.
 
+use lowerdeck_ir::{Ty, Value};
 use lowerdeck_read::Param;
 use lowerdeck_rules::table;
-use lowerdeck_ir::{Ty, Value};
 use lowerdeck_runtime::legalize::Legalizer;
 use smallvec::SmallVec;
 

@@ -6,9 +6,9 @@ mod versions;
 
 use std::ops::Range;
 
+use lowerdeck_ir::{Function, Op, Span, Ty, Value};
 use lowerdeck_read::{CallSite, Param};
 use lowerdeck_rules::{space, table};
-use lowerdeck_ir::{Function, Op, Span, Ty, Value};
 use lowerdeck_runtime::legalize::{Fragment, Legalizer, Mention, Values};
 
 use smallvec::{SmallVec, smallvec};
