@@ -1,7 +1,7 @@
 //! For lowerdeck's own command and tests. Nothing here is kept from one release to the next.
 
 pub use lowerdeck_opt::STAGES;
-use lowerdeck_runtime::tables::Tables;
+use lowerdeck_runtime::Rules;
 
 use crate::{Compilation, Diagnostic, Input, Options};
 
@@ -16,13 +16,13 @@ pub struct Inspection {
     pub printed: String,
     /// Turns folds on or off, whatever the level.
     pub folds: Option<bool>,
-    /// The rules that fired, each at least once.
+    /// The rules that fired, each once.
     pub fired: Vec<u32>,
 }
 
-/// `rules` must have the tables and settings that the shipped ones have.
+/// `rules` are the built-in ones, or loaded ones that have been bound to their interface.
 pub fn compile_with_rules(
-    rules: &Tables,
+    rules: &Rules,
     inputs: &[Input],
     options: &Options,
     inspection: &mut Inspection,
@@ -41,7 +41,7 @@ pub fn compile_with_rules(
 
 /// Gives the PTX version that a text of inline assembly is taken to need, on the GPU of `options`.
 pub fn assembly_versions(options: &Options) -> Result<impl Fn(&str) -> i64 + use<>, Diagnostic> {
-    let gpu = crate::target::Gpu::new(&lowerdeck_rules::TABLES, options)?;
+    let gpu = crate::target::Gpu::new(&lowerdeck_rules::RULES, options)?;
     let versions = crate::function::Versions::new(&gpu);
     Ok(move |text: &str| versions.needed_by(text.as_bytes()).map_or(gpu.version(), |need| need.version))
 }

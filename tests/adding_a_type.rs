@@ -7,7 +7,7 @@ use std::process::Command;
 
 use lowerdeck::Input;
 use lowerdeck::internal::{Inspection, compile_with_rules};
-use lowerdeck_rule_compiler::{Sources, compile};
+use lowerdeck_rule_compiler::{LoadedRules, Sources, compile};
 use lowerdeck_simulator::{Device, Grid};
 
 fn blocks(language: &str) -> Vec<&'static str> {
@@ -50,11 +50,12 @@ fn the_walk_through_holds() {
 
     add(&additions.concat());
     let rules = compile(&copy.join("nvptx.rules"), &mut Sources::on_disk())
+        .and_then(|set| LoadedRules::bind(set, &lowerdeck_rules::INTERFACE))
         .map_err(|problems| problems[0].message.clone())
         .unwrap();
     let kernel = ir.replace("define void", "define ptx_kernel void");
     let inputs = [Input::module("accumulate.ll", kernel.as_bytes())];
-    let ptx = compile_with_rules(&rules.tables(), &inputs, &common::options("sm_80", 2), &mut Inspection::default())
+    let ptx = compile_with_rules(&rules.rules(), &inputs, &common::options("sm_80", 2), &mut Inspection::default())
         .unwrap()
         .ptx;
     common::assemble(&ptx);

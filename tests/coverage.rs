@@ -1,5 +1,5 @@
 //! Every shipped rule that can fire is fired by some test's input. Rules are counted as they are written, so a family is
-//! covered by one of its members.
+//! covered by one of its members. Each input is also compiled by the same rules loaded, which must give the same PTX.
 
 mod common;
 
@@ -7,29 +7,39 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lowerdeck::internal::{Inspection, compile_with_rules};
 use lowerdeck::{DivisionPrecision, Input, Options};
-use lowerdeck_ir::{Op, Ty};
+use lowerdeck_ir::{Op, Span, Ty};
 use lowerdeck_programs::families;
-use lowerdeck_rules::{SOURCES, TABLES};
+use lowerdeck_rule_compiler::bytecode::{Body, Effect, Env, Key, Slot, SlotKind, Tables, Variable, WRITER_OPS};
+use lowerdeck_rule_compiler::{LoadedRules, Role, RuleSet, Sources, compile};
+use lowerdeck_rules::{INTERFACE, RULES, SOURCES};
 use lowerdeck_runtime::legalize::Machine;
-use lowerdeck_runtime::tables::{Body, Env, Key, Slot, SlotKind, Tables, Variable};
 use lowerdeck_simulator::{Device, Grid};
+
+static TABLES: &Tables = &RULES.tables;
 
 type Place = (&'static str, u32);
 
 fn place(tables: &Tables, sources: &[(&'static str, &str)], rule: u32) -> Place {
-    let place = tables.places[rule as usize];
+    let place = tables.lines[rule as usize];
     (sources[place.file as usize].0, place.line)
 }
 
-#[derive(Default)]
-struct Coverage(BTreeSet<Place>);
+struct Coverage {
+    fired: BTreeSet<Place>,
+    loaded: LoadedRules,
+}
 
 impl Coverage {
     fn compile(&mut self, ir: &str, options: &Options) -> bool {
-        let mut inspection = Inspection::default();
-        let outcome = compile_with_rules(&TABLES, &[Input::module("test.ll", ir.as_bytes())], options, &mut inspection);
-        self.0.extend(inspection.fired.iter().map(|&rule| place(&TABLES, SOURCES, rule)));
-        outcome.is_ok()
+        let [generated, loaded] = [RULES, self.loaded.rules()].map(|rules| {
+            let mut inspection = Inspection::default();
+            let outcome =
+                compile_with_rules(&rules, &[Input::module("test.ll", ir.as_bytes())], options, &mut inspection);
+            (outcome.map(|compilation| compilation.ptx), inspection.fired)
+        });
+        assert!(generated == loaded, "generated code and loaded rules disagree, with {options:?}, on:\n{ir}");
+        self.fired.extend(generated.1.iter().map(|&rule| place(TABLES, SOURCES, rule)));
+        generated.0.is_ok()
     }
 }
 
@@ -40,19 +50,14 @@ fn newest(gpu: &str) -> Options {
 }
 
 /// The rules of each operation, without the refusals and those that only the writer or the product asks for.
-fn rules_by_op() -> BTreeMap<Op, BTreeSet<u32>> {
-    let mut rules: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    for (info, op) in
-        TABLES.ops.iter().zip((0..).map(Op)).filter(|(_, op)| *op != Op::UNDEF && !op.within(Op::COPY, Op::NO_UNROLL))
-    {
-        let cells = &TABLES.dispatch[info.dispatch as usize..]
-            [..if info.by_cell { lowerdeck_runtime::tables::CELLS } else { 1 }];
-        let candidates =
-            cells.iter().flat_map(|cell| [cell.folds, cell.rules]).flat_map(|list| &TABLES.candidates[list.range()]);
-        let can_fire = |&rule: &u32| !matches!(TABLES.rules[rule as usize].body, Body::Row(_) | Body::Reject(_));
-        rules.entry(op).or_default().extend(candidates.map(|candidate| candidate.rule).filter(can_fire));
-    }
-    rules
+fn rules_by_op(set: &RuleSet) -> BTreeMap<Op, BTreeSet<u32>> {
+    let code = set.bytecode();
+    let can_fire = |&rule: &u32| !matches!(code.rules[rule as usize].body, Body::Row(_) | Body::Reject(_));
+    let rules = |op: Op| {
+        let operation = &set.operations[op.index()];
+        (op, operation.rules.iter().chain(&operation.folds).copied().filter(can_fire).collect())
+    };
+    set.all_ops().filter(|op| *op != Op::UNDEF && !WRITER_OPS.contains(op)).map(rules).collect()
 }
 
 /// A function that calls the intrinsic, with `ty` for its type variables and `constant` for its immediates.
@@ -69,7 +74,7 @@ fn caller(name: &str, op: Op, ty: Ty, space: u32, constant: u32) -> Option<Strin
         _ => ty,
     });
     let key = Key::new(op, &types);
-    let env = Env::of_types(&TABLES, &key.types);
+    let env = Env::of_types(TABLES, &key.types);
     let spell = |slot: &Slot| pointer(slot).unwrap_or_else(|| env.ty(slot.ty)).to_string();
     let operand = |(slot, n): (&Slot, u32)| match slot.kind {
         SlotKind::Immediate => format!("{} {constant}", spell(slot)),
@@ -89,7 +94,7 @@ fn caller(name: &str, op: Op, ty: Ty, space: u32, constant: u32) -> Option<Strin
     env.holds(TABLES.op(op).valid).then_some(ir)
 }
 
-fn call_each_row(coverage: &mut Coverage, rules: &BTreeMap<Op, BTreeSet<u32>>) {
+fn call_each_row(coverage: &mut Coverage, rules: &BTreeMap<Op, BTreeSet<u32>>, rows: &[(Span, Op)]) {
     let mut gpus = ["sm_100a", "sm_90a", "sm_120a", "sm_103a", "sm_80", "sm_61"].map(newest).to_vec();
     gpus.extend(["sm_61", "sm_35"].map(|gpu| common::options(gpu, 2)));
     // With no passes, a call is lowered even though its result is unused.
@@ -105,9 +110,9 @@ fn call_each_row(coverage: &mut Coverage, rules: &BTreeMap<Op, BTreeSet<u32>>) {
         Ty::vector(2, Ty::I32),
         Ty::vector(2, Ty::F32),
     ];
-    for &(name, op) in TABLES.catalogue.iter().filter(|entry| !TABLES.op(entry.1).by_cell) {
+    for &(name, op) in rows {
         let is_done =
-            |coverage: &Coverage| rules[&op].iter().all(|&rule| coverage.0.contains(&place(&TABLES, SOURCES, rule)));
+            |coverage: &Coverage| rules[&op].iter().all(|&rule| coverage.fired.contains(&place(TABLES, SOURCES, rule)));
         let choices = || {
             types.iter().flat_map(|&ty| {
                 [0, 1, 3]
@@ -123,14 +128,14 @@ fn call_each_row(coverage: &mut Coverage, rules: &BTreeMap<Op, BTreeSet<u32>>) {
         for (ir, options) in gpus.iter().flat_map(|options| callers.iter().map(move |ir| (ir, options))) {
             // A hint is dropped as soon as it is matched, so that it compiles is all that there is to see.
             if !is_done(coverage) && coverage.compile(ir, options) && TABLES.results(op).is_empty() && is_hint(op) {
-                coverage.0.extend(rules[&op].iter().map(|&rule| place(&TABLES, SOURCES, rule)));
+                coverage.fired.extend(rules[&op].iter().map(|&rule| place(TABLES, SOURCES, rule)));
             }
         }
     }
 }
 
 fn is_hint(op: Op) -> bool {
-    TABLES.op(op).effect == lowerdeck_runtime::tables::Effect::Pure
+    TABLES.op(op).effect == Effect::Pure
 }
 
 #[test]
@@ -144,8 +149,16 @@ fn the_extra_cases_give_right_values() {
 }
 
 #[test]
-fn every_rule_is_fired() {
-    let (mut coverage, rules) = (Coverage::default(), rules_by_op());
+fn every_rule_is_fired_and_does_the_same_when_loaded() {
+    let set = compile(SOURCES[0].0.as_ref(), &mut Sources::embedded(SOURCES)).unwrap();
+    let rules = rules_by_op(&set);
+    // The generated programs reach the operations that have type variables.
+    let is_row = |&(_, op): &(Span, Op)| {
+        let operation = &set.operations[op.index()];
+        operation.role == Role::Intrinsic || operation.variables.is_empty()
+    };
+    let rows: Vec<_> = TABLES.catalogue.iter().copied().filter(is_row).collect();
+    let mut coverage = Coverage { fired: BTreeSet::new(), loaded: LoadedRules::bind(set, &INTERFACE).unwrap() };
     let mut loose = common::options("sm_80", 2);
     (loose.fuse_multiply_add, loose.flush_denormals, loose.approximate_sqrt, loose.division) =
         (true, true, true, DivisionPrecision::Approximate);
@@ -159,19 +172,21 @@ fn every_rule_is_fired() {
             .iter()
             .for_each(|ir| assert!(coverage.compile(ir, options) || options.gpu.as_deref() != Some("sm_100a"), "{ir}"));
     }
-    call_each_row(&mut coverage, &rules);
+    call_each_row(&mut coverage, &rules, &rows);
 
     // The library has recipes for what PTX has instructions for. The second target uses those.
     let mut machine = Machine::default();
     tiny::compile(include_str!("coverage.ll"), "recipes", true, &mut machine).unwrap();
-    coverage.0.extend(machine.fired().map(|rule| place(&tiny::rules::TABLES, tiny::rules::SOURCES, rule)));
+    coverage
+        .fired
+        .extend(machine.fired.iter().map(|&(rule, _)| place(&tiny::rules::RULES.tables, tiny::rules::SOURCES, rule)));
 
-    let written: BTreeSet<_> = rules.values().flatten().map(|&rule| place(&TABLES, SOURCES, rule)).collect();
+    let written: BTreeSet<_> = rules.values().flatten().map(|&rule| place(TABLES, SOURCES, rule)).collect();
     let line = |&(file, line): &Place| {
         let text = SOURCES.iter().find(|source| source.0 == file).unwrap().1.lines().nth(line as usize - 1).unwrap();
         format!("{file}:{line}: {}", text.trim())
     };
-    let unfired: Vec<_> = written.difference(&coverage.0).map(line).collect();
+    let unfired: Vec<_> = written.difference(&coverage.fired).map(line).collect();
     assert!(
         unfired.is_empty(),
         "no test fires these {} of {} rules; add a case to tests/coverage.ll:\n{}",

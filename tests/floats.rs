@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use lowerdeck::internal::{Inspection, compile_with_rules};
 use lowerdeck::{DivisionPrecision, Input, Options};
 use lowerdeck_programs::{Case, families, module, simulate};
-use lowerdeck_rules::{SOURCES, TABLES};
+use lowerdeck_rules::{RULES, SOURCES};
 
 /// With no narrow arithmetic, with `half`, with `bfloat`'s `fma`, and with everything.
 const GPUS: [&str; 4] = ["sm_35", "sm_60", "sm_80", "sm_90"];
@@ -115,8 +115,8 @@ fn options_choose_the_instructions() {
 /// The rules as they are written, so the members of a family count as one.
 #[test]
 fn the_cases_fire_every_float_rule() {
-    let place = |rule: usize| (SOURCES[TABLES.places[rule].file as usize].0, TABLES.places[rule].line);
-    let mut unfired: BTreeSet<_> = (0..TABLES.rules.len())
+    let place = |rule: usize| (SOURCES[RULES.tables.lines[rule].file as usize].0, RULES.tables.lines[rule].line);
+    let mut unfired: BTreeSet<_> = (0..RULES.tables.lines.len())
         .map(place)
         .filter(|at| ["floats/", "library/floats/"].iter().any(|folder| at.0.starts_with(folder)))
         .collect();
@@ -125,7 +125,7 @@ fn the_cases_fire_every_float_rule() {
         let ir = module(cases);
         for gpu in GPUS {
             let mut inspection = Inspection::default();
-            compile_with_rules(&TABLES, &[Input::module("cases.ll", ir.as_bytes())], &options(gpu, 2), &mut inspection)
+            compile_with_rules(&RULES, &[Input::module("cases.ll", ir.as_bytes())], &options(gpu, 2), &mut inspection)
                 .unwrap();
             for rule in inspection.fired {
                 unfired.remove(&place(rule as usize));

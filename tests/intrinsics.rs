@@ -133,3 +133,26 @@ fn a_texture_variable_gives_a_handle() {
     let ptx = ptx_with(&format!("{}\n{variable}", module(body)), &options("sm_80", 2));
     assert!(ptx.lines().any(|line| line.contains("mov.u64") && line.ends_with(", image;")), "{ptx}");
 }
+
+#[test]
+fn an_intrinsic_is_spelled_for_the_version_that_the_module_ends_with() {
+    let module = |body: &str| {
+        format!(
+            "declare void @llvm.nvvm.wmma.m16n16k16.store.d.row.f16.p0(ptr, <2 x half>, <2 x half>, <2 x half>, <2 x half>)
+             declare i32 @llvm.nvvm.shfl.up.i32(i32, i32, i32)
+             define void @f(ptr %p, <2 x half> %h, i32 %n) {{
+               %stack = alloca i8, i32 %n
+               store ptr %stack, ptr %p
+               {body}
+               ret void
+             }}"
+        )
+    };
+    let volta = common::options("sm_70", 2);
+    let store = "call void @llvm.nvvm.wmma.m16n16k16.store.d.row.f16.p0(ptr %p, <2 x half> %h, <2 x half> %h, <2 x half> %h, <2 x half> %h)";
+    common::assert_in_order(&common::ptx_with(&module(store), &volta), &[".version 7.3", "wmma.store.d.sync.aligned"]);
+
+    let shuffle = "call i32 @llvm.nvvm.shfl.up.i32(i32 %n, i32 1, i32 0)";
+    let error = common::try_compile(&module(shuffle), &volta).unwrap_err();
+    assert!(error.starts_with("test.ll:6:") && error.contains("needs PTX 7.3, which no longer has"), "{error}");
+}

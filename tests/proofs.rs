@@ -45,7 +45,18 @@ fn prove_ends_with_the_counts_and_fails_on_a_wrong_rule() {
 fn a_folder_can_be_tabulated_explained_and_dumped() {
     assert!(rules(RIGHT, "table .").unwrap().ends_with("\n    i32\nsub  L\n"));
     assert!(rules(RIGHT, "explain sub --rules .").unwrap().ends_with("  > minus $d, $0, $1;\n"));
-    assert!(rules(RIGHT, "dump nvptx.rules").unwrap().contains("\npub static TABLES"));
+    assert!(rules(RIGHT, "dump nvptx.rules").unwrap().contains("// nvptx.rules:"));
+}
+
+#[test]
+fn the_dump_has_a_function_for_each_rule() {
+    let dump = rules("", "dump").unwrap();
+    let (before, after) = dump.split_once(": action SIGN_EXTEND_INREG i2, i4 = Expand\n").unwrap();
+    let line = before.rsplit_once("// integers.rules:").unwrap().1;
+    let function: Vec<_> = after.lines().take(8).map(str::trim).collect();
+    assert!(function[0].starts_with(&format!("fn action_integers_{line}(")), "{function:#?}");
+    assert_eq!(function[2], "if !matches!(t0, ty::I2 | ty::I4) {");
+    assert_eq!(function[6..], ["Some(l.emit(&Key { op: op::SIGN_EXTEND_INREG_RECIPES, ..*key }, args))", "}"]);
 }
 
 #[test]

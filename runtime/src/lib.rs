@@ -1,10 +1,33 @@
-//! The target-free driver of the tables that lowerdeck's macro generates.
+//! What the code that lowerdeck's macro generates calls, and the loop that drives it. It knows no target.
 //!
-//! A [`Legalizer`](legalize::Legalizer) turns an [`ir::Function`] into a [`Machine`](legalize::Machine) by the
-//! rules in some [`tables::Tables`].
+//! A [`Legalizer`](legalize::Legalizer) walks a function and hands each operation to the [`Code`] of some [`Rules`].
+//! That code calls back to emit simpler operations and to select instructions, which fill a
+//! [`Machine`](legalize::Machine).
 
+pub mod interface;
 pub mod legalize;
 pub mod tables;
 
+use interface::LoadedTables;
+use legalize::Legalizer;
 /// Generated code reaches the IR through this name, so that its crate needs one dependency.
 pub use lowerdeck_ir as ir;
+use lowerdeck_ir::Value;
+use tables::{Key, Tables};
+
+/// A rule set that can lower functions. The macro generates one, and the rule compiler can load one.
+#[derive(Clone, Copy)]
+pub struct Rules<'r> {
+    pub tables: Tables<'r>,
+    pub code: &'r dyn Code,
+    /// The decision tables of loaded rules, which take the place of the generated ones.
+    pub loaded: Option<&'r dyn LoadedTables>,
+}
+
+/// The functions of a rule set, by the numbers that its [`Tables`] give them. Each gives the operation's result, or
+/// `None` if no rule of its own applies.
+pub trait Code: Sync {
+    fn fold(&self, function: u32, legalizer: &mut Legalizer, key: &Key, args: &[Value]) -> Option<Value>;
+
+    fn lower(&self, function: u32, legalizer: &mut Legalizer, key: &Key, args: &[Value]) -> Option<Value>;
+}

@@ -59,5 +59,5 @@ pub fn compile(ir: impl AsRef<[u8]>, options: &Options) -> Result<String, Diagno
 ///
 /// As for [`compile`], and symbols that two modules define.
 pub fn compile_inputs(inputs: &[Input], options: &Options) -> Result<Compilation, Diagnostic> {
-    compile_with_rules(&lowerdeck_rules::TABLES, inputs, options, &mut Inspection::default())
+    compile_with_rules(&lowerdeck_rules::RULES, inputs, options, &mut Inspection::default())
 }

@@ -89,7 +89,7 @@ impl Options {
     /// If there is no such GPU.
     pub fn new(gpu: &str) -> Result<Self, Diagnostic> {
         let options = Options { gpu: Some(gpu.to_owned()), ..Options::default() };
-        crate::target::Gpu::new(&lowerdeck_rules::TABLES, &options)?;
+        crate::target::Gpu::new(&lowerdeck_rules::RULES, &options)?;
         Ok(options)
     }
 }

@@ -2,8 +2,8 @@
 
 use lowerdeck_ir::{Function, Op, Ty, Value};
 use lowerdeck_read::{GlobalId, Param};
-use lowerdeck_rules::{space, table};
-use lowerdeck_runtime::legalize::{Fragment, Legalizer, Mention, Values};
+use lowerdeck_rules::{input, space};
+use lowerdeck_runtime::legalize::{Fragment, Legalizer, OperandSlot, Values};
 
 use super::host::{FunctionHost, Place};
 use super::slots::Slot;
@@ -117,23 +117,29 @@ impl FunctionHost<'_, '_, '_> {
         result: Option<&Slot>,
     ) -> Values {
         let (unit, gpu) = (self.unit, &self.unit.gpu);
-        self.line(legalizer, |text| gpu.target.write(text, table::OPEN_CALL, &[], &[]));
+        self.line(legalizer, |text| text.extend_from_slice(&gpu.target.open_call()));
         let mut names = Vec::with_capacity(8 * arguments.len());
         for (argument, n) in arguments.iter().zip(0..) {
-            let name = unit.names.own(gpu, table::ARGUMENT_NAME, &[n], &[]);
+            let name = unit.names.own(gpu.target.argument_name(n));
             self.declare(legalizer, &argument.slot, &name);
             let place = self.slot_place(legalizer, &name, &argument.slot, space::CALL);
             self.store_argument(legalizer, place, argument);
             names.extend(if n > 0 { &b", "[..] } else { b"" }.iter().chain(&name));
         }
-        let returned = unit.names.own(gpu, table::RETURNED_NAME, &[], &[]);
+        let returned = unit.names.own(gpu.target.returned_name());
         result.inspect(|slot| self.declare(legalizer, slot, &returned));
 
         let is_direct = matches!(callee, Callee::Named(_));
         let start = |text: &mut Vec<u8>| {
-            gpu.target.write(text, table::CALL_START, &[result.is_some().into(), is_direct.into()], &[&returned])
+            text.extend_from_slice(&gpu.target.call_start(input::CallStart {
+                result: &returned,
+                has_result: result.is_some(),
+                is_direct,
+            }))
         };
-        let end = |text: &mut Vec<u8>| gpu.target.write(text, table::CALL_END, &[is_direct.into()], &[&names]);
+        let end = |text: &mut Vec<u8>| {
+            text.extend_from_slice(&gpu.target.call_end(input::CallEnd { arguments: &names, is_direct }))
+        };
         match *callee {
             Callee::Named(name) => self.line(legalizer, |text| {
                 start(text);
@@ -142,12 +148,13 @@ impl FunctionHost<'_, '_, '_> {
             }),
             Callee::Pointer(pointer, is_variadic) => {
                 self.line(legalizer, |text| self.prototype(arguments, is_variadic, result, text));
-                let parts = [(legalizer.text(start), Mention::Register(0)), (legalizer.text(end), Mention::Nothing)];
+                let parts =
+                    [(legalizer.text(start), OperandSlot::Register(0)), (legalizer.text(end), OperandSlot::Nothing)];
                 legalizer.assembly(&parts.map(|(text, then)| Fragment { text, then }), &[pointer], &[], true);
             }
         }
         let values = result.map(|slot| self.read_result(legalizer, slot, &returned)).unwrap_or_default();
-        self.line(legalizer, |text| gpu.target.write(text, table::CLOSE_CALL, &[], &[]));
+        self.line(legalizer, |text| text.extend_from_slice(&gpu.target.close_call()));
         values
     }
 
@@ -164,18 +171,20 @@ impl FunctionHost<'_, '_, '_> {
     }
 
     fn prototype(&self, arguments: &[Argument], is_variadic: bool, result: Option<&Slot>, out: &mut Vec<u8>) {
-        let (unit, unnamed) = (self.unit, self.unit.gpu.text(table::UNNAMED, &[], &[]));
+        let (unit, unnamed) = (self.unit, self.unit.gpu.target.unnamed());
         let (mut returned, mut parameters) = (Vec::new(), Vec::new());
         result.inspect(|slot| slot.declare(unit, &unnamed, &mut returned));
         for (n, argument) in arguments.iter().enumerate() {
             parameters.extend_from_slice(if n > 0 { b", " } else { b"" });
             if is_variadic && n + 1 == arguments.len() {
-                unit.gpu.target.write(&mut parameters, table::VARIADIC_FORMAL, &[], &[&unnamed]);
+                parameters.extend_from_slice(&unit.gpu.target.variadic_formal(&unnamed));
             } else {
                 argument.slot.declare(unit, &unnamed, &mut parameters);
             }
         }
-        unit.gpu.target.write(out, table::PROTOTYPE, &[], &[&returned, &parameters]);
+        out.extend_from_slice(
+            &unit.gpu.target.prototype(input::Prototype { result: &returned, parameters: &parameters }),
+        );
     }
 
     fn declare(&self, legalizer: &mut Legalizer, slot: &Slot, name: &[u8]) {
@@ -187,7 +196,7 @@ impl FunctionHost<'_, '_, '_> {
 
     fn line(&self, legalizer: &mut Legalizer, write: impl FnOnce(&mut Vec<u8>)) {
         let text = legalizer.text(write);
-        legalizer.assembly(&[Fragment { text, then: Mention::Nothing }], &[], &[], true);
+        legalizer.assembly(&[Fragment { text, then: OperandSlot::Nothing }], &[], &[], true);
     }
 }
 

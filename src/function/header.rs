@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use lowerdeck_ir::{Error, Result, Ty};
 use lowerdeck_read::{Attributes, Definition, Global, Linkage, Param, Signature};
-use lowerdeck_rules::{Bound, Construct, Visibility, table};
+use lowerdeck_rules::{Bound, Construct, Visibility, input};
 use lowerdeck_runtime::tables::Env;
 
 use super::slots::Slot;
@@ -52,12 +52,12 @@ impl<'a, 's> Subject<'a, 's> {
         let id = match job {
             Job::Function(id) => id,
             Job::Routine(op) => {
-                let tables = unit.gpu.target.tables;
+                let tables = unit.gpu.tables();
                 let env = Env::of_types(tables, &[Ty::VOID; 4]);
                 let params: Vec<_> =
                     tables.params(op).iter().map(|slot| Param { ty: env.ty(slot.ty), ..Param::default() }).collect();
                 return Subject {
-                    name: unit.names.own(&unit.gpu, table::ROUTINE_NAME, &[], &[tables.name(op).as_bytes()]).into(),
+                    name: unit.names.own(unit.gpu.target.routine_name(tables.name(op).as_bytes())).into(),
                     result: Slot::of_leaves(
                         unit,
                         &tables.results(op).iter().map(|slot| env.ty(slot.ty)).collect::<Vec<_>>(),
@@ -98,11 +98,11 @@ impl<'a, 's> Subject<'a, 's> {
     }
 
     pub fn formal_name(&self, unit: &Unit, n: usize) -> Vec<u8> {
-        unit.names.own(&unit.gpu, table::FORMAL_NAME, &[n as i64], &[&self.name])
+        unit.names.own(unit.gpu.target.formal_name(input::FormalName { function: &self.name, n: n as i64 }))
     }
 
     pub fn variadic_name(&self, unit: &Unit) -> Vec<u8> {
-        unit.names.own(&unit.gpu, table::VARIADIC_NAME, &[], &[&self.name])
+        unit.names.own(unit.gpu.target.variadic_name(&self.name))
     }
 
     /// Gives the PTX version that the header needs.
@@ -121,10 +121,12 @@ impl<'a, 's> Subject<'a, 's> {
             }
             out.push(b'\n');
         }
-        gpu.target.write(out, table::FUNCTION_START, &[self.visibility as i64, self.is_kernel.into()], &[]);
+        out.extend_from_slice(
+            &gpu.target.function_start(input::FunctionStart { visibility: self.visibility, is_kernel: self.is_kernel }),
+        );
         if let Some(result) = &self.result {
             out.extend_from_slice(b" (");
-            result.declare(unit, &unit.names.own(gpu, table::RESULT_NAME, &[], &[]), out);
+            result.declare(unit, &unit.names.own(gpu.target.result_name()), out);
             out.extend_from_slice(b") ");
         }
         out.extend_from_slice(&self.name);
@@ -140,7 +142,7 @@ impl<'a, 's> Subject<'a, 's> {
         } else if self.signature.is_variadic {
             version = gpu.require(Construct::VariadicFunction, "a variadic function", self.source)?;
             out.extend_from_slice(std::mem::replace(&mut separator, b",\n\t"));
-            gpu.target.write(out, table::VARIADIC_FORMAL, &[], &[&self.variadic_name(unit)]);
+            out.extend_from_slice(&gpu.target.variadic_formal(&self.variadic_name(unit)));
         }
         out.extend_from_slice(if separator.starts_with(b",") { b"\n)" } else { b")" });
 
@@ -150,7 +152,7 @@ impl<'a, 's> Subject<'a, 's> {
         }
         if attributes.no_return && self.result.is_none() && gpu.has(Construct::NoReturn) {
             out.push(b'\n');
-            gpu.target.write(out, table::NO_RETURN_DIRECTIVE, &[], &[]);
+            out.extend_from_slice(&gpu.target.no_return_directive());
         }
         Ok(version)
     }
@@ -160,12 +162,12 @@ impl<'a, 's> Subject<'a, 's> {
         let place =
             |end: u64, slot: &Slot| end.saturating_add(end.wrapping_neg() % slot.align).saturating_add(slot.size);
         let bytes = self.slots.iter().flatten().fold(0, place);
-        let most = unit.gpu.number(table::MOST_KERNEL_PARAMETER_BYTES) as u64;
+        let most = unit.gpu.target.most_kernel_parameter_bytes() as u64;
         if bytes > most {
             let message = format!("a kernel may have {most} bytes of parameters, and this one has {bytes}");
             return Err(Error::new(self.source, message));
         }
-        let version = unit.gpu.target.decide(table::KERNEL_PARAMETERS_PTX, &[bytes as i64]).value(0);
+        let version = unit.gpu.target.kernel_parameters_ptx(bytes as i64);
         unit.gpu.require_version(version, format_args!("a kernel with {bytes} bytes of parameters"), self.source)
     }
 
@@ -173,7 +175,7 @@ impl<'a, 's> Subject<'a, 's> {
         let (mut version, mut written) = (0, Vec::new());
         for (bound, attribute, annotations) in BOUNDS {
             let Some(values) = self.bound(kernel, attributes.get(attribute), attribute, annotations)? else { continue };
-            let least = unit.gpu.target.decide(table::LEAST_BOUND, &[bound as i64]).value(0) as u64;
+            let least = unit.gpu.target.least_bound(bound) as u64;
             if let Some(value) = values.iter().find(|value| !(least..=u32::MAX.into()).contains(value)) {
                 return Err(Error::new(self.source, format!("{value} is no value for \"{attribute}\"")));
             }
@@ -190,12 +192,11 @@ impl<'a, 's> Subject<'a, 's> {
             }
             let list = values.iter().map(u64::to_string).collect::<Vec<_>>().join(", ");
             out.push(b'\n');
-            unit.gpu.target.write(
-                out,
-                table::BOUND,
-                &[bound as i64, (values.first() != Some(&0)).into()],
-                &[list.as_bytes()],
-            );
+            out.extend_from_slice(&unit.gpu.target.bound(input::Bound {
+                which: bound,
+                values: list.as_bytes(),
+                has_values: values.first() != Some(&0),
+            }));
             written.push(bound);
         }
         Ok(version)

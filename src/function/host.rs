@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use lowerdeck_ir::{Access, Block, Field, Function, Op, Ty, Value};
 use lowerdeck_read::{Body, Extension, GlobalId};
-use lowerdeck_rules::{space, table};
+use lowerdeck_rules::space;
 use lowerdeck_runtime::legalize::{Host, Legalizer, Offsets, Values};
 use lowerdeck_runtime::tables::Key;
 use rustc_hash::FxHashSet;
@@ -103,7 +103,7 @@ impl<'h, 'a, 's> FunctionHost<'h, 'a, 's> {
     }
 
     pub fn access(&self, space: u32, align: u64) -> Access {
-        Access::aligned(align).with(Field::SPACE, self.unit.gpu.space(space).unwrap_or(0) as u32)
+        Access::aligned(align).with(Field::SPACE, self.unit.gpu.space(space).unwrap_or(0))
     }
 
     /// The memory of a slot. `space` tells a function's own parameters from the slots of calls and results.
@@ -157,7 +157,7 @@ impl<'h, 'a, 's> FunctionHost<'h, 'a, 's> {
     /// The address, in local memory, of some bytes of this function's frame.
     pub fn stack_slot(&self, legalizer: &mut Legalizer, size: u64, align: u64, ty: Ty) -> Value {
         let mut needs = self.needs.borrow_mut();
-        let name = self.unit.names.own(&self.unit.gpu, table::STACK_SLOT_NAME, &[needs.stack_slots.len() as i64], &[]);
+        let name = self.unit.names.own(self.unit.gpu.target.stack_slot_name(needs.stack_slots.len() as i64));
         needs.stack_slots.push((size, align));
         let name = legalizer.text(|text| text.extend_from_slice(&name));
         legalizer.symbol(name, ty, Offsets::UnlessZero)
@@ -210,7 +210,7 @@ impl Host for FunctionHost<'_, '_, '_> {
             ),
             _ => {
                 if let Some(slot) = &self.subject.result {
-                    let name = self.unit.names.own(&self.unit.gpu, table::RESULT_NAME, &[], &[]);
+                    let name = self.unit.names.own(self.unit.gpu.target.result_name());
                     let place = self.slot_place(legalizer, &name, slot, space::CALL);
                     self.fill(legalizer, place, slot, args);
                 }

@@ -2,6 +2,7 @@
 
 mod assembly;
 mod calls;
+mod failure;
 mod header;
 mod host;
 mod slots;
@@ -13,7 +14,7 @@ use lowerdeck_emit::{Notes, Writer};
 use lowerdeck_ir::{Block, Error, Function, Inst, Op, Origin, Result, Ty};
 use lowerdeck_opt::Pipeline;
 use lowerdeck_read::{Body, GlobalId};
-use lowerdeck_rules::{setting, table};
+use lowerdeck_rules::{Settings, input};
 use lowerdeck_runtime::legalize::{self, Legalizer, Machine, Scratch};
 use lowerdeck_runtime::tables::Env;
 
@@ -50,6 +51,8 @@ pub struct Compiled {
     pub calls_pointer: bool,
     /// The PTX version that its directives need.
     pub version: i64,
+    /// The rules that fired, each with the source of the first instruction that it served.
+    pub fired: Vec<(u32, u32)>,
     /// Its IR, if that was asked for.
     pub printed: String,
 }
@@ -70,10 +73,6 @@ struct Annotations<'n, 'a, 's> {
 }
 
 impl Worker {
-    pub fn fired(&self) -> impl Iterator<Item = u32> + '_ {
-        self.machine.fired()
-    }
-
     pub fn compile(&mut self, unit: &Unit, job: Job) -> Result<Compiled> {
         self.compile_unnamed(unit, job).map_err(|error| match job {
             // Bitcode has no lines, so the function's name is all that can lead to the place.
@@ -94,7 +93,7 @@ impl Worker {
                         printed = format!(
                             "; {} after {stage}\n{}\n",
                             unit.display_name(id),
-                            function.display(&|op| unit.gpu.target.tables.name(op))
+                            function.display(&|op| unit.gpu.tables().name(op))
                         );
                     }
                 })?
@@ -103,29 +102,34 @@ impl Worker {
 
         weak::check_comparisons(unit, &self.body.function)?;
 
-        let gpu = subject.flushes_denormals().map_or(unit.gpu, |flushes| unit.gpu.with(setting::FTZ, flushes.into()));
-        // A routine is shared by all functions, and its algorithm is exact.
-        let gpu = if let Job::Routine(_) = job { gpu.exact() } else { gpu };
-        let ceiling = gpu.with(setting::PTX, gpu.ceiling).target;
+        let mut settings = unit.gpu.target.settings;
+        settings.ftz = subject.flushes_denormals().unwrap_or(settings.ftz);
+        if let Job::Routine(_) = job {
+            // A routine is shared by all functions, and its algorithm is exact.
+            settings = Settings { ftz: false, fuse: false, approximate_sqrt: false, div_precision: 2, ..settings };
+        }
         let options = legalize::Options {
+            settings: settings.values(),
             folds: unit.inspection.folds.unwrap_or(unit.options.opt_level > 0),
             trace: !unit.inspection.rule_files.is_empty(),
-            ceiling: (gpu.ceiling > gpu.version()).then_some(&ceiling),
+            ceiling: Some(Settings { ptx: unit.gpu.ceiling, ..settings }.values()),
         };
         let host = FunctionHost::new(unit, &subject, &self.body, &self.pipeline.read_in_place);
         let origin = Origin { source: subject.source, debug: subject.debug };
-        let legalizer = Legalizer::new(&gpu.target, &host, options, &mut self.machine);
-        legalizer.legalize(&self.body.function, &self.pipeline.cfg, origin, &mut self.scratch)?;
+        let legalizer = Legalizer::new(unit.gpu.target.rules, &host, &options, &mut self.machine);
+        legalizer
+            .legalize(&self.body.function, &self.pipeline.cfg, origin, &mut self.scratch)
+            .map_err(|failure| failure::explain(unit.gpu.tables(), failure))?;
         let (needs, values) = (host.finish(), self.body.function.value_count());
         if values > HUGE_FUNCTION {
             (self.body, self.scratch, self.pipeline.cfg) = Default::default();
         }
 
         let mut notes = Annotations { unit, lines: Lines::default() };
-        let labels = gpu.text(table::LABEL_PREFIX, &[], &[&unit.names.suffix]);
+        let labels = unit.gpu.target.label_prefix(&unit.names.suffix);
         let mut body = Vec::with_capacity(BYTES_PER_VALUE * values.min(HUGE_FUNCTION));
         self.writer.coalesces = unit.options.opt_level >= 3;
-        self.writer.write(&gpu.target, &self.machine, &labels, &mut notes, &mut body);
+        self.writer.write(unit.gpu.tables(), &self.machine, &labels, &mut notes, &mut body);
         body.extend_from_slice(b"}\n");
         body.shrink_to_fit();
         let Lines { references, error, .. } = notes.lines;
@@ -144,26 +148,36 @@ impl Worker {
             routines: needs.routines,
             calls_pointer: needs.calls_pointer,
             version,
+            fired: self.machine.fired.clone(),
             printed,
         })
     }
 
     fn declare_storage(&self, unit: &Unit, needs: &Needs, out: &mut Vec<u8>) {
-        let (target, tables) = (&unit.gpu.target, unit.gpu.target.tables);
+        let target = &unit.gpu.target;
+        let tables = unit.gpu.tables();
         for (&(size, align), n) in needs.stack_slots.iter().zip(0..) {
-            let name = unit.names.own(&unit.gpu, table::STACK_SLOT_NAME, &[n], &[]);
-            target.write(out, table::DECLARE_STACK_SLOT, &[align as i64, size.max(1) as i64], &[&name]);
+            let name = unit.names.own(unit.gpu.target.stack_slot_name(n));
+            out.extend_from_slice(&target.declare_stack_slot(input::DeclareStackSlot {
+                name: &name,
+                alignment: align as i64,
+                size: size.max(1) as i64,
+            }));
         }
         for (class, count) in tables.classes.iter().zip(self.writer.register_counts()).filter(|entry| entry.1 > 0) {
-            let names = [class.declared_as, class.prefix].map(|name| tables.str(name).as_bytes());
-            target.write(out, table::DECLARE_REGISTERS, &[count.into()], &names);
+            let [ty, prefix] = [class.declared_as, class.prefix].map(|name| tables.str(name).as_bytes());
+            out.extend_from_slice(&target.declare_registers(input::DeclareRegisters {
+                ty,
+                prefix,
+                count: count.into(),
+            }));
         }
         out.push(b'\n');
     }
 
     /// A function that applies one operation to its parameters.
     fn build_routine(&mut self, unit: &Unit, op: Op) {
-        let (tables, function): (_, &mut Function) = (unit.gpu.target.tables, &mut self.body.function);
+        let (tables, function): (_, &mut Function) = (unit.gpu.tables(), &mut self.body.function);
         let env = Env::of_types(tables, &[Ty::VOID; 4]);
         function.clear();
         function.add_block();
@@ -193,7 +207,7 @@ impl Notes for Annotations<'_, '_, '_> {
 
     fn trace(&mut self, rules: &[u32], out: &mut Vec<u8>) {
         let place = |&rule: &u32| {
-            let place = self.unit.gpu.target.tables.places[rule as usize];
+            let place = self.unit.gpu.tables().lines[rule as usize];
             format!("{}:{}", self.unit.inspection.rule_files[place.file as usize], place.line)
         };
         append_ascii(&format!(" // {}", rules.iter().map(place).collect::<Vec<_>>().join(" > ")), out);

@@ -2,7 +2,7 @@
 
 use lowerdeck_ir::Ty;
 use lowerdeck_read::{Extension, Param};
-use lowerdeck_rules::table;
+use lowerdeck_rules::input;
 use smallvec::SmallVec;
 
 use crate::unit::Unit;
@@ -11,8 +11,6 @@ pub struct Slot {
     /// What the rules' table is asked about: a scalar or a vector, or `void`.
     ty: Ty,
     in_kernel: bool,
-    /// The row of that table, once it has been asked.
-    row: Option<u32>,
     pub size: u64,
     pub align: u64,
     /// The integer that the value is extended to, or `void`.
@@ -21,7 +19,7 @@ pub struct Slot {
     /// The scalars and vectors in it, with their offsets. A `byval` has none: its bytes are copied.
     pub leaves: SmallVec<[(u64, Ty); 2]>,
     /// The space and the alignment of what a kernel's pointer points to.
-    pointee: Option<(i64, u32)>,
+    pointee: Option<(u32, u32)>,
 }
 
 impl Slot {
@@ -42,7 +40,8 @@ impl Slot {
             None => param.stack_align.map_or(natural, u64::from),
         };
         let space = whole.space().filter(|_| in_kernel && is_plain && !whole.is_vector());
-        let pointee = space.and_then(|space| unit.gpu.space(space)).map(|space| (space, param.align.unwrap_or(1)));
+        let pointee =
+            space.filter(|&space| unit.gpu.space(space).is_some()).map(|space| (space, param.align.unwrap_or(1)));
         let ty = if is_plain { leaves[0].1 } else { Ty::VOID };
         let slot = Slot::buffer(types.size(whole), align, leaves);
         Some(Slot { ty, in_kernel, extension: param.extension, pointee, ..slot }.decided(unit))
@@ -71,7 +70,6 @@ impl Slot {
         Slot {
             ty: Ty::VOID,
             in_kernel: false,
-            row: None,
             size,
             align,
             extended: Ty::VOID,
@@ -82,22 +80,21 @@ impl Slot {
     }
 
     fn decided(self, unit: &Unit) -> Slot {
-        let inputs = self.inputs();
-        let decision = unit.gpu.target.decide(table::PARAMETER, &inputs);
-        let align = decision.value(2) as u64;
-        // Another alignment is another question.
-        Slot { extended: decision.ty(1), align, row: (align == self.align).then_some(decision.rule), ..self }
+        let row = unit.gpu.target.parameter(self.question(b"", b""));
+        Slot { extended: row.slot, align: row.aligned_to as u64, ..self }
     }
 
-    fn inputs(&self) -> [i64; 4] {
-        [self.ty.0.into(), self.in_kernel.into(), self.size as i64, self.align as i64]
+    fn question<'t>(&self, name: &'t [u8], pointee: &'t [u8]) -> input::Parameter<'t> {
+        let Slot { ty, in_kernel, size, align, .. } = *self;
+        input::Parameter { ty, in_kernel, size: size as i64, alignment: align as i64, name, pointee }
     }
 
     pub fn declare(&self, unit: &Unit, name: &[u8], out: &mut Vec<u8>) {
-        let pointee = self.pointee.map(|(space, align)| unit.gpu.text(table::POINTEE, &[space, align.into()], &[]));
-        let (target, inputs) = (&unit.gpu.target, self.inputs());
-        let decision =
-            self.row.map_or_else(|| target.decide(table::PARAMETER, &inputs), |row| target.decided(row, &inputs));
-        decision.write(0, &[name, pointee.as_deref().unwrap_or_default()], out);
+        let target = &unit.gpu.target;
+        let pointee =
+            self.pointee.map(|(which, align)| target.pointee(input::Pointee { which, alignment: align.into() }));
+        out.extend_from_slice(
+            &target.parameter(self.question(name, pointee.as_deref().unwrap_or_default())).declaration,
+        );
     }
 }

@@ -5,7 +5,7 @@
 
 use lowerdeck_ir::{Access, Field, Op, Ty, Value};
 use lowerdeck_read::{Extension, Param};
-use lowerdeck_rules::{Construct, space, table};
+use lowerdeck_rules::{Construct, input, space};
 use lowerdeck_runtime::legalize::{Legalizer, Values};
 use lowerdeck_runtime::tables::Key;
 
@@ -17,14 +17,13 @@ impl FunctionHost<'_, '_, '_> {
     /// The room that an argument takes, and its alignment.
     fn variadic_layout(&self, ty: Ty) -> (u64, u64) {
         let types = &self.unit.module.types;
-        let inputs = [
-            self.unit.passes_variadics_by_address.into(),
-            ty.is_int().into(),
-            types.size(ty) as i64,
-            types.align(ty) as i64,
-        ];
-        let row = self.unit.gpu.target.decide(table::VARIADIC_ARGUMENT, &inputs);
-        (row.value(0) as u64, row.value(1) as u64)
+        let row = self.unit.gpu.target.variadic_argument(input::VariadicArgument {
+            by_address: self.unit.passes_variadics_by_address,
+            is_integer: ty.is_int(),
+            size: types.size(ty) as i64,
+            alignment: types.align(ty) as i64,
+        });
+        (row.room as u64, row.aligned_to as u64)
     }
 
     pub fn variadic_argument(&self, legalizer: &mut Legalizer, params: &[Param], values: &[Value]) -> Argument {
@@ -48,7 +47,7 @@ impl FunctionHost<'_, '_, '_> {
 
     fn lay_out_variadics(&self, legalizer: &mut Legalizer, params: &[Param], mut values: &[Value]) -> Argument {
         let types = &self.unit.module.types;
-        let slot = Slot::buffer(0, self.unit.gpu.number(table::VARIADIC_ALIGNMENT) as u64, Default::default());
+        let slot = Slot::buffer(0, self.unit.gpu.target.variadic_alignment() as u64, Default::default());
         let mut buffer = Argument { slot, values: Values::new(), copies: Vec::new() };
         for param in params {
             let own = values.split_off(..types.leaf_count(param.ty) as usize).unwrap_or_default();

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use lowerdeck_ir::Result;
 use lowerdeck_read::{Definition, GlobalId, Linkage};
-use lowerdeck_rules::{setting, table};
+use lowerdeck_rules::input;
 
 use super::schedule::Work;
 use super::{constructors, variables};
@@ -40,7 +40,12 @@ pub fn assemble(unit: &Unit, work: Work, mut version: i64) -> Result<(Compilatio
         numbering.append(unit, &function.body, &function.references, &mut out)?;
     }
     for &alias in &work.aliases {
-        unit.gpu.target.write(&mut out, table::ALIAS, &[], &[unit.names.of(alias), unit.names.of(unit.resolve(alias))]);
+        out.extend_from_slice(
+            &unit
+                .gpu
+                .target
+                .alias(input::Alias { name: unit.names.of(alias), target: unit.names.of(unit.resolve(alias)) }),
+        );
         out.push(b'\n');
     }
     constructors::write(unit, &work.constructors, &mut out);
@@ -52,8 +57,9 @@ pub fn assemble(unit: &Unit, work: Work, mut version: i64) -> Result<(Compilatio
 fn header(unit: &Unit, version: i64) -> Vec<u8> {
     let has_samplers = unit.module.triples.iter().any(|(triple, _)| triple.ends_with("nvcl"));
     let producer = concat!("lowerdeck ", env!("CARGO_PKG_VERSION"));
-    let (target, mut out) = (unit.gpu.with(setting::PTX, version).target, Vec::new());
-    target.write(&mut out, table::MODULE_HEADER, &[has_samplers.into()], &[producer.as_bytes()]);
+    let target = unit.gpu.at_version(version).target;
+    let mut out = Vec::new();
+    out.extend_from_slice(&target.module_header(input::ModuleHeader { has_samplers, producer: producer.as_bytes() }));
     out.push(b'\n');
     out
 }

@@ -5,7 +5,7 @@
 use std::hash::{Hash, Hasher};
 
 use lowerdeck_read::{Definition, Global, GlobalId};
-use lowerdeck_rules::table;
+use lowerdeck_rules::input;
 
 use crate::unit::Unit;
 
@@ -48,12 +48,16 @@ pub fn write(unit: &Unit, entries: &[Entry], out: &mut Vec<u8>) {
     unit.module.globals.iter().filter(|global| global.is_defined()).for_each(|global| global.name.hash(&mut hasher));
     for (entry, n) in entries.iter().zip(0..) {
         let tag = format!("{:x}", hasher.finish().wrapping_add(n));
-        let inputs = [entry.is_destructor.into(), entry.priority.into()];
-        unit.gpu.target.write(out, table::CONSTRUCTOR_ENTRY, &inputs, &[unit.names.of(entry.function), tag.as_bytes()]);
+        out.extend_from_slice(&unit.gpu.target.constructor_entry(input::ConstructorEntry {
+            is_destructor: entry.is_destructor,
+            priority: entry.priority.into(),
+            function: unit.names.of(entry.function),
+            tag: tag.as_bytes(),
+        }));
     }
     for is_destructor in
         [false, true].into_iter().filter(|&kind| entries.iter().any(|entry| entry.is_destructor == kind))
     {
-        unit.gpu.target.write(out, table::CONSTRUCTOR_KERNEL, &[is_destructor.into()], &[]);
+        out.extend_from_slice(&unit.gpu.target.constructor_kernel(is_destructor));
     }
 }

@@ -2,18 +2,16 @@
 
 mod assemble;
 mod constructors;
-
 mod schedule;
 mod variables;
+mod version;
 mod zeros;
 
 use std::sync::OnceLock;
 
+use lowerdeck_ir::{Error, Result};
 use lowerdeck_opt::Context;
 use lowerdeck_read::{Input, Module, ReadOptions};
-use lowerdeck_rules::{setting, table};
-
-use lowerdeck_ir::{Error, Result};
 
 use crate::function::weak;
 use crate::internal::Inspection;
@@ -22,7 +20,7 @@ use crate::unit::{Names, Unit};
 use crate::{Compilation, DivisionPrecision, Options, Triple};
 
 pub fn compile(gpu: &Gpu, inputs: &[Input], options: &Options, inspection: &mut Inspection) -> Result<Compilation> {
-    let (mut data_layout, narrowable) = (gpu.string(table::DATA_LAYOUT), gpu.narrowable_spaces());
+    let (mut data_layout, narrowable) = (gpu.target.data_layout().to_string(), gpu.narrowable_spaces());
     if options.short_pointers {
         narrowable.iter().for_each(|space| data_layout += &format!("-p{space}:32:32"));
     }
@@ -31,16 +29,18 @@ pub fn compile(gpu: &Gpu, inputs: &[Input], options: &Options, inspection: &mut 
         check_triples(&module)?;
     }
 
-    let query_functions = gpu.string(table::QUERY_FUNCTIONS);
+    let gpu = &gpu.at_version(version::starting(gpu, &module));
+
+    let query_functions = gpu.target.query_functions().to_string();
     let query_functions: Vec<_> = query_functions.split(' ').collect();
     let answers = answers(gpu, &module, options);
     let passes = Context {
         module: &module,
-        tables: gpu.target.tables,
+        tables: gpu.tables(),
         memory: gpu.memory(),
         query_functions: &query_functions,
         answers: &answers,
-        least_table_cases: gpu.number(table::LEAST_TABLE_CASES) as usize,
+        least_table_cases: gpu.target.least_table_cases() as usize,
         optimize: options.opt_level > 0,
         inline: inputs.len() > 1,
     };
@@ -56,23 +56,18 @@ pub fn compile(gpu: &Gpu, inputs: &[Input], options: &Options, inspection: &mut 
         inspection,
         passes_variadics_by_address,
         has_weak_variables: module.globals.iter().any(weak::is_weak_variable),
-        largest_parameter_alignment: gpu.number(table::LARGEST_PARAMETER_ALIGNMENT) as u64,
-        constraint_types: [const { OnceLock::new() }; _],
+        largest_parameter_alignment: gpu.target.largest_parameter_alignment() as u64,
         assembly_versions: OnceLock::new(),
-        system_calls: gpu.string(table::SYSTEM_CALLS),
+        system_calls: gpu.target.system_calls().to_string(),
     };
     let mut work = schedule::run(&unit)?;
     zeros::clear_in_kernels(&unit, &mut work);
-    let (printed, fired) =
-        (work.functions.iter().map(|function| &*function.printed).collect(), std::mem::take(&mut work.fired));
-    let version = fired.iter().map(|&rule| gpu.version_for(rule)).max().unwrap_or(0);
-    let (compilation, version) = assemble::assemble(&unit, work, version)?;
-    // One instruction may have raised the version past the last that knows another's spelling.
-    let raised = gpu.with(setting::PTX, version);
-    if version > gpu.version() && !fired.iter().all(|&rule| raised.target.allows(rule) || !gpu.target.allows(rule)) {
-        return compile(&raised, inputs, options, inspection);
-    }
-    (inspection.printed, inspection.fired) = (printed, fired);
+    let printed = work.functions.iter().map(|function| &*function.printed).collect();
+    let fired = version::fired_rules(gpu, &work.functions);
+    let (compilation, version) = assemble::assemble(&unit, work, version::needed_by(gpu, &fired))?;
+    version::check(gpu, &fired, version)?;
+    inspection.printed = printed;
+    inspection.fired = fired.into_iter().map(|(rule, _)| rule).collect();
     Ok(compilation)
 }
 
@@ -91,10 +86,10 @@ fn check_triples(module: &Module) -> Result<()> {
 
 fn answers(gpu: &Gpu, module: &Module, options: &Options) -> Vec<(String, i64)> {
     let flag = module.flags.iter().find(|flag| flag.0 == "nvvm-reflect-ftz").map_or(0, |flag| flag.1 as i64);
-    let architecture = (gpu.string(table::ARCHITECTURE_QUERY), gpu.number(table::ARCHITECTURE_ANSWER));
-    let flush = (gpu.string(table::FLUSH_QUERY), flag.max(gpu.target.settings[setting::FTZ]));
-    let exact_sqrt = (gpu.string(table::EXACT_SQRT_QUERY), (!options.approximate_sqrt).into());
+    let architecture = (gpu.target.architecture_query().to_string(), gpu.target.architecture_answer());
+    let flush = (gpu.target.flush_query().to_string(), flag.max(gpu.target.settings.ftz.into()));
+    let exact_sqrt = (gpu.target.exact_sqrt_query().to_string(), (!options.approximate_sqrt).into());
     let is_exact = matches!(options.division, DivisionPrecision::Exact | DivisionPrecision::AlwaysExact);
-    let exact_division = (gpu.string(table::EXACT_DIVISION_QUERY), is_exact.into());
+    let exact_division = (gpu.target.exact_division_query().to_string(), is_exact.into());
     [architecture, flush, exact_sqrt, exact_division].into_iter().chain(options.reflect.iter().cloned()).collect()
 }

@@ -24,19 +24,13 @@ pub struct Work {
     /// The aliases that are printed as such. Other exported ones are copies of their function.
     pub aliases: Vec<GlobalId>,
     pub constructors: Vec<constructors::Entry>,
-    pub fired: Vec<u32>,
 }
 
 pub fn run(unit: &Unit) -> Result<Work> {
     let globals = &unit.module.globals;
     let constructors = globals.iter().flat_map(|global| constructors::entries(unit, global)).collect();
-    let mut work = Work {
-        functions: Vec::new(),
-        is_needed: vec![false; globals.len()],
-        aliases: Vec::new(),
-        constructors,
-        fired: Vec::new(),
-    };
+    let mut work =
+        Work { functions: Vec::new(), is_needed: vec![false; globals.len()], aliases: Vec::new(), constructors };
     let mut wanted = roots(unit);
     wanted.extend(work.constructors.iter().map(|entry| entry.function));
     let (mut jobs, mut routines, mut workers) = (Vec::new(), BTreeSet::new(), vec![Worker::default()]);
@@ -64,7 +58,6 @@ pub fn run(unit: &Unit) -> Result<Work> {
     }
     work.functions.sort_unstable_by_key(|function| function.job);
     work.aliases.sort_unstable();
-    work.fired = workers.iter().flat_map(Worker::fired).collect();
     Ok(work)
 }
 

@@ -2,7 +2,7 @@
 
 use lowerdeck_ir::{Error, Result};
 use lowerdeck_read::{Address, Definition, Global, GlobalId, Initializer, Linkage, Variable};
-use lowerdeck_rules::{Construct, Visibility, space, table};
+use lowerdeck_rules::{Construct, Visibility, input, space};
 
 use crate::function::{lacks_address, visibility, weak};
 use crate::unit::Unit;
@@ -66,7 +66,11 @@ impl Printer<'_, '_, '_> {
         let (gpu, types, name) = (&unit.gpu, &unit.module.types, unit.names.of(id));
         let is_annotated = |key: &str| global.annotations.iter().any(|entry| entry.0 == key && entry.1 != 0);
         if let Some((_, kind)) = HANDLES.iter().find(|(key, _)| is_annotated(key)) {
-            gpu.target.write(self.out, table::HANDLE_VARIABLE, &[visibility as i64], &[kind.as_bytes(), name]);
+            self.out.extend_from_slice(&gpu.target.handle_variable(input::HandleVariable {
+                visibility,
+                kind: kind.as_bytes(),
+                name,
+            }));
             self.out.extend_from_slice(b";\n");
             return Ok(());
         }
@@ -103,10 +107,14 @@ impl Printer<'_, '_, '_> {
             count => count.max(1) as i64,
         };
         let is_masked = width == 1 && !relocations.is_empty();
-        let elements = gpu.text(table::ELEMENTS, &[8 * width as i64, count, is_masked.into()], &[name]);
-        let inputs =
-            [visibility as i64, gpu.space(space).unwrap_or(0), is_annotated("managed").into(), align.max(width) as i64];
-        gpu.target.write(self.out, table::VARIABLE, &inputs, &[&elements]);
+        let elements = gpu.target.elements(input::Elements { bits: 8 * width as i64, count, is_masked, name });
+        self.out.extend_from_slice(&gpu.target.variable(input::Variable {
+            visibility,
+            which: space,
+            is_managed: is_annotated("managed"),
+            alignment: align.max(width) as i64,
+            name: &elements,
+        }));
         if let Some(image) = image {
             self.out.extend_from_slice(if count == 0 { b" = " } else { b" = {" });
             self.contents(image, width, global.source)?;
@@ -151,7 +159,9 @@ impl Printer<'_, '_, '_> {
                         source,
                     )?;
                     for n in 0..relocation.size {
-                        self.unit.gpu.target.write(self.out, table::ADDRESS_BYTE, &[n.into()], &[&address]);
+                        self.out.extend_from_slice(
+                            &self.unit.gpu.target.address_byte(input::AddressByte { n: n.into(), address: &address }),
+                        );
                         self.out.extend_from_slice(b", ");
                     }
                 } else {
@@ -194,7 +204,7 @@ impl Printer<'_, '_, '_> {
                 );
                 return Err(Error::new(source, message));
             }
-            space::GENERIC => unit.gpu.text(table::GENERIC_ADDRESS, &[], &[name]),
+            space::GENERIC => unit.gpu.target.generic_address(name).bytes,
             other if other == own_space => name.to_vec(),
             other => {
                 return Err(Error::new(

@@ -2,7 +2,7 @@
 //! can reach it.
 
 use lowerdeck_read::{Definition, Global, GlobalId, Linkage, Variable};
-use lowerdeck_rules::{space, table};
+use lowerdeck_rules::{input, space};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::schedule::Work;
@@ -26,13 +26,17 @@ pub fn clear_in_kernels(unit: &Unit, work: &mut Work) {
         let width = 1 << (size | variable.alignment(&unit.module.types) | WORD_BYTES).trailing_zeros();
         for kernel in uses.kernels_that_reach(unit, id) {
             let start = starts.entry(Job::Function(kernel)).or_default();
-            unit.gpu.target.write(start, table::CLEAR_SHARED, &[size as i64, width], &[unit.names.of(id)]);
+            start.extend_from_slice(&unit.gpu.target.clear_shared(input::ClearShared {
+                size: size as i64,
+                width,
+                name: unit.names.of(id),
+            }));
         }
     }
     for function in &mut work.functions {
         let Some(start) = starts.get(&function.job) else { continue };
         function.head.extend_from_slice(start);
-        unit.gpu.target.write(&mut function.head, table::AWAIT_CLEARING, &[], &[]);
+        function.head.extend_from_slice(&unit.gpu.target.await_clearing());
     }
 }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use lowerdeck_ir::{Error, Result};
 use lowerdeck_read::Location;
-use lowerdeck_rules::{Construct, table};
+use lowerdeck_rules::{Construct, input};
 use rustc_hash::FxHashMap;
 
 use super::Unit;
@@ -94,9 +94,18 @@ impl Lines {
     fn directive(&mut self, unit: &Unit, location: Location, call: Option<Location>, out: &mut Vec<u8>) {
         let (target, text) = (&unit.gpu.target, &mut self.scratch);
         text.clear();
-        target.write(text, table::LOCATION, &[location.line.into(), location.column.into()], &[&[FILE]]);
+        text.extend_from_slice(&target.location(input::Location {
+            file: &[FILE],
+            line: location.line.into(),
+            column: location.column.into(),
+        }));
         if let Some(call) = call {
-            target.write(text, table::INLINED_FROM, &[call.line.into(), call.column.into()], &[&[FUNCTION], &[FILE]]);
+            text.extend_from_slice(&target.inlined_from(input::InlinedFrom {
+                function: &[FUNCTION],
+                file: &[FILE],
+                line: call.line.into(),
+                column: call.column.into(),
+            }));
         }
         let mut file = location.file;
         for &byte in text.iter() {
@@ -135,8 +144,7 @@ impl Numbering {
             let numbers = &mut self.numbers[usize::from(!is_file)];
             let next = numbers.len() + 1;
             let number = numbers.entry(name).or_insert(next).to_string().into_bytes();
-            let spelled =
-                if is_file { number } else { unit.names.own(&unit.gpu, table::STRING_LABEL, &[], &[&number]) };
+            let spelled = if is_file { number } else { unit.names.own(unit.gpu.target.string_label(&number)) };
             out.extend_from_slice(self.spelled.entry((handle, is_file)).or_insert(spelled));
         }
         out.extend_from_slice(&text[done..]);
@@ -150,19 +158,22 @@ impl Numbering {
             entries.into_iter().map(|(number, name)| (number.to_string().into_bytes(), name))
         });
         for (number, path) in files {
-            unit.gpu.target.write(out, table::SOURCE_FILE, &[], &[&number, &quoted(&path)]);
+            out.extend_from_slice(
+                &unit.gpu.target.source_file(input::SourceFile { number: &number, path: &quoted(&path) }),
+            );
             out.push(b'\n');
         }
         let mut entries = Vec::new();
         for (number, name) in functions {
-            let label = unit.names.own(&unit.gpu, table::STRING_LABEL, &[], &[&number]);
+            let label = unit.names.own(unit.gpu.target.string_label(&number));
             let mut bytes = Vec::with_capacity(4 * name.len() + 1);
             name.iter().for_each(|&byte| bytes.extend(itoa::Buffer::new().format(byte).bytes().chain(*b",")));
             bytes.push(b'0');
-            unit.gpu.target.write(&mut entries, table::STRING_ENTRY, &[], &[&label, &bytes]);
+            entries
+                .extend_from_slice(&unit.gpu.target.string_entry(input::StringEntry { label: &label, bytes: &bytes }));
         }
         if !entries.is_empty() {
-            unit.gpu.target.write(out, table::STRING_TABLE, &[], &[&entries]);
+            out.extend_from_slice(&unit.gpu.target.string_table(&entries));
             out.push(b'\n');
         }
     }

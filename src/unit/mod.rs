@@ -5,7 +5,7 @@ mod names;
 
 use std::sync::OnceLock;
 
-use lowerdeck_ir::{Result, Ty};
+use lowerdeck_ir::Result;
 use lowerdeck_opt::Context;
 use lowerdeck_read::{Attributes, Definition, FunctionHeader, GlobalId, Module};
 
@@ -28,8 +28,6 @@ pub struct Unit<'a, 's> {
     /// Whether any variable is `extern_weak`.
     pub has_weak_variables: bool,
     pub largest_parameter_alignment: u64,
-    /// The type that each letter asks for as a constraint of inline assembly, once the rules have been asked.
-    pub constraint_types: [OnceLock<Ty>; 128],
     /// Made when the first assembly is met.
     pub assembly_versions: OnceLock<Versions>,
     /// The names of the functions that the driver supplies, with spaces between.

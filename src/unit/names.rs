@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use lowerdeck_read::{GlobalId, Module};
-use lowerdeck_rules::table;
+use lowerdeck_runtime::tables::Text;
 use rustc_hash::FxHashSet;
 
 use crate::target::Gpu;
@@ -19,7 +19,7 @@ pub struct Names<'m> {
 
 impl<'m> Names<'m> {
     pub fn new(gpu: &Gpu, module: &'m Module) -> Self {
-        let (reserved, marks) = (gpu.string(table::RESERVED_NAMES), gpu.string(table::OWN_NAME_MARKS));
+        let (reserved, marks) = (gpu.target.reserved_names().to_string(), gpu.target.own_name_marks().to_string());
         let (reserved, marks): (Vec<_>, Vec<_>) = (reserved.split(' ').collect(), marks.split(' ').collect());
         let is_spellable = |name: &[u8]| is_identifier(name) && !reserved.iter().any(|word| word.as_bytes() == name);
         let mut symbols: Vec<Cow<[u8]>> = module.globals.iter().map(|global| Cow::Borrowed(&*global.name)).collect();
@@ -37,7 +37,7 @@ impl<'m> Names<'m> {
         for id in renamed {
             unnamed += i64::from(module.globals[id].is_unnamed);
             let mut name = if module.globals[id].is_unnamed {
-                gpu.text(table::UNNAMED_SYMBOL, &[unnamed], &[])
+                gpu.target.unnamed_symbol(unnamed).bytes
             } else {
                 escaped(&symbols[id])
             };
@@ -51,7 +51,7 @@ impl<'m> Names<'m> {
             symbols[id] = name.into();
         }
 
-        let routines = gpu.text(table::ROUTINE_NAME, &[], &[b""]);
+        let routines = gpu.target.routine_name(b"");
         let looks_like_ours = |name: &[u8]| {
             let stem =
                 &name[..name.iter().rposition(|byte| !b"0123456789_$".contains(byte)).map_or(0, |last| last + 1)];
@@ -69,10 +69,9 @@ impl<'m> Names<'m> {
     }
 
     /// A name of our own, from the rules' text for it.
-    pub fn own(&self, gpu: &Gpu, text: lowerdeck_ir::Op, inputs: &[i64], texts: &[&[u8]]) -> Vec<u8> {
-        let mut name = gpu.text(text, inputs, texts);
-        name.extend_from_slice(&self.suffix);
-        name
+    pub fn own(&self, mut name: Text) -> Vec<u8> {
+        name.push_bytes(&self.suffix);
+        name.bytes
     }
 }
 

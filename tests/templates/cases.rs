@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 
 use lowerdeck_ir::{Field, Flags, Order, Scope};
-use lowerdeck_rule_compiler::inspect::conjuncts;
-use lowerdeck_rules::{TABLES, space, table};
-use lowerdeck_runtime::tables::{
-    Binary, Body, CELLS, Candidate, Choices, Env, Expr, ExprId, Hole, Key, MAX_TYPES, Match, Op, Operands, SlotKind,
-    Span, Target, Ty, Variable,
+use lowerdeck_rule_compiler::bytecode::{
+    Binary, Body, Evaluator, Expr, ExprId, Hole, Key, MAX_TYPES, Match, Op, Operands, SlotKind, Target, Ty, Variable,
 };
+use lowerdeck_rule_compiler::inspect::conjuncts;
+use lowerdeck_rules::{RULES, Settings, space};
 
-use crate::expressions;
+use crate::{CODE, expressions};
 
 /// What an operand is, where it may be a constant and no guard speaks of it.
 const ANY_CONSTANT: i64 = 32;
@@ -50,16 +49,16 @@ impl Operands for Case {
 
 impl Case {
     pub fn is_taken_by(&self, rule: u32, target: &Target) -> bool {
-        let folds = candidates(TABLES.choices(&self.key).folds);
-        folds.iter().any(|fold| fold.rule == rule) || target.rule_for(&self.key, self) == Some(rule)
+        // A fold's case has been made to match it.
+        CODE.operations[self.key.op.index()].folds.contains(&rule) || target.rule_for(&self.key, self) == Some(rule)
     }
 
     /// The number of the address space that an operand points into.
     pub fn space_of(&self, local: &Local) -> Option<u32> {
         match local.kind {
             SlotKind::Pointer(number) => Some(number),
-            SlotKind::Address => Some(TABLES.spaces[self.key.access.get(Field::SPACE) as usize]),
-            SlotKind::Source => Some(TABLES.spaces[self.key.access.get(Field::SOURCE_SPACE) as usize]),
+            SlotKind::Address => Some(CODE.spaces[self.key.access.get(Field::SPACE) as usize]),
+            SlotKind::Source => Some(CODE.spaces[self.key.access.get(Field::SOURCE_SPACE) as usize]),
             SlotKind::Value | SlotKind::Immediate => None,
         }
     }
@@ -68,32 +67,28 @@ impl Case {
         self.locals.iter().all(|local| match self.space_of(local) {
             Some(space::TENSOR) => local.ty == Ty::I32,
             Some(number) if local.ty == Ty::I32 => {
-                let which = TABLES.spaces.iter().position(|&known| known == number).unwrap() as i64;
-                Target::new(&TABLES).decide(table::SPACE_TRAITS, &[which]).value(1) != 0
+                lowerdeck_rules::Target { rules: &RULES, settings: Settings::default() }
+                    .space_traits(number)
+                    .may_be_narrow
             }
             _ => true,
         })
     }
 }
 
-fn candidates(list: Span) -> &'static [Candidate] {
-    &TABLES.candidates[list.range()]
-}
-
 fn rules_of(op: Op) -> BTreeSet<u32> {
-    let info = TABLES.op(op);
-    let cells: &[Choices] = &TABLES.dispatch[info.dispatch as usize..][..if info.by_cell { CELLS } else { 1 }];
-    cells.iter().flat_map(|cell| [cell.rules, cell.folds]).flat_map(candidates).map(|each| each.rule).collect()
+    let operation = &CODE.operations[op.index()];
+    operation.rules.iter().chain(&operation.folds).copied().collect()
 }
 
 pub fn templates_of(op: Op) -> impl Iterator<Item = u32> {
-    rules_of(op).into_iter().filter(|&rule| matches!(TABLES.rules[rule as usize].body, Body::Select(_)))
+    rules_of(op).into_iter().filter(|&rule| matches!(CODE.rules[rule as usize].body, Body::Select(_)))
 }
 
 /// The expressions in the rule's template.
 fn holes(rule: u32) -> impl Iterator<Item = ExprId> {
-    let Body::Select(template) = TABLES.rules[rule as usize].body else { unreachable!("only templates are tested") };
-    TABLES.pieces[template.pieces.range()].iter().filter_map(|piece| match piece.hole {
+    let Body::Select(template) = CODE.rules[rule as usize].body else { unreachable!("only templates are tested") };
+    CODE.pieces[template.pieces.range()].iter().filter_map(|piece| match piece.hole {
         Hole::Number(id) | Hole::TypeName(id) | Hole::Unless { condition: id, .. } => Some(id),
         _ => None,
     })
@@ -101,12 +96,12 @@ fn holes(rule: u32) -> impl Iterator<Item = ExprId> {
 
 /// All that decides, for one case, whether the rule applies on a target and what it then says.
 pub fn conditions(op: Op, rule: u32) -> Vec<ExprId> {
-    rules_of(op).into_iter().map(|rival| TABLES.rules[rival as usize].when).chain(holes(rule)).collect()
+    rules_of(op).into_iter().map(|rival| CODE.rules[rival as usize].when).chain(holes(rule)).collect()
 }
 
 pub fn of_rule(op: Op, rule: u32) -> Vec<Case> {
-    let (row, valid) = (TABLES.rules[rule as usize], TABLES.op(op).valid);
-    let pattern = &TABLES.matches[row.pattern.range()];
+    let (row, valid) = (CODE.rules[rule as usize], CODE.op(op).valid);
+    let pattern = &CODE.matches[row.pattern.range()];
     let mut cases: Vec<_> = keys(op, pattern).into_iter().filter_map(|key| typed(key, pattern)).collect();
 
     let mentioned = expressions::within(&holes(rule).chain([row.guard, valid]).collect::<Vec<_>>());
@@ -114,8 +109,8 @@ pub fn of_rule(op: Op, rule: u32) -> Vec<Case> {
     let mut inputs: Vec<_> = inputs.filter(|(_, values)| !values.is_empty()).collect();
 
     // Each demand is made as soon as its inputs are chosen, which keeps the product small.
-    let mut demands: Vec<_> = [row.guard, valid].into_iter().flat_map(|id| conjuncts(TABLES.exprs, id)).collect();
-    let target = Target::new(&TABLES);
+    let mut demands: Vec<_> = [row.guard, valid].into_iter().flat_map(|id| conjuncts(CODE.exprs, id)).collect();
+    let target = Target::new(&CODE);
     loop {
         let is_open = |expr: &Expr| inputs.iter().any(|(input, _)| input == expr);
         for demand in demands.extract_if(.., |demand| !expressions::within(&[*demand]).iter().any(is_open)) {
@@ -135,10 +130,10 @@ fn types() -> Vec<Ty> {
 }
 
 fn keys(op: Op, pattern: &[Match]) -> Vec<Key> {
-    let own = TABLES.op(op).variables.iter().filter(|&&variable| variable != Variable::Unused).count();
+    let own = CODE.op(op).variables.iter().filter(|&&variable| variable != Variable::Unused).count();
     let inner = pattern.iter().filter(|test| matches!(test, Match::Bind { .. })).count();
     let is_pointer = |n: usize| {
-        let mut slots = TABLES.params(op).iter().chain(TABLES.results(op));
+        let mut slots = CODE.params(op).iter().chain(CODE.results(op));
         let is_value = |kind| matches!(kind, SlotKind::Value | SlotKind::Immediate);
         slots.any(|slot| expressions::get(slot.ty) == Expr::Type(n as u8) && !is_value(slot.kind))
     };
@@ -151,15 +146,15 @@ fn keys(op: Op, pattern: &[Match]) -> Vec<Key> {
         };
         keys = keys.iter().flat_map(|&key| choices.iter().map(move |&ty| with(key, ty))).collect();
         if n + 1 == own {
-            keys.retain(|key| Env::of_types(&TABLES, &key.types).holds(TABLES.op(op).valid));
+            keys.retain(|key| Evaluator::of_types(&CODE, &key.types).holds(CODE.op(op).valid));
         }
     }
     keys
 }
 
 fn operands(op: Op, types: &[Ty; MAX_TYPES]) -> impl Iterator<Item = Local> {
-    TABLES.params(op).iter().map(|slot| Local {
-        ty: Env::of_types(&TABLES, types).ty(slot.ty),
+    CODE.params(op).iter().map(|slot| Local {
+        ty: Evaluator::of_types(&CODE, types).ty(slot.ty),
         kind: slot.kind,
         value: if slot.kind == SlotKind::Immediate { 0 } else { ANY_CONSTANT },
     })
@@ -178,12 +173,12 @@ fn typed(key: Key, pattern: &[Match]) -> Option<Case> {
                         _ => None,
                     })
                 };
-                let inner = TABLES.key(op, |n| bound(n).map_or(result, |n| key.types[n as usize]), |_| result);
-                let env = Env::of_types(&TABLES, &inner.types);
+                let inner = CODE.key(op, |n| bound(n).map_or(result, |n| key.types[n as usize]), |_| result);
+                let env = Evaluator::of_types(&CODE, &inner.types);
                 locals.extend(operands(op, &inner.types));
                 let is_legal = |local: &Local| crate::spelling::is_register(local.ty);
                 let is_selected = is_legal(&locals[local as usize]) && locals[first..].iter().all(is_legal);
-                if !is_selected || !env.holds(TABLES.op(op).valid) || env.ty(TABLES.results(op)[0].ty) != result {
+                if !is_selected || !env.holds(CODE.op(op).valid) || env.ty(CODE.results(op)[0].ty) != result {
                     return None;
                 }
             }
@@ -204,7 +199,7 @@ fn values(input: Expr, mentioned: &[Expr], is_fold: bool) -> BTreeSet<i64> {
         Expr::Field(Field::ALIGN | Field::SOURCE_ALIGN) => return BTreeSet::from([0, 5]),
         Expr::Field(Field::ORDER) => Order::NAMES.len(),
         Expr::Field(Field::SCOPE) => Scope::NAMES.len(),
-        Expr::Field(Field::SPACE | Field::SOURCE_SPACE) => TABLES.spaces.len(),
+        Expr::Field(Field::SPACE | Field::SOURCE_SPACE) => CODE.spaces.len(),
         Expr::Field(_) | Expr::Flag(_) | Expr::Zeros(_) | Expr::SignBits(_) => 2,
         Expr::Value(_) => {
             let literals = mentioned.iter().filter_map(|&expr| match expr {

@@ -2,17 +2,18 @@
 
 use std::collections::BTreeSet;
 
+use lowerdeck_rule_compiler::bytecode::{Expr, ExprId};
 use lowerdeck_rule_compiler::inspect::walk;
-use lowerdeck_rules::TABLES;
-use lowerdeck_runtime::tables::{Expr, ExprId};
+
+use crate::CODE;
 
 pub fn get(id: ExprId) -> Expr {
-    TABLES.exprs[id.0 as usize]
+    CODE.exprs[id.0 as usize]
 }
 
 /// The expressions and all within them, once each.
 pub fn within(roots: &[ExprId]) -> Vec<Expr> {
     let mut seen = BTreeSet::new();
-    roots.iter().for_each(|&root| walk(TABLES.exprs, root, &mut |id, _| seen.insert(id)));
+    roots.iter().for_each(|&root| walk(CODE.exprs, root, &mut |id, _| seen.insert(id)));
     seen.into_iter().map(get).collect()
 }

@@ -1,5 +1,5 @@
 //! Has ptxas check every instruction template, in every spelling that the rules can give it, on every GPU for which
-//! they claim it. The templates come from the tables, so that no new one can be forgotten.
+//! they claim it. The templates come from the rules, so that no new one can be forgotten.
 
 mod cases;
 mod expressions;
@@ -8,26 +8,32 @@ mod spelling;
 mod targets;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use lowerdeck::Options;
 use lowerdeck::internal::assembly_versions;
-use lowerdeck_rules::{SOURCES, TABLES};
-use lowerdeck_runtime::tables::{Body, Op};
+use lowerdeck_rule_compiler::bytecode::{Body, Bytecode, Op};
+use lowerdeck_rule_compiler::{RuleSet, Sources, compile};
+use lowerdeck_rules::SOURCES;
 
 use ptxas::{Depth, Fault, Module};
 use targets::{Gpu, Targets};
+
+static SET: LazyLock<RuleSet> =
+    LazyLock::new(|| compile(SOURCES[0].0.as_ref(), &mut Sources::embedded(SOURCES)).unwrap());
+static CODE: LazyLock<Bytecode> = LazyLock::new(|| SET.bytecode());
 
 /// For each instruction and the rule that gives it, the first and the last PTX version claimed on each GPU.
 type Claims = BTreeMap<(u32, String), BTreeMap<Gpu, [i64; 2]>>;
 
 fn place(rule: u32) -> String {
-    let place = TABLES.places[rule as usize];
+    let place = CODE.lines[rule as usize];
     format!("{}:{}", SOURCES[place.file as usize].0, place.line)
 }
 
 fn claims(targets: &mut Targets) -> Claims {
     let mut claims = Claims::new();
-    for op in (0..TABLES.ops.len() as u16).map(Op) {
+    for op in (0..CODE.ops.len() as u16).map(Op) {
         for rule in cases::templates_of(op) {
             let classes = targets.classes(&cases::conditions(op, rule));
             let cases = cases::of_rule(op, rule);
@@ -62,8 +68,8 @@ fn assert_no_faults(all: Vec<Fault>) {
 #[test]
 fn every_template_has_a_case() {
     let spelled: BTreeSet<_> = claims(&mut Targets::all()).into_keys().map(|(rule, _)| rule).collect();
-    let is_template = |&rule: &u32| matches!(TABLES.rules[rule as usize].body, Body::Select(_));
-    let templates = (0..TABLES.rules.len() as u32).filter(is_template);
+    let is_template = |&rule: &u32| matches!(CODE.rules[rule as usize].body, Body::Select(_));
+    let templates = (0..CODE.rules.len() as u32).filter(is_template);
     let missed: BTreeSet<_> = templates.filter(|rule| !spelled.contains(rule)).map(place).collect();
     assert!(missed.is_empty(), "no case reaches {missed:?}");
 }
@@ -73,7 +79,7 @@ fn ptxas_takes_every_template_wherever_it_is_claimed() {
     let Some(ptxas) = ptxas::find() else { return };
     let claims = claims(&mut Targets::known_to(&ptxas));
 
-    assert!(claims.len() > TABLES.catalogue.len(), "ptxas knows too few targets");
+    assert!(claims.len() > CODE.catalogue.len(), "ptxas knows too few targets");
 
     // Machine code is made for the lowest target. On the others the instruction is only checked, which is far quicker.
     let mut modules = BTreeMap::<Module, Vec<(u32, &str)>>::new();

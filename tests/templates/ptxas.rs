@@ -6,8 +6,7 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::{env, fs, thread};
 
-use lowerdeck_rules::TABLES;
-
+use crate::CODE;
 use crate::spelling::{REGISTERS, SLOT};
 use crate::targets::Gpu;
 
@@ -88,9 +87,8 @@ fn lines(module: Module, instructions: &[(u32, &str)]) -> Vec<(Option<u32>, Stri
     let Module { gpu, version, has_samplers, .. } = module;
     let mode = if has_samplers { ", texmode_independent" } else { "" };
     let mut registers = String::new();
-    for class in TABLES.classes {
-        write!(registers, " .reg {} {}<{REGISTERS}>;", TABLES.str(class.declared_as), TABLES.str(class.prefix))
-            .unwrap();
+    for class in CODE.classes {
+        write!(registers, " .reg {} {}<{REGISTERS}>;", CODE.str(class.declared_as), CODE.str(class.prefix)).unwrap();
     }
     let mut lines =
         vec![(None, format!(".version {}.{} .target {gpu}{mode} .address_size 64", version / 10, version % 10))];

@@ -1,8 +1,9 @@
 //! A template as text, with operands of the kinds that the writer may put in it.
 
-use lowerdeck_rules::{TABLES, space};
-use lowerdeck_runtime::tables::{Body, Hole, Immediate, Repr, SlotKind, Target, Template, Ty};
+use lowerdeck_rule_compiler::bytecode::{Body, Hole, Immediate, Repr, SlotKind, Target, Template, Ty};
+use lowerdeck_rules::space;
 
+use crate::CODE;
 use crate::cases::{Case, Local};
 
 /// Each class has this many registers.
@@ -14,14 +15,14 @@ pub const SLOT: &str = ".param .align 32 .b8 slot[64]";
 const OFFSET: i64 = 32;
 
 pub fn is_register(ty: Ty) -> bool {
-    matches!(TABLES.repr(ty), Repr::Register { .. })
+    matches!(CODE.repr(ty), Repr::Register { .. })
 }
 
 /// The instruction with all operands in registers, and with constants and offsets wherever they may stand.
 pub fn all(rule: u32, case: &Case, target: &Target) -> [String; 2] {
-    let Body::Select(template) = TABLES.rules[rule as usize].body else { unreachable!("only templates are tested") };
-    [false, !template.registers_only].map(|has_constants| {
-        Speller { case, has_constants, counts: vec![0; TABLES.classes.len()] }.instruction(&template, target)
+    let Body::Select(template) = CODE.rules[rule as usize].body else { unreachable!("only templates are tested") };
+    [false, !template.info.registers_only].map(|has_constants| {
+        Speller { case, has_constants, counts: vec![0; CODE.classes.len()] }.instruction(&template, target)
     })
 }
 
@@ -36,7 +37,7 @@ impl Speller<'_> {
         let case = self.case;
         let env = target.env(&case.key, case);
         let results: Vec<_> =
-            TABLES.results(case.key.op).iter().flat_map(|slot| self.parts(env.ty(slot.ty), None)).collect();
+            CODE.results(case.key.op).iter().flat_map(|slot| self.parts(env.ty(slot.ty), None)).collect();
         let operands: Vec<_> =
             case.locals.iter().enumerate().map(|(n, local)| self.operand(local, template, n)).collect();
 
@@ -73,26 +74,26 @@ impl Speller<'_> {
             return vec!["$target".into()];
         }
         let space = self.case.space_of(local);
-        if template.addresses & 1u64.unbounded_shl(n as u32) != 0 {
+        if template.info.addresses & 1u64.unbounded_shl(n as u32) != 0 {
             let base = if space == Some(space::CALL) { "slot".into() } else { self.parts(local.ty, None).remove(0) };
             return vec![if self.has_constants { format!("{base}+{OFFSET}") } else { base }];
         }
         match local.kind {
-            SlotKind::Immediate if !template.registers_only => self.parts(local.ty, Some(local.value)),
+            SlotKind::Immediate if !template.info.registers_only => self.parts(local.ty, Some(local.value)),
             _ => self.parts(local.ty, self.has_constants.then_some(local.value)),
         }
     }
 
     fn parts(&mut self, ty: Ty, constant: Option<i64>) -> Vec<String> {
-        let (part, count) = match (TABLES.repr(ty), constant) {
+        let (part, count) = match (CODE.repr(ty), constant) {
             (Repr::Register { immediate: Immediate::Decimal, .. }, Some(value)) => return vec![value.to_string()],
             (Repr::Register { immediate: Immediate::Hex(prefix), .. }, Some(value)) => {
                 let (bits, digits) = (value as u64 & ty.mask(), ty.bits() as usize / 4);
-                return vec![format!("{}{bits:0digits$X}", TABLES.str(prefix))];
+                return vec![format!("{}{bits:0digits$X}", CODE.str(prefix))];
             }
             (Repr::Register { class, .. }, _) => {
                 self.counts[class as usize] += 1;
-                let prefix = TABLES.str(TABLES.classes[class as usize].prefix);
+                let prefix = CODE.str(CODE.classes[class as usize].prefix);
                 return vec![format!("{prefix}{}", self.counts[class as usize])];
             }
             (Repr::Promoted(wide), _) => (wide, 1),

@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::rc::Rc;
 
+use lowerdeck_rule_compiler::bytecode::{Expr, ExprId, Key, Op, Target};
 use lowerdeck_rule_compiler::inspect::on_target;
-use lowerdeck_rules::{TABLES, Variant, setting, table};
-use lowerdeck_runtime::tables::{Expr, ExprId, Key, Op, Target};
+use lowerdeck_rules::{RULES, Settings, Variant};
 
-use crate::expressions;
 use crate::ptxas::Ptxas;
+use crate::{CODE, SET, expressions};
+
+const VARIANTS: [Variant; 3] = [Variant::Portable, Variant::Family, Variant::Specific];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Gpu {
@@ -18,10 +20,10 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    pub const HOPPER: Gpu = Gpu { sm: 90, variant: Variant::Portable as usize };
+    pub const HOPPER: Gpu = Gpu { sm: 90, variant: 0 };
 
     pub fn suffix(self) -> &'static str {
-        match Variant::ALL[self.variant] {
+        match VARIANTS[self.variant] {
             Variant::Portable => "",
             Variant::Family => "f",
             Variant::Specific => "a",
@@ -56,6 +58,10 @@ pub struct Targets {
     classes: BTreeMap<BTreeSet<ExprId>, Rc<[Class]>>,
 }
 
+fn version(target: &Target) -> i64 {
+    target.settings[SET.settings.iter().position(|setting| setting.name == "ptx").unwrap()]
+}
+
 fn with(mut target: Target<'static>, setting: usize, value: i64) -> Target<'static> {
     target.settings[setting] = value;
     target
@@ -63,27 +69,26 @@ fn with(mut target: Target<'static>, setting: usize, value: i64) -> Target<'stat
 
 impl Targets {
     pub fn all() -> Targets {
-        let (blank, mut members) = (Target::new(&TABLES), Vec::new());
-        let ask = |target: Target, question: Op| target.decide(question, &[]).value(0);
-        for gpu in (35..200).flat_map(|sm| (0..Variant::ALL.len()).map(move |variant| Gpu { sm, variant })) {
-            let target = with(with(blank, setting::SM, gpu.sm), setting::VARIANT, gpu.variant as i64);
-            let lowest = ask(target, table::LOWEST_PTX);
-            let versions = (lowest..=ask(target, table::NEWEST_PTX)).map(|version| with(target, setting::PTX, version));
-            let real = versions.filter(|&target| lowest > 0 && ask(target, table::IS_PTX_VERSION) != 0);
-            members.extend(real.map(|target| (gpu, target)));
+        let mut members = Vec::new();
+        for gpu in (35..200).flat_map(|sm| (0..VARIANTS.len()).map(move |variant| Gpu { sm, variant })) {
+            let settings = Settings { sm: gpu.sm, variant: VARIANTS[gpu.variant], ..Settings::default() };
+            let at = |ptx| lowerdeck_rules::Target { rules: &RULES, settings: Settings { ptx, ..settings } };
+            let lowest = at(0).lowest_ptx();
+            let real = (lowest..=at(0).newest_ptx()).filter(|&ptx| lowest > 0 && at(ptx).is_ptx_version());
+            members.extend(real.map(|ptx| (gpu, Target { tables: &CODE, settings: at(ptx).settings.values() })));
         }
         Targets { members, classes: BTreeMap::new() }
     }
 
     pub fn known_to(ptxas: &Ptxas) -> Targets {
         let mut targets = Targets::all();
-        targets.members.retain(|(gpu, target)| ptxas.knows(*gpu, target.settings[setting::PTX]));
+        targets.members.retain(|(gpu, target)| ptxas.knows(*gpu, version(target)));
         targets
     }
 
     /// The targets, with every value of the options, grouped by how `conditions` see them.
     pub fn classes(&mut self, conditions: &[ExprId]) -> Rc<[Class]> {
-        let questions = conditions.iter().flat_map(|&id| on_target(TABLES.exprs, id)).collect();
+        let questions = conditions.iter().flat_map(|&id| on_target(CODE.exprs, id)).collect();
         self.classes.entry(questions).or_insert_with_key(|questions| group(&self.members, questions)).clone()
     }
 }
@@ -92,7 +97,7 @@ fn group(members: &[(Gpu, Target<'static>)], questions: &BTreeSet<ExprId>) -> Rc
     let (questions, mut members) = (Vec::from_iter(questions.iter().copied()), members.to_vec());
     for expr in expressions::within(&questions) {
         let Expr::Setting(option) = expr else { continue };
-        if ![setting::SM, setting::VARIANT, setting::PTX].contains(&option.into()) {
+        if !["sm", "variant", "ptx"].contains(&&*SET.settings[usize::from(option)].name) {
             let each = |(gpu, target)| (0..4).map(move |value| (gpu, with(target, option.into(), value)));
             members = members.into_iter().flat_map(each).collect();
         }
@@ -101,7 +106,7 @@ fn group(members: &[(Gpu, Target<'static>)], questions: &BTreeSet<ExprId>) -> Rc
     for (gpu, target) in members {
         let answers: Vec<_> = questions.iter().map(|&question| target.env(&key, &()).eval(question)).collect();
         let class = classes.entry(answers).or_insert(Class { target, versions: Versions::new() });
-        widen(&mut class.versions, &Versions::from([(gpu, [target.settings[setting::PTX]; 2])]));
+        widen(&mut class.versions, &Versions::from([(gpu, [version(&target); 2])]));
     }
     classes.into_values().collect()
 }

@@ -1,6 +1,6 @@
 //! The pool of expressions. Equal ones share an id, and what is constant is worked out at once.
 
-use lowerdeck_runtime::tables::{Binary, Expr, ExprId, Ty, Unary};
+use crate::bytecode::{Binary, Expr, ExprId, Ty, Unary};
 use rustc_hash::FxHashMap;
 
 use crate::inspect::{self, children};
@@ -13,7 +13,7 @@ bitflags::bitflags! {
         const ATTRIBUTES = 2;
         const SETTINGS = 4;
         const VALUES = 8;
-        const FACTS = 16;
+        const KNOWN_BITS = 16;
     }
 }
 
@@ -56,7 +56,7 @@ impl Exprs {
             Expr::Access | Expr::Field(_) | Expr::Flag(_) => Inputs::ATTRIBUTES,
             Expr::Setting(_) => Inputs::SETTINGS,
             Expr::Value(_) | Expr::IsConstant(_) => Inputs::VALUES,
-            Expr::Zeros(_) | Expr::SignBits(_) => Inputs::FACTS,
+            Expr::Zeros(_) | Expr::SignBits(_) => Inputs::KNOWN_BITS,
             _ => Inputs::empty(),
         };
         self.inputs.push(children(expr).fold(own, |all, child| all | self.inputs(child)));

@@ -1,6 +1,6 @@
 //! Looking through expressions and expansions without running them.
 
-use lowerdeck_runtime::tables::{Binary, Expr, ExprId, Step, Tables};
+use crate::bytecode::{Binary, Bytecode, Expr, ExprId, Step};
 
 pub fn children(expr: Expr) -> impl Iterator<Item = ExprId> {
     match expr {
@@ -61,7 +61,7 @@ pub fn on_target(exprs: &[Expr], id: ExprId) -> Vec<ExprId> {
 }
 
 /// The steps of a program, and of the arms and loops inside it.
-pub fn all_steps<'t>(tables: &Tables<'t>, program: u32) -> impl Iterator<Item = Step> + use<'t> {
+pub fn all_steps<'t>(tables: &Bytecode<'t>, program: u32) -> impl Iterator<Item = Step> + use<'t> {
     let (programs, steps) = (tables.programs, tables.steps);
     let of = move |program: u32| steps[programs[program as usize].steps.range()].iter().copied();
     let mut pending: Vec<_> = of(program).collect();

@@ -1,14 +1,16 @@
-//! Parses and checks `.rules` files, and compiles them to the tables that `lowerdeck_runtime` drives.
+//! Parses and checks `.rules` files, and translates them to Rust or runs them as they are.
 //!
-//! `syntax` reads the text, `build` gives it meaning, `check` proves it complete and orders it, and `generate`
-//! spells the result as Rust.
+//! `syntax` reads the text, `build` turns it into [`bytecode`], and `check` finds it complete and orders it. Then
+//! [`generate`] spells it as Rust, or [`LoadedRules`] runs it with no build.
 
 mod build;
+pub mod bytecode;
 mod check;
 mod dispatch;
 mod exprs;
 mod generate;
 pub mod inspect;
+mod load;
 mod problem;
 mod rule_set;
 mod sources;
@@ -22,6 +24,7 @@ use syntax::ast::Item;
 
 pub use build::ATTRIBUTES;
 pub use generate::generate;
+pub use load::LoadedRules;
 pub use problem::{At, Problem};
 pub use rule_set::{Enumeration, Kind, Meaning, Operation, Role, RuleInfo, RuleKind, RuleSet, Setting};
 pub use sources::{Source, Sources};

@@ -1,11 +1,11 @@
-//! A compiled rule set: the runtime's tables, and what tools want to know beside them.
+//! A compiled rule set: its bytecode, and what tools want to know beside that.
 
 use std::hash::Hash;
 use std::ops::RangeInclusive;
 
-use lowerdeck_runtime::tables::{
-    Candidate, Choices, Class, ExprId, Gate, Match, Op, OpInfo, Output, Piece, Place, Program, Repr, Rule, Slot, Span,
-    Step, Tables,
+use crate::bytecode::{
+    Bytecode, Class, Env, Evaluator, ExprId, Expressions, Match, Op, OpInfo, Output, Piece, Program, Repr, Row, Rule,
+    Slot, SourceLine, Span, Step, Tables, Ty,
 };
 use rustc_hash::FxHashMap;
 
@@ -26,10 +26,9 @@ pub struct RuleSet {
     pub(crate) ops: Vec<OpInfo>,
     pub(crate) slots: Pool<Slot>,
     pub(crate) rules: Vec<Rule>,
-    pub(crate) places: Vec<Place>,
-    pub(crate) dispatch: Vec<Choices>,
-    pub(crate) candidates: Pool<Candidate>,
-    pub(crate) gates: Pool<Gate>,
+    pub(crate) rows: Vec<Row>,
+    pub(crate) lines: Vec<SourceLine>,
+    pub(crate) conditions: Vec<ExprId>,
     pub(crate) matches: Pool<Match>,
     pub(crate) programs: Vec<Program>,
     pub(crate) steps: Vec<Step>,
@@ -39,7 +38,9 @@ pub struct RuleSet {
     pub(crate) catalogue: Vec<(Span, Op)>,
     pub(crate) classes: Vec<Class>,
     pub(crate) reprs: Vec<Repr>,
+    pub(crate) register_types: Vec<Ty>,
     pub(crate) spaces: Vec<u32>,
+    pub(crate) space_places: Vec<At>,
 }
 
 /// What an expression yields while compiling.
@@ -60,6 +61,7 @@ pub struct Enumeration {
 
 pub struct Setting {
     pub name: String,
+    pub at: At,
     pub kind: Kind,
     pub range: RangeInclusive<i64>,
 }
@@ -107,7 +109,8 @@ pub enum Role {
     Behind(Op),
     Table {
         inputs: Vec<(String, Kind)>,
-        outputs: Vec<Kind>,
+        /// That of a `const` has an empty name.
+        outputs: Vec<(String, Kind)>,
     },
 }
 
@@ -121,6 +124,10 @@ pub struct RuleInfo {
     pub inner_types: ExprId,
     /// The types of the operands, and of all that a fold's pattern adds to them.
     pub local_types: Vec<ExprId>,
+    /// What the rule calls those values.
+    pub local_names: Vec<Option<String>>,
+    /// The name of a table's row.
+    pub label: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -163,28 +170,31 @@ impl<T: Copy + Eq + Hash> Pool<T> {
 pub(crate) const TYPE_RULES: Op = Op::UNDEF;
 
 impl RuleSet {
-    pub fn tables(&self) -> Tables<'_> {
-        Tables {
-            text: &self.text,
+    pub fn bytecode(&self) -> Bytecode<'_> {
+        Bytecode {
+            tables: Tables {
+                text: &self.text,
+                ops: &self.ops,
+                slots: &self.slots.items,
+                catalogue: &self.catalogue,
+                rows: &self.rows,
+                pieces: &self.pieces.items,
+                lines: &self.lines,
+                conditions: &self.conditions,
+                classes: &self.classes,
+                reprs: &self.reprs,
+                register_types: &self.register_types,
+                spaces: &self.spaces,
+                expressions: self,
+            },
+            operations: &self.operations,
             exprs: &self.exprs.list,
-            ops: &self.ops,
-            slots: &self.slots.items,
             rules: &self.rules,
-            places: &self.places,
-            dispatch: &self.dispatch,
-            candidates: &self.candidates.items,
-            gates: &self.gates.items,
             matches: &self.matches.items,
             programs: &self.programs,
             steps: &self.steps,
             locals: &self.locals.items,
-            pieces: &self.pieces.items,
             outputs: &self.outputs,
-            catalogue: &self.catalogue,
-            classes: &self.classes,
-            type_rules: &self.operations[TYPE_RULES.index()].rules,
-            reprs: &self.reprs,
-            spaces: &self.spaces,
         }
     }
 
@@ -200,5 +210,16 @@ impl RuleSet {
         self.text += text;
         self.strings.insert(text.to_owned(), span);
         span
+    }
+}
+
+impl Expressions for RuleSet {
+    fn evaluate(&self, id: ExprId, env: &Env) -> i64 {
+        let Env { types, access, flags, settings, operands, .. } = *env;
+        Evaluator { tables: &self.bytecode(), types, access, flags, settings, operands }.eval(id)
+    }
+
+    fn repr(&self, ty: Ty) -> Repr {
+        self.bytecode().repr_by_rule(ty).0
     }
 }

@@ -1,7 +1,7 @@
 //! Values and conditions in words, for messages.
 
+use crate::bytecode::{Binary, Expr, ExprId, Unary};
 use lowerdeck_ir::Ty;
-use lowerdeck_runtime::tables::{Binary, Expr, ExprId, Unary};
 
 use crate::exprs::Inputs;
 use crate::inspect::terms;

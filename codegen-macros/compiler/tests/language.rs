@@ -1,7 +1,7 @@
 //! The language itself: files as editors save them, the stated limits, and text that is anything but rules.
 
+use lowerdeck_rule_compiler::bytecode::Target;
 use lowerdeck_rule_compiler::{RuleSet, Sources, compile};
-use lowerdeck_runtime::tables::Target;
 
 const SAMPLE: &str = include_str!("sample.rules");
 
@@ -21,15 +21,15 @@ fn assert_refused(addition: &str, message: &str) {
 fn value(expression: &str) -> i64 {
     let rules = compiled(&format!("{SAMPLE}\ntable answer() -> n: int {{ => {expression} }}")).unwrap();
     let table = rules.all_ops().find(|op| rules.operations[op.index()].name == "answer").unwrap();
-    Target::new(&rules.tables()).decide(table, &[]).value(0)
+    Target::new(&rules.bytecode()).decide(table, &[]).value(0)
 }
 
 #[test]
 fn line_ends_marks_and_tabs_change_nothing() {
     let summary = |text: &str| {
         let rules = compiled(text).unwrap();
-        let tables = rules.tables();
-        format!("{:?}", (tables.text, tables.exprs, tables.rules, tables.places, tables.steps, tables.pieces))
+        let tables = rules.bytecode();
+        format!("{:?}", (tables.text, tables.exprs, tables.rules, tables.lines, tables.steps, tables.pieces))
     };
     let windows = format!("\u{feff}{}", SAMPLE.replace('\n', "\r\n"));
     for text in [&windows, windows.trim_end(), &SAMPLE.replace("  ", "\t"), &SAMPLE.replace('\n', "\r")] {

@@ -1,16 +1,57 @@
 //! Asks the tables in `rules/abi/`, which hold every decision that depends on the target.
 
-// Both targets have the same tables and enumerations, so one's names serve for both.
-use lowerdeck_abi_rules::amdgpu::{self as names, Qualifier, table};
-pub(crate) use lowerdeck_abi_rules::amdgpu::{Role, Shape};
-use lowerdeck_ir::{Op, Ty};
-use lowerdeck_runtime::tables::{self, Tables};
+use lowerdeck_ir::Ty;
 
 use crate::{AddressSpace, Class, Rule, Target};
 
+/// Evaluates `$body` with `$tables` as the target's tables and `$module` as the types that go with them. Each target's
+/// rules are generated apart, so the body is compiled against each, and a rule file that disagrees fails the build.
+macro_rules! ask {
+    ($rules:expr, |$tables:ident, $module:ident| $body:expr) => {
+        match $rules.target {
+            Target::Amdgpu => ask!(amdgpu, $rules, $tables, $module, $body),
+            Target::Nvptx => ask!(nvptx, $rules, $tables, $module, $body),
+        }
+    };
+    ($rules:expr, |$tables:ident| $body:expr) => {
+        ask!($rules, |$tables, generated| $body)
+    };
+    ($name:ident, $rules:expr, $tables:ident, $module:ident, $body:expr) => {{
+        use lowerdeck_abi_rules::$name as $module;
+        let $tables = $module::Target { rules: $rules.rules, settings: Default::default() };
+        $body
+    }};
+}
+
+/// The member of one enumeration that has the name of a member of another.
+macro_rules! same_member {
+    ($value:expr, $from:ident, $module:ident::$to:ident: $($member:ident)*) => {
+        match $value { $($from::$member => $module::$to::$member),* }
+    };
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum Role {
+    Argument,
+    Result,
+    KernelArgument,
+}
+
+/// A `Single` record is filled by one scalar. A `Flexible` one has a flexible array member, at any depth.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum Shape {
+    Integer,
+    OtherScalar,
+    Empty,
+    Single,
+    Flexible,
+    Aggregate,
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Rules {
-    pub tables: &'static Tables<'static>,
+    target: Target,
+    pub rules: &'static lowerdeck_runtime::Rules<'static>,
     file: &'static str,
 }
 
@@ -59,94 +100,87 @@ pub(crate) struct Model {
 
 impl Target {
     pub(crate) fn rules(self) -> Rules {
-        match self {
-            Target::Amdgpu => Rules { tables: &lowerdeck_abi_rules::amdgpu::TABLES, file: "rules/abi/amdgpu.rules" },
-            Target::Nvptx => Rules { tables: &lowerdeck_abi_rules::nvptx::TABLES, file: "rules/abi/nvptx.rules" },
-        }
+        let (rules, file) = match self {
+            Target::Amdgpu => (&lowerdeck_abi_rules::amdgpu::RULES, "rules/abi/amdgpu.rules"),
+            Target::Nvptx => (&lowerdeck_abi_rules::nvptx::RULES, "rules/abi/nvptx.rules"),
+        };
+        Rules { target: self, rules, file }
     }
 }
 
 impl Rules {
-    /// The first `N` outputs of the row that applies, and that row.
-    fn ask<const N: usize>(self, table: Op, inputs: &[i64]) -> ([i64; N], u32) {
-        let target = tables::Target::new(self.tables);
-        let row = target.decide(table, inputs);
-        (std::array::from_fn(|n| row.value(n)), row.rule)
-    }
-
-    fn number(self, table: Op, inputs: &[i64]) -> i64 {
-        self.ask::<1>(table, inputs).0[0]
-    }
-
-    fn text(self, table: Op) -> String {
-        let mut text = Vec::new();
-        tables::Target::new(self.tables).write(&mut text, table, &[], &[]);
-        String::from_utf8_lossy(&text).into_owned()
-    }
-
     pub fn model(self) -> Model {
-        let budget = self.number(table::REGISTER_BUDGET, &[]);
-        Model { triple: self.text(table::TRIPLE), kernel_convention: self.text(table::KERNEL_CONVENTION), budget }
+        ask!(self, |tables| Model {
+            triple: tables.triple().to_string(),
+            kernel_convention: tables.kernel_convention().to_string(),
+            budget: tables.register_budget(),
+        })
     }
 
     /// The alignment of the widest integers in LLVM's data layout.
     pub fn widest_int_align(self) -> u64 {
-        self.number(table::WIDEST_INT_ALIGN, &[]) as u64
+        ask!(self, |tables| tables.widest_int_align()) as u64
     }
 
     /// Atomics up to this size grow to a power of two, and are aligned to it.
     pub fn atomic_bytes(self) -> u64 {
-        self.number(table::ATOMIC_BYTES, &[]) as u64
+        ask!(self, |tables| tables.atomic_bytes()) as u64
     }
 
     pub fn image_space(self) -> u32 {
-        self.number(table::SPACE_NUMBER, &[Qualifier::Image as i64]) as u32
+        ask!(self, |tables, generated| tables.space_number(generated::Qualifier::Image)) as u32
     }
 
     pub fn space(self, space: AddressSpace) -> i64 {
-        let qualifier = match space {
+        ask!(self, |tables, generated| tables.space_number(match space {
             AddressSpace::Numbered(number) => return number.into(),
-            AddressSpace::Generic => Qualifier::Generic,
-            AddressSpace::Global => Qualifier::Global,
-            AddressSpace::Local => Qualifier::Local,
-            AddressSpace::Constant => Qualifier::Constant,
-            AddressSpace::Private => Qualifier::Private,
-        };
-        self.number(table::SPACE_NUMBER, &[qualifier as i64])
+            AddressSpace::Generic => generated::Qualifier::Generic,
+            AddressSpace::Global => generated::Qualifier::Global,
+            AddressSpace::Local => generated::Qualifier::Local,
+            AddressSpace::Constant => generated::Qualifier::Constant,
+            AddressSpace::Private => generated::Qualifier::Private,
+        }))
     }
 
     pub fn pointer(self, space: i64) -> Pointer {
-        let ([c_bytes, ir_bytes, null_is_zero], _) = self.ask(table::POINTER, &[space]);
-        Pointer { c_bytes, ir_bytes, null_is_zero: null_is_zero != 0 }
+        ask!(self, |tables| {
+            let row = tables.pointer(space);
+            Pointer { c_bytes: row.c_bytes, ir_bytes: row.ir_bytes, null_is_zero: row.null_is_zero }
+        })
     }
 
     /// The registers that `lanes` values of `bits` each take.
     pub fn cost(self, lanes: i64, bits: i64) -> i64 {
-        self.number(table::COST, &[lanes, bits])
+        ask!(self, |tables, generated| tables.cost(generated::input::Cost { lanes, bits }))
     }
 
     /// Whether a transparent union stands for its first member.
     pub fn sees_through_unions(self, role: Role) -> bool {
-        self.number(table::SEES_THROUGH_UNIONS, &[role as i64]) != 0
+        ask!(self, |tables, generated| {
+            tables.sees_through_unions(same_member!(role, Role, generated::Role: Argument Result KernelArgument))
+        })
     }
 
     pub fn decide(self, facts: &Facts) -> Decision {
-        let inputs =
-            [facts.role as i64, facts.shape as i64, facts.transparent.into(), facts.bits, facts.cost, facts.spare];
-        let ([class, part, parts, space, charge], row) = self.ask(table::CLASS, &inputs);
-        let class = match names::Class::ALL[class as usize] {
-            names::Class::Ignore => Class::Ignore,
-            names::Class::Direct => Class::Direct,
-            names::Class::Extend => Class::Extend,
-            names::Class::Unwrap => Class::Unwrap,
-            names::Class::Coerce => Class::Coerce,
-            names::Class::Expand => Class::Expand,
-            names::Class::Byval => Class::ByVal,
-            names::Class::Byref => Class::ByRef,
-            names::Class::Sret => Class::Sret,
-        };
-        let place = self.tables.places[row as usize];
-        let rule = Rule { name: self.tables.str(place.label), file: self.file, line: place.line };
-        Decision { class, part: Ty(part as u32), parts, space, charge, rule }
+        let Facts { role, shape, transparent, bits, cost, spare } = *facts;
+        ask!(self, |tables, generated| {
+            let role = same_member!(role, Role, generated::Role: Argument Result KernelArgument);
+            let shape =
+                same_member!(shape, Shape, generated::Shape: Integer OtherScalar Empty Single Flexible Aggregate);
+            let answer = tables.class(generated::input::Class { role, shape, transparent, bits, cost, spare });
+            let class = match answer.class {
+                generated::Class::Ignore => Class::Ignore,
+                generated::Class::Direct => Class::Direct,
+                generated::Class::Extend => Class::Extend,
+                generated::Class::Unwrap => Class::Unwrap,
+                generated::Class::Coerce => Class::Coerce,
+                generated::Class::Expand => Class::Expand,
+                generated::Class::Byval => Class::ByVal,
+                generated::Class::Byref => Class::ByRef,
+                generated::Class::Sret => Class::Sret,
+            };
+            let rule = Rule { name: answer.row.label, file: self.file, line: answer.row.line };
+            Decision { class, part: answer.part, parts: answer.parts, space: answer.place, charge: answer.charge, rule }
+        })
     }
 }

@@ -9,13 +9,13 @@ use lowerdeck_runtime::legalize::Machine;
 
 /// These bound the work for each phi operand. A variable that exceeds one keeps a register to itself.
 const MOST_BLOCKS: usize = 128;
-const MOST_STRETCHES: u32 = 128;
+const MOST_RANGES: u32 = 128;
 
 const NONE: u32 = u32::MAX;
 
 /// Points at which a variable holds `value`. Instruction `n` of the function reads at `2n` and writes at `2n + 1`.
 #[derive(Clone, Copy)]
-struct Stretch {
+struct LiveRange {
     start: u32,
     end: u32,
     value: Value,
@@ -29,11 +29,11 @@ struct Variable {
     /// The variable that it has been joined to, or itself.
     leader: u32,
     home: Block,
-    birth: u32,
+    defined_at: u32,
     /// The head of a list in `uses`.
     last_use: u32,
     /// In order. Empty if they are not known.
-    stretches: Span,
+    ranges: Span,
 }
 
 #[derive(Clone, Copy)]
@@ -48,7 +48,7 @@ pub(super) struct Coalescer {
     variable_of: Vec<u32>,
     variables: Vec<Variable>,
     uses: Vec<Use>,
-    stretches: Vec<Stretch>,
+    ranges: Vec<LiveRange>,
     /// Each block's first point, and the function's last.
     starts: Vec<u32>,
     /// The last variable that was found to be live on entry to each block.
@@ -79,7 +79,7 @@ impl Coalescer {
         self.reset(function);
         self.variables.reserve(4 * phis().len());
         self.uses.reserve(8 * phis().len());
-        self.stretches.reserve(32 * phis().len());
+        self.ranges.reserve(32 * phis().len());
         for (_, phi) in phis() {
             self.variable_of[phi.index()] = self.add(phi, false);
             self.add(phi, true);
@@ -90,8 +90,8 @@ impl Coalescer {
             }
             self.note_use(function, value, from, self.starts[from.index() + 1]);
         }
-        self.find_births_and_uses(machine, live);
-        (0..self.variables.len()).for_each(|variable| self.find_stretches(function, cfg, variable));
+        self.find_definitions_and_uses(machine, live);
+        (0..self.variables.len()).for_each(|variable| self.find_ranges(function, cfg, variable));
 
         for (_, phi) in phis() {
             self.join(self.variable_of[phi.index()], self.variable_of[phi.index()] + 1);
@@ -117,7 +117,7 @@ impl Coalescer {
 
     fn reset(&mut self, function: &Function) {
         self.uses.clear();
-        self.stretches.clear();
+        self.ranges.clear();
         for (list, length) in
             [(&mut self.variable_of, function.value_count()), (&mut self.entered_by, function.block_count())]
         {
@@ -133,12 +133,12 @@ impl Coalescer {
     }
 
     fn add(&mut self, value: Value, is_edge: bool) -> u32 {
-        let (leader, home, stretches) = (self.variables.len() as u32, Block::NONE, Span::EMPTY);
-        self.variables.push(Variable { value, is_edge, leader, home, birth: 0, last_use: NONE, stretches });
+        let (leader, home, ranges) = (self.variables.len() as u32, Block::NONE, Span::EMPTY);
+        self.variables.push(Variable { value, is_edge, leader, home, defined_at: 0, last_use: NONE, ranges });
         leader
     }
 
-    fn find_births_and_uses(&mut self, machine: &Machine, live: &Liveness) {
+    fn find_definitions_and_uses(&mut self, machine: &Machine, live: &Liveness) {
         let function = &machine.function;
         for block in function.blocks() {
             let start = self.starts[block.index()];
@@ -150,7 +150,8 @@ impl Coalescer {
                 for result in (0..function.result_count(inst)).map(|n| inst.result(n)) {
                     if let Some(variable) = self.variables.get_mut(self.variable_of[result.index()] as usize) {
                         variable.home = block;
-                        variable.birth = if is_phi { start } else { point + u32::from(is_single(machine, inst)) };
+                        variable.defined_at =
+                            if is_phi { start } else { point + u32::from(is_one_statement(machine, inst)) };
                     }
                 }
             }
@@ -172,37 +173,35 @@ impl Coalescer {
         function.args(value).iter().for_each(|&part| self.note_use(function, part, block, end));
     }
 
-    fn find_stretches(&mut self, function: &Function, cfg: &Cfg, number: usize) {
-        let (Variable { value, is_edge, .. }, first) = (self.variables[number], self.stretches.len());
+    fn find_ranges(&mut self, function: &Function, cfg: &Cfg, number: usize) {
+        let (Variable { value, is_edge, .. }, first) = (self.variables[number], self.ranges.len());
         if is_edge {
-            let start = self.variables[number - 1].birth;
-            self.stretches.push(Stretch { start, end: start + 1, value });
+            let start = self.variables[number - 1].defined_at;
+            self.ranges.push(LiveRange { start, end: start + 1, value });
             for (from, &value) in function.blocks_of(value).iter().zip(function.args(value)) {
                 let end = self.starts[from.index() + 1];
-                self.stretches.extend((function[value].op != Op::UNDEF).then_some(Stretch {
-                    start: end - 2,
-                    end,
-                    value,
-                }));
+                if function[value].op != Op::UNDEF {
+                    self.ranges.push(LiveRange { start: end - 2, end, value });
+                }
             }
         } else if !self.walk_up_from_uses(cfg, number) {
-            return self.stretches.truncate(first);
+            return self.ranges.truncate(first);
         }
-        self.stretches[first..].sort_unstable_by_key(|stretch| stretch.start);
-        self.variables[number].stretches = self.fuse(first).unwrap_or_default();
+        self.ranges[first..].sort_unstable_by_key(|range| range.start);
+        self.variables[number].ranges = self.merge_ranges(first).unwrap_or_default();
     }
 
-    /// Adds the stretches between a value's birth and its uses. Says whether they were few enough.
+    /// Adds the ranges between a value's definition and its uses. Says whether they were few enough.
     fn walk_up_from_uses(&mut self, cfg: &Cfg, number: usize) -> bool {
-        let Variable { value, home, birth, last_use, .. } = self.variables[number];
+        let Variable { value, home, defined_at, last_use, .. } = self.variables[number];
         let uses =
             std::iter::successors(self.uses.get(last_use as usize), |used| self.uses.get(used.previous as usize));
         self.pending.clear();
         self.pending.extend(uses.map(|used| (used.block, used.end)));
         let mut crossed = 0;
         while let Some((block, end)) = self.pending.pop() {
-            let start = if block == home { birth } else { self.starts[block.index()] };
-            self.stretches.push(Stretch { start, end, value });
+            let start = if block == home { defined_at } else { self.starts[block.index()] };
+            self.ranges.push(LiveRange { start, end, value });
             if block != home && std::mem::replace(&mut self.entered_by[block.index()], number as u32) != number as u32 {
                 crossed += cfg.predecessors(block).len();
                 if crossed > MOST_BLOCKS {
@@ -214,23 +213,23 @@ impl Coalescer {
         home != Block::NONE
     }
 
-    /// Fuses the stretches from `first` on, which are in order. Drops them if two values would be held at once.
-    fn fuse(&mut self, first: usize) -> Option<Span> {
+    /// Merges the ranges from `first` on, which are in order. Drops them if two values would be held at once.
+    fn merge_ranges(&mut self, first: usize) -> Option<Span> {
         let mut last = first;
-        for next in first + 1..self.stretches.len() {
-            let (next, open) = (self.stretches[next], &mut self.stretches[last]);
+        for next in first + 1..self.ranges.len() {
+            let (next, open) = (self.ranges[next], &mut self.ranges[last]);
             if next.value == open.value && next.start <= open.end {
                 open.end = open.end.max(next.end);
             } else if next.start >= open.end {
                 last += 1;
-                self.stretches[last] = next;
+                self.ranges[last] = next;
             } else {
-                self.stretches.truncate(first);
+                self.ranges.truncate(first);
                 return None;
             }
         }
-        self.stretches.truncate(last + 1);
-        Some(Span { start: first as u32, len: (self.stretches.len() - first) as u32 })
+        self.ranges.truncate(last + 1);
+        Some(Span { start: first as u32, len: (self.ranges.len() - first) as u32 })
     }
 
     fn leader(&mut self, mut number: u32) -> usize {
@@ -244,33 +243,30 @@ impl Coalescer {
     }
 
     fn join(&mut self, a: u32, b: u32) {
-        let (a, b, first) = (self.leader(a), self.leader(b), self.stretches.len());
-        let spans = [a, b].map(|variable| self.variables[variable].stretches);
-        if a == b || spans.iter().any(|span| span.len == 0) || spans[0].len + spans[1].len > MOST_STRETCHES {
+        let (a, b, first) = (self.leader(a), self.leader(b), self.ranges.len());
+        let spans = [a, b].map(|variable| self.variables[variable].ranges);
+        if a == b || spans.iter().any(|span| span.len == 0) || spans[0].len + spans[1].len > MOST_RANGES {
             return;
         }
         // Both are in order already.
         let [mut left, mut right] = spans.map(Span::range);
-        self.stretches.reserve(left.len() + right.len());
+        self.ranges.reserve(left.len() + right.len());
         while !left.is_empty() && !right.is_empty() {
-            let earlier = if self.stretches[left.start].start <= self.stretches[right.start].start {
-                &mut left
-            } else {
-                &mut right
-            };
-            self.stretches.push(self.stretches[earlier.start]);
+            let earlier =
+                if self.ranges[left.start].start <= self.ranges[right.start].start { &mut left } else { &mut right };
+            self.ranges.push(self.ranges[earlier.start]);
             earlier.start += 1;
         }
-        self.stretches.extend_from_within(if left.is_empty() { right } else { left });
-        if let Some(both) = self.fuse(first) {
-            self.variables[a.min(b)].stretches = both;
+        self.ranges.extend_from_within(if left.is_empty() { right } else { left });
+        if let Some(both) = self.merge_ranges(first) {
+            self.variables[a.min(b)].ranges = both;
             self.variables[a.max(b)].leader = a.min(b) as u32;
         }
     }
 }
 
 /// Whether this is one statement of assembly, which reads all its operands before it writes a result.
-fn is_single(machine: &Machine, inst: Value) -> bool {
+fn is_one_statement(machine: &Machine, inst: Value) -> bool {
     let (pool, selection) = machine.selection(&machine.function[inst]);
     let text =
         pool.fragments[selection.fragments.range()].iter().flat_map(|fragment| &pool.text[fragment.text.range()]);

@@ -6,20 +6,19 @@
 
 use super::Printer;
 use super::live::Liveness;
-use super::operands::Constants;
-use super::text::append_number;
-use lowerdeck_ir::{Block, Cfg, Flags, Op, Ty, Value};
+use super::statement::{InPlace, Operand};
+use lowerdeck_ir::{Block, Cfg, Flags, Op, Span, Ty, Value};
 use lowerdeck_runtime::legalize::Machine;
 
 #[derive(Default)]
 pub(super) struct Flow {
-    blocks: Vec<Traits>,
+    blocks: Vec<BlockInfo>,
     /// Each edge's copies: the predecessor, the block, the phi and its value. Sorted by predecessor.
     copies: Vec<(Block, Block, Value, Value)>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Traits {
+struct BlockInfo {
     /// Some edge goes back to it.
     is_header: bool,
     no_unroll: bool,
@@ -30,13 +29,13 @@ impl Flow {
     pub fn plan(&mut self, machine: &Machine, cfg: &Cfg, live: &Liveness) {
         let function = &machine.function;
         self.blocks.clear();
-        self.blocks.resize(function.block_count(), Traits::default());
+        self.blocks.resize(function.block_count(), BlockInfo::default());
         self.copies.clear();
         for block in function.blocks() {
             for &from in cfg.predecessors(block).iter().filter(|&&from| cfg.rank(from) >= cfg.rank(block)) {
-                let traits = &mut self.blocks[block.index()];
-                traits.is_header = true;
-                traits.no_unroll |= function[function.terminator(from)].flags.contains(Flags::NOUNROLL);
+                let info = &mut self.blocks[block.index()];
+                info.is_header = true;
+                info.no_unroll |= function[function.terminator(from)].flags.contains(Flags::NOUNROLL);
             }
             for &phi in function.phis(block).iter().filter(|&&phi| live.has(phi)) {
                 let incoming = function.blocks_of(phi).iter().zip(function.args(phi));
@@ -64,20 +63,17 @@ impl Printer<'_> {
 
     pub(super) fn open_block(&mut self, block: Block, flow: &Flow, live: &Liveness, out: &mut Vec<u8>) {
         if block != Block::ENTRY {
-            self.print(Op::LABEL, Ty::VOID, out, |printer, _, out| printer.label(block, out));
+            self.control(Op::LABEL, &[Operand::Label(block)], out);
         }
         if flow.blocks[block.index()].no_unroll {
-            self.print(Op::NO_UNROLL, Ty::VOID, out, |_, _, _| {});
+            self.control(Op::NO_UNROLL, &[], out);
         }
         let function = &self.machine.function;
         for &phi in function.phis(block).iter().filter(|&&phi| live.has(phi)) {
             let (from, to) = (self.edge_register_of(phi), self.register_of(phi));
-            if from == to {
-                continue;
+            if from != to {
+                self.own_statement(Op::COPY, function[phi].ty, &[from, to].map(Operand::Register), out);
             }
-            self.print(Op::COPY, function[phi].ty, out, |printer, operand, out| {
-                printer.spell(if operand.is_some() { from } else { to }, out);
-            });
         }
     }
 
@@ -90,7 +86,7 @@ impl Printer<'_> {
         let function = &self.machine.function;
         let (last, next) = (function.terminator(block), self.machine.next_block[block.index()]);
         match (function[last].op, function.blocks_of(last)) {
-            (Op::RETURN, _) => self.print(Op::LEAVE, Ty::VOID, out, |_, _, _| {}),
+            (Op::RETURN, _) => self.control(Op::LEAVE, &[], out),
             (Op::JUMP, &[target]) => self.go_to(target, next, out),
             (Op::BRANCH, &[taken, other]) => {
                 // Assemblers do not unroll a loop that ends in a negated branch.
@@ -98,36 +94,27 @@ impl Printer<'_> {
                 let negated = goes_back(taken) == goes_back(other) && taken == next;
                 let (op, first, second) =
                     if negated { (Op::GOTO_UNLESS, other, taken) } else { (Op::GOTO_IF, taken, other) };
-                self.go_by(op, function.arg(last, 0), &[first], block, out);
+                let condition = self.resolve(function.arg(last, 0), InPlace::Nothing, out);
+                self.control(op, &[condition, Operand::Label(first)], out);
                 self.go_to(second, next, out);
             }
-            (Op::SWITCH, targets) => self.go_by(Op::GOTO_TABLE, function.arg(last, 0), targets, block, out),
-            _ => self.print(Op::DEAD_END, Ty::VOID, out, |_, _, _| {}),
+            (Op::SWITCH, targets) => {
+                let index = self.resolve(function.arg(last, 0), InPlace::Nothing, out);
+                let labels: Vec<_> = targets.iter().map(|&target| Operand::Label(target)).collect();
+                let labels = Operand::List(Span::append(&mut self.lists, &labels));
+                self.control(Op::GOTO_TABLE, &[index, labels, Operand::Label(block)], out);
+            }
+            _ => self.control(Op::DEAD_END, &[], out),
         }
     }
 
     fn go_to(&mut self, target: Block, next: Block, out: &mut Vec<u8>) {
         if target != next {
-            self.print(Op::GOTO, Ty::VOID, out, |printer, _, out| printer.label(target, out));
+            self.control(Op::GOTO, &[Operand::Label(target)], out);
         }
     }
 
-    fn go_by(&mut self, op: Op, selector: Value, targets: &[Block], here: Block, out: &mut Vec<u8>) {
-        self.print(op, Ty::VOID, out, |printer, operand, out| {
-            match operand {
-                Some(0) => return printer.operand(selector, Constants::Copied, out),
-                Some(2) => return printer.label(here, out),
-                _ => {}
-            }
-            for (n, &target) in targets.iter().enumerate() {
-                out.extend_from_slice(if n > 0 { b", " } else { b"" });
-                printer.label(target, out);
-            }
-        });
-    }
-
-    fn label(&self, block: Block, out: &mut Vec<u8>) {
-        out.extend_from_slice(self.label_prefix);
-        append_number(out, block.0.into());
+    fn control(&mut self, op: Op, operands: &[Operand], out: &mut Vec<u8>) {
+        self.own_statement(op, Ty::VOID, operands, out);
     }
 }

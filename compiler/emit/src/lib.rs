@@ -1,15 +1,19 @@
 //! Printing a [`Machine`]: what is live, in the order of the blocks, with copies in place of phis.
+//!
+//! It asks the rules nothing. The legalizer has selected even its labels, branches and copies.
 
 mod coalesce;
 mod flow;
 mod live;
-mod operands;
+mod registers;
+mod statement;
 mod text;
 
-use lowerdeck_ir::{Block, Cfg, Inst, Op, Ty, Value};
-use lowerdeck_runtime::legalize::{Machine, Mention};
-use lowerdeck_runtime::tables::{Body, Hole, Key, Target};
-use operands::{Constants, Registers};
+use lowerdeck_ir::{Block, Cfg, Op};
+use lowerdeck_runtime::legalize::Machine;
+use lowerdeck_runtime::tables::Tables;
+use registers::Registers;
+use statement::Operand;
 
 /// What a product may add to the text.
 pub trait Notes {
@@ -35,19 +39,21 @@ pub struct Writer {
 }
 
 struct Printer<'a> {
-    target: &'a Target<'a>,
+    tables: &'a Tables<'a>,
     machine: &'a Machine,
     registers: &'a mut Registers,
     label_prefix: &'a [u8],
-    /// Where the line that is being written starts.
-    line_start: usize,
+    /// Those of the statement in hand, and then those of a copy that it needs.
+    operands: Vec<Operand>,
+    /// The items of the operands that are lists.
+    lists: Vec<Operand>,
 }
 
 impl Writer {
     /// Appends the function's instructions to `out`. A block's label is `label_prefix` and its number.
     pub fn write(
         &mut self,
-        target: &Target,
+        tables: &Tables,
         machine: &Machine,
         label_prefix: &[u8],
         notes: &mut dyn Notes,
@@ -58,15 +64,18 @@ impl Writer {
         self.live.compute(machine);
         self.flow.plan(machine, &self.cfg, &self.live);
 
-        self.registers.reset(target.tables, function.value_count());
-        let mut printer = Printer { target, machine, registers: &mut self.registers, label_prefix, line_start: 0 };
+        self.registers.reset(tables, function.value_count());
+        let registers = &mut self.registers;
+        let mut printer =
+            Printer { tables, machine, registers, label_prefix, operands: Vec::with_capacity(16), lists: Vec::new() };
         if self.coalesces {
             self.coalescer.compute(machine, &self.cfg, &self.live);
             self.coalescer.sharing().for_each(|[variable, leader]| printer.share(variable, leader));
         } else {
             printer.separate_loop_phis(&self.flow, &self.live);
         }
-        let (mut block, mut debug) = (Block::ENTRY, 0);
+        let mut block = Block::ENTRY;
+        let mut debug = 0;
         while block != Block::NONE {
             printer.open_block(block, &self.flow, &self.live, out);
             for &value in function[block].iter().filter(|&&value| self.live.has(value)) {
@@ -77,9 +86,13 @@ impl Writer {
                 }
                 if inst.op.is_terminator() {
                     printer.close_block(block, &self.flow, &self.cfg, out);
-                } else if inst.op != Op::PHI {
-                    printer.instruction(value, inst, notes, out);
+                } else if inst.op != Op::PHI && printer.instruction(value, inst, out) {
+                    if let Some(trail) = machine.trails.get(&value).filter(|trail| !trail.is_empty()) {
+                        notes.trace(trail, out);
+                    }
+                    out.push(b'\n');
                 }
+                printer.lists.clear();
             }
             block = machine.next_block[block.index()];
         }
@@ -88,64 +101,5 @@ impl Writer {
     /// For each register class, one more than the highest number that the last function used; 0 if it used none.
     pub fn register_counts(&self) -> impl Iterator<Item = u32> + '_ {
         self.registers.counts.iter().map(|&count| count + u32::from(count > 0))
-    }
-}
-
-impl Printer<'_> {
-    #[inline]
-    fn instruction(&mut self, value: Value, inst: &Inst, notes: &mut dyn Notes, out: &mut Vec<u8>) {
-        let (machine, function) = (self.machine, &self.machine.function);
-        let ((pool, selection), args) = (machine.selection(inst), function.args(value));
-        self.line_start = out.len();
-        out.push(b'\t');
-        for fragment in &pool.fragments[selection.fragments.range()] {
-            text::append(out, &pool.text, fragment.text);
-            let (operand, constants) = match fragment.then {
-                Mention::Nothing => continue,
-                Mention::Result(n) => (value.result(n as usize), Constants::Copied),
-                Mention::Register(n) => (args[n as usize], Constants::Copied),
-                Mention::Immediate(n) => (args[n as usize], Constants::WhereAllowed),
-                Mention::Operand(n) => (args[n as usize], Constants::InPlace),
-                Mention::Address(n) => (args[n as usize], Constants::AsAddress),
-                Mention::Part { operand, part, may_be_immediate } => {
-                    let constants = if may_be_immediate { Constants::WhereAllowed } else { Constants::Copied };
-                    (function.arg(args[operand as usize], part as usize), constants)
-                }
-            };
-            self.operand(operand, constants, out);
-        }
-        if !machine.trails.is_empty()
-            && out.len() > self.line_start + 1
-            && let Some(trail) = machine.trails.get(&value).filter(|trail| !trail.is_empty())
-        {
-            notes.trace(trail, out);
-        }
-        self.end_line(out);
-    }
-
-    /// A line that has only its tab is dropped.
-    #[inline]
-    fn end_line(&mut self, out: &mut Vec<u8>) {
-        if out.len() == self.line_start + 1 && out.ends_with(b"\t") {
-            out.truncate(self.line_start)
-        } else {
-            out.push(b'\n')
-        }
-    }
-
-    /// Prints one of the operations that the writer itself needs. `fill` spells operand `n`, or the result.
-    fn print(&mut self, op: Op, ty: Ty, out: &mut Vec<u8>, mut fill: impl FnMut(&mut Self, Option<u16>, &mut Vec<u8>)) {
-        let (target, key) = (self.target, Key::new(op, &[ty]));
-        let rule = target.rule_for(&key, &()).map(|rule| target.tables.rules[rule as usize].body);
-        let Some(Body::Select(template)) = rule else { unreachable!("the rule compiler demands a template") };
-        self.line_start = out.len();
-        if op != Op::LABEL {
-            out.push(b'\t');
-        }
-        target.env(&key, &()).render(template.pieces, out, |hole, out| match hole {
-            Hole::Operands { first: n, .. } | Hole::Address { operand: n } => fill(self, Some(n), out),
-            _ => fill(self, None, out),
-        });
-        self.end_line(out);
     }
 }

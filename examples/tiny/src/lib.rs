@@ -8,8 +8,9 @@ use lowerdeck_emit::Writer;
 use lowerdeck_ir::{Error, Function, Op, Origin, Result, Ty, Value};
 use lowerdeck_opt::{Context, Memory, Pipeline};
 use lowerdeck_read::{Body, Input, Module, Place, ReadOptions};
-use lowerdeck_runtime::legalize::{Fragment, Host, Legalizer, Machine, Mention, Options, Scratch, Values};
-use lowerdeck_runtime::tables::Target;
+use lowerdeck_runtime::legalize::{
+    Cause, Failure, Fragment, Host, Legalizer, Machine, OperandSlot, Options, Scratch, Values,
+};
 
 pub mod rules {
     lowerdeck_macros::rules!("../tiny.rules");
@@ -28,7 +29,7 @@ fn lower(inputs: &[Input], name: &str, folds: bool, machine: &mut Machine) -> Re
     let id = id.ok_or_else(|| Error::new(0, format!("there is no function `{name}`")))?;
     let context = Context {
         module: &module,
-        tables: &rules::TABLES,
+        tables: &rules::RULES.tables,
         memory: Memory::default(),
         query_functions: &[],
         answers: &[],
@@ -39,11 +40,16 @@ fn lower(inputs: &[Input], name: &str, folds: bool, machine: &mut Machine) -> Re
     let (mut pipeline, mut body) = (Pipeline::default(), Body::default());
     pipeline.run(&context, id as u32, &mut body, &mut |_, _| {})?;
 
-    let target = Target::new(&rules::TABLES);
-    let legalizer = Legalizer::new(&target, &Ports, Options { folds, ..Options::default() }, machine);
-    legalizer.legalize(&body.function, &pipeline.cfg, Origin::default(), &mut Scratch::default())?;
+    let options = Options { settings: rules::Settings::default().values(), folds, ..Options::default() };
+    let legalizer = Legalizer::new(&rules::RULES, &Ports, &options, machine);
+    legalizer.legalize(&body.function, &pipeline.cfg, Origin::default(), &mut Scratch::default()).map_err(
+        |Failure { source, cause }| match cause {
+            Cause::Refused(reason) => Error::new(source, reason),
+            other => Error::new(source, format!("this machine can't do that: {other:?}")),
+        },
+    )?;
     let mut text = Vec::new();
-    Writer::default().write(&target, machine, b"block", &mut (), &mut text);
+    Writer::default().write(&rules::RULES.tables, machine, b"block", &mut (), &mut text);
     Ok(String::from_utf8_lossy(&text).into_owned())
 }
 
@@ -55,11 +61,11 @@ impl Ports {
     fn instruction(
         legalizer: &mut Legalizer,
         mnemonic: &str,
-        mentions: impl Iterator<Item = Mention>,
+        slots: impl Iterator<Item = OperandSlot>,
     ) -> Vec<Fragment> {
         let mut text = |text: &str| legalizer.text(|out| _ = write!(out, "{text}"));
-        let start = Fragment { text: text(mnemonic), then: Mention::Nothing };
-        std::iter::once(start).chain(mentions.map(|then| Fragment { text: text(" "), then })).collect()
+        let start = Fragment { text: text(mnemonic), then: OperandSlot::Nothing };
+        std::iter::once(start).chain(slots.map(|then| Fragment { text: text(" "), then })).collect()
     }
 
     fn refuse(legalizer: &mut Legalizer, results: impl Iterator<Item = Ty>) -> Values {
@@ -76,7 +82,7 @@ impl Host for Ports {
                 return shape;
             }
             legalizer.flatten(shape, &mut registers);
-            let fragments = Self::instruction(legalizer, "in", (0..registers.len() as u16).map(Mention::Result));
+            let fragments = Self::instruction(legalizer, "in", (0..registers.len() as u16).map(OperandSlot::Result));
             legalizer.assembly(&fragments, &[], &[ty], true)[0]
         };
         source.params.iter().map(|&param| read(source[param].ty)).collect()
@@ -92,7 +98,7 @@ impl Host for Ports {
         }
         let mut registers = Values::new();
         args.iter().for_each(|&arg| legalizer.flatten(arg, &mut registers));
-        let fragments = Self::instruction(legalizer, "out", (0..registers.len() as u16).map(Mention::Register));
+        let fragments = Self::instruction(legalizer, "out", (0..registers.len() as u16).map(OperandSlot::Register));
         legalizer.assembly(&fragments, &registers, &[], true)
     }
 

@@ -1,13 +1,54 @@
 //! Constants of every type, and operations whose operands are constant.
 
-use super::plans::PlanId;
+use lowerdeck_ir::{Function, Inst, Op, Ty, Value};
+use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single};
+use rustc_apfloat::{Float, FloatConvert};
+
 use super::{Legalizer, Machine, Values};
-use crate::ir::{Function, Inst, Op, Ty, Value};
 use crate::tables::{Key, Repr};
 
+/// The bits of the nearest number of another format.
+fn converted<F: Float>(value: f64) -> u128
+where
+    Double: FloatConvert<F>,
+{
+    Double::from_bits(value.to_bits().into()).convert(&mut false).value.to_bits()
+}
+
 impl Legalizer<'_> {
-    /// An integer, sign-extended to the type, or the bits of a float. A vector has it in every lane.
+    /// The bits of a constant of at most 64 bits.
     #[inline]
+    pub fn bits(&self, value: Value) -> Option<u64> {
+        self.out.function.bits(value)
+    }
+
+    /// A constant as the rules see it: signed, unless it is an `i1`. Anything else is 0.
+    #[inline]
+    pub fn literal(&self, value: Value) -> i64 {
+        match (self.bits(value), self.ty(value)) {
+            (Some(bits), Ty::I1) => bits as i64,
+            (Some(bits), ty) => ty.signed(bits),
+            (None, _) => 0,
+        }
+    }
+
+    /// Whether the value is a constant or a symbol.
+    pub fn is_literal(&self, value: Value) -> bool {
+        matches!(self.out.function[self.out.function.producer(value)].op, Op::CONSTANT | Op::UNDEF | Op::SYMBOL)
+    }
+
+    #[inline]
+    pub(super) fn is_constant(&self, value: Value) -> bool {
+        self.out.function[value].op == Op::CONSTANT
+    }
+
+    /// Whether a fold's `imm` matches the value.
+    #[inline]
+    pub fn is_immediate(&self, value: Value) -> bool {
+        self.is_constant(value) && !self.ty(value).is_vector()
+    }
+
+    /// An integer, sign-extended to the type, or the bits of a float. A vector has it in every lane.
     pub fn constant(&mut self, ty: Ty, value: i64) -> Value {
         let scalar = self.out.function.constant(ty.element(), value as u64);
         if ty.is_vector() { self.splat(ty, scalar) } else { scalar }
@@ -39,24 +80,14 @@ impl Legalizer<'_> {
         self.out.parts(ty, &halves)
     }
 
-    /// A literal of the rules. Except in `f32` it must be exact, and zero, infinite, NaN or normal.
-    pub(super) fn float(&mut self, ty: Ty, bits: u64) -> Value {
-        let narrowed = |exponent_bits: u32, fraction_bits: u32| {
-            let all_ones = (1u128 << exponent_bits) - 1;
-            let exponent = match u128::from(bits >> 52 & 0x7ff) {
-                0 => 0,
-                0x7ff => all_ones,
-                biased => (biased + all_ones / 2).saturating_sub(1023).min(all_ones),
-            };
-            let fraction = (u128::from(bits) << 76) >> (128 - fraction_bits);
-            (u128::from(bits >> 63) << exponent_bits | exponent) << fraction_bits | fraction
-        };
+    /// A float literal of the rules, rounded to the type.
+    pub fn float(&mut self, ty: Ty, value: f64) -> Value {
         let pattern = match ty.element() {
-            Ty::F16 => narrowed(5, 10),
-            Ty::BF16 => narrowed(8, 7),
-            Ty::F32 => u128::from((f64::from_bits(bits) as f32).to_bits()),
-            Ty::F64 => u128::from(bits),
-            _ => narrowed(15, 112),
+            Ty::F16 => converted::<Half>(value),
+            Ty::BF16 => converted::<BFloat>(value),
+            Ty::F32 => converted::<Single>(value),
+            Ty::F64 => value.to_bits().into(),
+            _ => converted::<Quad>(value),
         };
         let scalar = self.constant_from_words(ty.element(), &[pattern as u64, (pattern >> 64) as u64]);
         if ty.is_vector() { self.splat(ty, scalar) } else { scalar }
@@ -82,11 +113,11 @@ impl Legalizer<'_> {
 
     /// The result, if constant operands settle it. Unlike folds, this is never turned off.
     #[inline]
-    pub(super) fn evaluate(&mut self, plan: PlanId, args: &[Value]) -> Option<Value> {
+    pub(super) fn fold_constants(&mut self, key: &Key, args: &[Value]) -> Option<Value> {
         let first = &self.out.function[*args.first()?];
         match first.op {
-            Op::CONSTANT | Op::UNDEF => self.evaluate_on(first.imm, self.out.plans[plan].key, args),
-            Op::SYMBOL if self.out.plans[plan].key.op == Op::ADD && self.out.takes_offset(args[0]) => {
+            Op::CONSTANT | Op::UNDEF => self.fold_with_first(first.imm, key, args),
+            Op::SYMBOL if key.op == Op::ADD && self.out.takes_offset(args[0]) => {
                 let offset = Machine::offset(first).checked_add(first.ty.signed(self.bits(args[1])?))?;
                 let imm = first.imm & !0xffff_ffff | u64::from(i32::try_from(offset).ok()? as u32);
                 let moved = first.with_imm(imm);
@@ -97,7 +128,7 @@ impl Legalizer<'_> {
     }
 
     #[inline(never)]
-    fn evaluate_on(&mut self, a: u64, key: Key, args: &[Value]) -> Option<Value> {
+    fn fold_with_first(&mut self, a: u64, key: &Key, args: &[Value]) -> Option<Value> {
         let [from, to, ..] = key.types;
         if key.op == Op::SELECT {
             return Some(args[if a != 0 { 1 } else { 2 }]);

@@ -1,44 +1,98 @@
-//! The legalizer's output: a function whose instructions each have a template.
+//! The legalizer's output: a function whose instructions each have their text.
 
-use std::cell::Cell;
-
+use fixedbitset::FixedBitSet;
+use lowerdeck_ir::{Block, Function, Inst, Op, Span, Ty, Value};
 use rustc_hash::FxHashMap;
 
-use super::facts::Facts;
-use super::plans::Plans;
-use super::spellings::{Selection, Spellings};
-use crate::ir::{Block, Function, Inst, Op, Span, Ty, Value};
-use crate::tables::Operands;
+use super::KnownBits;
+use crate::tables::SettingValues;
 
 /// In `function`, a `CONSTANT` may have any scalar type, or be a vector that one register holds. One of more than
 /// 64 bits is its `imm`, sign-extended.
 ///
-/// What it learns of the rules is kept from one function to the next, so one machine serves one rule set.
+/// Selections are kept from one function to the next, so one machine serves one rule set.
 #[derive(Default)]
 pub struct Machine {
     pub function: Function,
-    pub(super) plans: Plans,
-    /// This function's own, with its symbols' names, and then those that the plans keep. The high half of an
-    /// instruction's `imm` is the number of its selection.
-    pub spellings: [Spellings; 2],
     /// The block that follows each one in the text.
     pub next_block: Vec<Block>,
-    pub symbols: Vec<Symbol>,
-    /// The rules that led to each instruction, if they are being traced.
-    pub trails: FxHashMap<Value, Vec<u32>>,
     /// The instructions that are printed even if nothing uses their results.
     pub roots: Vec<Value>,
-    pub facts: Vec<Facts>,
+    /// Each rule that has fired in this function, with the source of the first instruction that it served.
+    pub fired: Vec<(u32, u32)>,
+    /// The rules that led to each instruction, if they are being traced.
+    pub trails: FxHashMap<Value, Vec<u32>>,
+    pub(super) has_fired: FixedBitSet,
+    pub(super) symbols: Vec<Symbol>,
+    pub(super) known_bits: Vec<KnownBits>,
     /// The lanes that a packed vector was built from, as a `PARTS`.
-    pub built_from: FxHashMap<Value, Value>,
+    pub(super) built_from: FxHashMap<Value, Value>,
     /// The packed vector and the lane that a scalar was taken from.
-    pub taken_from: FxHashMap<Value, (Value, u32)>,
-    /// One bit for each rule that has fired. Never cleared.
-    pub fired: Vec<u64>,
+    pub(super) taken_from: FxHashMap<Value, (Value, u32)>,
+    /// The selections that serve one instruction, and the names of the symbols.
+    pub(super) own: SelectionPool,
+    /// The selections that serve every instruction with their rule and key, under `settings`.
+    pub(super) shared: SelectionPool,
+    pub(super) shared_ids: FxHashMap<(u64, u64, u64, u16), SelectionId>,
+    pub(super) for_writer: FxHashMap<(Op, Ty), SelectionId>,
+    pub(super) settings: Option<SettingValues>,
+}
+
+/// An index into one of the pools. An instruction keeps it in the high half of its `imm`.
+#[derive(Clone, Copy)]
+pub(super) struct SelectionId(pub u32);
+
+impl SelectionId {
+    pub const SHARED: u32 = 1 << 31;
+}
+
+/// A selected instruction's text, with slots for its registers.
+#[derive(Clone, Copy)]
+pub struct Selection {
+    pub fragments: Span,
+    /// It is printed even if nothing uses its results.
+    pub(super) is_root: bool,
+    /// The type of its result, if that is one register.
+    pub(super) register: Option<Ty>,
+}
+
+#[derive(Default)]
+pub struct SelectionPool {
+    pub(super) selections: Vec<Selection>,
+    pub fragments: Vec<Fragment>,
+    pub text: Vec<u8>,
+}
+
+/// Some text, then perhaps an operand.
+#[derive(Clone, Copy)]
+pub struct Fragment {
+    pub text: Span,
+    pub then: OperandSlot,
 }
 
 #[derive(Clone, Copy)]
-pub struct Symbol {
+pub enum OperandSlot {
+    Nothing,
+    /// A result, by its index among the registers of all results.
+    Result(u16),
+    /// Constants are first copied to a register.
+    Register(u16),
+    /// Constants are spelled in place, if their type allows it.
+    Immediate(u16),
+    /// Constants and symbols are spelled in place.
+    Operand(u16),
+    /// A base and an offset.
+    Address(u16),
+    /// One register of an operand that has several.
+    Part {
+        operand: u16,
+        part: u16,
+        may_be_immediate: bool,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Symbol {
     pub name: Span,
     pub offsets: Offsets,
 }
@@ -53,57 +107,56 @@ pub enum Offsets {
     Never,
 }
 
+impl SelectionPool {
+    pub(super) fn clear(&mut self) {
+        self.selections.clear();
+        self.fragments.clear();
+        self.text.clear();
+    }
+}
+
 impl Machine {
-    pub fn clear(&mut self) {
+    /// Forgets the last function.
+    pub(super) fn clear(&mut self) {
         self.function.clear();
-        self.spellings[0].clear();
         self.next_block.clear();
-
-        self.symbols.clear();
-
-        self.trails.clear();
         self.roots.clear();
-        self.facts.clear();
+        self.fired.clear();
+        self.trails.clear();
+        self.has_fired.clear();
+        self.symbols.clear();
+        self.known_bits.clear();
+        self.own.clear();
+        // Clearing a map costs as much as it is large, so one huge function would tax all that follow.
         if !self.taken_from.is_empty() || !self.built_from.is_empty() {
-            (self.built_from, self.taken_from) = Default::default();
+            self.built_from = FxHashMap::default();
+            self.taken_from = FxHashMap::default();
         }
     }
 
-    /// The rules that have fired in any function since this was made.
-    pub fn fired(&self) -> impl Iterator<Item = u32> + '_ {
-        let bits = |(index, &word): (usize, &u64)| {
-            let rest = std::iter::successors(Some(word), |word| Some(word & word.wrapping_sub(1)));
-            rest.take_while(|&word| word != 0).map(move |word| index as u32 * 64 + word.trailing_zeros())
-        };
-        self.fired.iter().enumerate().flat_map(bits)
+    /// An instruction's selection, with the pool that it lies in.
+    #[inline]
+    pub fn selection(&self, inst: &Inst) -> (&SelectionPool, &Selection) {
+        self.selection_by_id(SelectionId((inst.imm >> 32) as u32))
+    }
+
+    /// The same for one of the [`WRITER_OPS`](crate::tables::WRITER_OPS). Only a `COPY` has a type that isn't `void`.
+    #[inline]
+    pub fn writer_selection(&self, op: Op, ty: Ty) -> (&SelectionPool, &Selection) {
+        self.selection_by_id(*self.for_writer.get(&(op, ty)).expect("the rule compiler demands a `select`"))
     }
 
     #[inline]
-    pub(super) fn note_fired(&mut self, rule: u32) {
-        self.fired[rule as usize / 64] |= 1 << (rule % 64);
+    pub(super) fn selection_by_id(&self, SelectionId(id): SelectionId) -> (&SelectionPool, &Selection) {
+        let pool = if id & SelectionId::SHARED != 0 { &self.shared } else { &self.own };
+        (pool, &pool.selections[(id & !SelectionId::SHARED) as usize])
     }
 
-    /// With the pool that it lies in.
+    /// The name of a `SYMBOL` that has no base, and how offsets are spelled after it.
     #[inline]
-    pub fn selection(&self, inst: &Inst) -> (&Spellings, &Selection) {
-        self.selection_numbered((inst.imm >> 32) as u32)
-    }
-
-    #[inline]
-    pub(super) fn selection_numbered(&self, number: u32) -> (&Spellings, &Selection) {
-        let pool = &self.spellings[usize::from(number & Spellings::LASTING != 0)];
-        (pool, &pool.selections[(number & !Spellings::LASTING) as usize])
-    }
-
-    /// A constant as the rules see it: signed, unless it is an `i1`. Anything else is 0.
-    #[inline]
-    pub(super) fn literal(&self, value: Value) -> i64 {
-        let inst = &self.function[value];
-        match inst.op {
-            Op::CONSTANT if inst.ty == Ty::I1 => inst.imm as i64,
-            Op::CONSTANT => inst.ty.signed(inst.imm),
-            _ => 0,
-        }
+    pub fn symbol(&self, inst: &Inst) -> (&[u8], Offsets) {
+        let symbol = self.symbols[(inst.imm >> 32) as usize];
+        (&self.own.text[symbol.name.range()], symbol.offsets)
     }
 
     /// A `SYMBOL`'s offset.
@@ -116,11 +169,11 @@ impl Machine {
     #[inline]
     pub fn takes_offset(&self, symbol: Value) -> bool {
         let is_named = self.function.args(symbol).is_empty();
-        !is_named || self.symbols[(self.function[symbol].imm >> 32) as usize].offsets != Offsets::Never
+        !is_named || self.symbol(&self.function[symbol]).1 != Offsets::Never
     }
 
     /// Adds a block to the text, right after another.
-    pub fn add_block_after(&mut self, before: Block) -> Block {
+    pub(super) fn add_block_after(&mut self, before: Block) -> Block {
         let block = self.function.add_block();
         let next = std::mem::replace(&mut self.next_block[before.index()], block);
         self.next_block.push(next);
@@ -128,52 +181,7 @@ impl Machine {
     }
 
     #[inline]
-    pub fn parts(&mut self, ty: Ty, parts: &[Value]) -> Value {
+    pub(super) fn parts(&mut self, ty: Ty, parts: &[Value]) -> Value {
         self.function.make(Inst::new(Op::PARTS, ty), parts)
-    }
-}
-
-/// A rule's locals, as its expressions see them.
-pub(super) struct Locals<'m> {
-    machine: &'m Machine,
-    values: &'m [Value],
-    were_read: Cell<bool>,
-}
-
-impl<'m> Locals<'m> {
-    #[inline]
-    pub fn new(machine: &'m Machine, values: &'m [Value]) -> Self {
-        Locals { machine, values, were_read: Cell::new(false) }
-    }
-
-    /// Whether any expression has looked at one.
-    #[inline]
-    pub fn were_read(&self) -> bool {
-        self.were_read.get()
-    }
-
-    #[inline]
-    fn read(&self, n: u16) -> Value {
-        self.were_read.set(true);
-        self.values[n as usize]
-    }
-}
-
-impl Operands for Locals<'_> {
-    #[inline]
-    fn value(&self, n: u16) -> i64 {
-        self.machine.literal(self.read(n))
-    }
-
-    fn is_constant(&self, n: u16) -> bool {
-        self.machine.function[self.read(n)].op.is_constant()
-    }
-
-    fn zeros(&self, n: u16) -> u64 {
-        self.machine.facts_of(self.read(n)).zeros
-    }
-
-    fn sign_bits(&self, n: u16) -> u32 {
-        self.machine.facts_of(self.read(n)).sign_bits
     }
 }

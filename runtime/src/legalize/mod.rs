@@ -1,62 +1,40 @@
 //! Legalization and selection, in one forward pass.
 //!
-//! [`Legalizer::emit`] takes an operation on any types and finds its rule. A rule either selects an instruction or
-//! emits simpler operations in turn; the rule compiler has checked that this ends. A value that no one register
-//! holds is a `PARTS`, which costs no instruction.
+//! [`Legalizer::emit`] takes an operation on any types to its rules. A rule either selects an instruction or emits
+//! simpler operations in turn; the rule compiler has checked that this ends. A value that no one register holds is a
+//! `PARTS`, which costs no instruction.
 
 mod constants;
-mod expand;
-mod facts;
-mod fold;
+mod control;
+mod known_bits;
 mod machine;
 mod parts;
-mod plans;
+mod rows;
 mod select;
-mod spellings;
 mod vectors;
 mod walk;
 
-use std::collections::BTreeSet;
-
+use lowerdeck_ir::{Block, Function, Op, Origin, Ty, Value};
 use smallvec::SmallVec;
 
-pub use machine::{Machine, Offsets};
-pub use spellings::{Fragment, Mention};
-pub use walk::Scratch;
+pub use known_bits::KnownBits;
+pub use machine::{Fragment, Machine, Offsets, OperandSlot, Selection, SelectionPool};
+pub use walk::{LARGEST_FUNCTION, Scratch};
 
-use crate::ir::Error;
-use crate::ir::{Block, Function, Op, Origin, Span, Ty, Value};
-use crate::tables::{Body, Env, Key, Place, Repr, Tables, Target};
-use machine::Locals;
-use plans::{Course, NoteId, PlanId};
+use crate::Code;
+use crate::tables::{Dispatch, Env, Key, OpInfo, Repr, SettingValues, Tables, Text};
 
 pub type Values = SmallVec<[Value; 8]>;
 
-/// Room for a list of values whose length is known beforehand. Unlike [`Values`], it is filled with no checks.
-struct Room<const N: usize>([Value; N], Vec<Value>);
-
-impl<const N: usize> Room<N> {
-    #[inline]
-    fn new() -> Self {
-        Room([Value::NONE; N], Vec::new())
-    }
-
-    #[inline]
-    fn take(&mut self, len: usize) -> &mut [Value] {
-        if len > N {
-            self.1.resize(len, Value::NONE);
-            return &mut self.1;
-        }
-        &mut self.0[..len]
-    }
-}
+/// Folds apply to what folds emit, this deep. Past it only total rules do, so no set of folds can loop.
+const MAX_FOLD_DEPTH: u32 = 16;
 
 /// What the rules leave to the product that drives them: the calling convention, and the names of things.
 pub trait Host {
-    /// The values of the function's `PARAM`s, in order. Called in the entry block, before anything else.
+    /// Gives the values of the function's `PARAM`s, in order. It is called in the entry block, before anything else.
     fn parameters(&self, legalizer: &mut Legalizer, source: &Function) -> Values;
 
-    /// The address of a global, as a constant or a [`Legalizer::symbol`].
+    /// Gives the address of a global, as a constant or a [`Legalizer::symbol`].
     fn global(&self, legalizer: &mut Legalizer, global: u64, ty: Ty) -> Value;
 
     /// Lowers a `CALL`, `ASM`, `ALLOCA`, `VA_START` or `VA_ARG`, or stores the operands of a `RETURN`. Gives the results.
@@ -67,103 +45,90 @@ pub trait Host {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Options<'a> {
+pub struct Options {
+    pub settings: SettingValues,
+    /// The settings of a more capable target, for just the operations that the usual one refuses.
+    pub ceiling: Option<SettingValues>,
     pub folds: bool,
     /// Record the rules behind each instruction.
     pub trace: bool,
-    /// A more capable target, tried for just the operations that the usual one refuses.
-    pub ceiling: Option<&'a Target<'a>>,
+}
+
+/// Why a function can't be lowered. The product puts it in words.
+#[derive(Debug)]
+pub struct Failure {
+    /// As in [`Origin::source`].
+    pub source: u32,
+    pub cause: Cause,
+}
+
+#[derive(Debug)]
+pub enum Cause {
+    /// A `reject` rule or the host gave this reason.
+    Refused(Box<str>),
+    /// No `type` rule takes the type.
+    UnsupportedType(Ty),
+    /// No row takes an intrinsic. Those of the `fitting` rules would, on another target.
+    NoRow { key: Key, fitting: Vec<u32> },
+    /// The function has grown past [`LARGEST_FUNCTION`].
+    TooLarge,
 }
 
 pub struct Legalizer<'a> {
-    pub target: &'a Target<'a>,
-    /// The same, except while the ceiling is being tried.
-    usual_target: &'a Target<'a>,
-    tables: &'a Tables<'a>,
+    pub tables: &'a Tables<'a>,
+    /// Those of the options, or of their ceiling while that is being tried.
+    pub settings: &'a SettingValues,
+    code: &'a dyn Code,
     host: &'a dyn Host,
-    options: Options<'a>,
+    options: &'a Options,
     out: &'a mut Machine,
     block: Block,
     origin: Origin,
     /// The rules being applied, outermost first, if they are traced.
     trail: Vec<u32>,
-    fold_depth: u32,
+    /// How many more folds may nest.
+    folds_left: u32,
     /// The first failure. Work goes on with undefined values until the instruction in hand is done.
-    error: Option<Error>,
+    failure: Option<Failure>,
+}
+
+/// The operands or results of a rule, whose number the rule compiler has checked.
+#[inline]
+pub fn array<const N: usize>(values: &[Value]) -> [Value; N] {
+    values.try_into().expect("an operation has the operands and results of its signature")
 }
 
 impl Legalizer<'_> {
-    /// The operation's result; for several, a value that [`results`](Self::results) takes apart.
+    /// Gives the operation's result; for several, a value that [`results`](Self::results) takes apart.
     pub fn emit(&mut self, key: &Key, args: &[Value]) -> Value {
         if key.op.is_built_in() {
             return self.built_in(key.op, key.types, args);
         }
-        let plan = self.plan(key);
-        self.follow(plan, args)
-    }
-
-    #[inline(always)]
-    fn plan(&mut self, key: &Key) -> PlanId {
-        self.out.plans.find(self.tables, key, !std::ptr::eq(self.target, self.usual_target))
-    }
-
-    fn follow(&mut self, id: PlanId, args: &[Value]) -> Value {
-        let plan = &self.out.plans[id];
+        let info = self.tables.op(key.op);
         let swapped;
         let args = match *args {
-            [a, b] if plan.is_commutative && self.is_constant(a) => {
+            [a, b] if info.commutative && self.is_constant(a) => {
                 swapped = [b, a];
                 &swapped
             }
             _ => args,
         };
-        if let Some(value) = self.evaluate(id, args).or_else(|| self.fold(id, args)) {
+        if let Some(value) = self.fold_constants(key, args) {
             return value;
         }
-        match self.out.plans[id].course {
-            Course::Direct(direct) => self.select_directly(id, direct, args),
-            Course::Settled { rule, note } => self.apply(rule, id, note, args, args),
-            Course::Open => self.find_and_apply(id, args),
-        }
+        let outer_rules = self.trail.len();
+        let result = self.fold(info, key, args).or_else(|| match info.rules {
+            Dispatch::Function(function) => self.code.lower(function, self, key, args),
+            Dispatch::Rows(_) => self.apply_row(key, args),
+        });
+        self.trail.truncate(outer_rules);
+        result.unwrap_or_else(|| self.refuse_without_row(key, args))
     }
 
+    /// As [`emit`](Self::emit), for an operation with no flags and no attributes.
     #[inline(never)]
-    fn find_and_apply(&mut self, plan: PlanId, args: &[Value]) -> Value {
-        let (key, locals) = (self.out.plans[plan].key, Locals::new(self.out, args));
-        match self.target.rule_for(&key, &locals) {
-            Some(rule) if !matches!(self.tables.rules[rule as usize].body, Body::Reject(_)) => {
-                if locals.were_read() {
-                    let note = self.out.plans.note(plan, rule);
-                    return self.apply(rule, plan, note, args, args);
-                }
-                let note = self.out.plans.add_notes(1);
-                self.out.plans.set_course(plan, Course::Settled { rule, note });
-                let result = self.apply(rule, plan, note, args, args);
-                if let Some(direct) = self.direct(rule, note, args) {
-                    self.out.plans.set_course(plan, Course::Direct(direct));
-                }
-                result
-            }
-            refusal => self.refuse(refusal, &key, args),
-        }
-    }
-
-    #[cold]
-    fn refuse(&mut self, refusal: Option<u32>, key: &Key, args: &[Value]) -> Value {
-        if let Some(ceiling) = self.options.ceiling.take() {
-            let usual = std::mem::replace(&mut self.target, ceiling);
-            let result = self.emit(key, args);
-            (self.target, self.options.ceiling) = (usual, Some(ceiling));
-            return result;
-        }
-        let message = match refusal.map(|rule| (rule, self.tables.rules[rule as usize].body)) {
-            Some((rule, Body::Reject(message))) => {
-                self.out.note_fired(rule);
-                self.target.env(key, &Locals::new(self.out, args)).message(message)
-            }
-            _ => self.why_no_rule(key, args),
-        };
-        self.fail_with(key, message)
+    pub fn op<const T: usize, const A: usize>(&mut self, op: Op, types: [Ty; T], args: [Value; A]) -> Value {
+        self.emit(&Key::new(op, &types), &args)
     }
 
     /// As [`emit`](Self::emit), for an operation whose types follow from its operands and its one result.
@@ -172,33 +137,41 @@ impl Legalizer<'_> {
         self.emit(&key, args)
     }
 
-    /// `locals` are the operands, or what a fold has matched.
-    fn apply(&mut self, rule: u32, plan: PlanId, note: NoteId, args: &[Value], locals: &[Value]) -> Value {
-        self.out.note_fired(rule);
+    #[inline(always)]
+    fn fold(&mut self, info: &OpInfo, key: &Key, args: &[Value]) -> Option<Value> {
+        let function = info.folds.filter(|_| self.folds_left > 0)?;
+        let made = self.out.function.value_count()..Value::NONE.index();
+        self.folds_left -= 1;
+        let result = self.code.fold(function, self, key, args);
+        self.folds_left += 1;
+        let result = result?;
+        // The operations that the fold chose may say less of the result's bits than the one that they replace.
+        if made.contains(&result.index()) && !self.out.function[result].op.floats() {
+            self.out.derive_known_bits(key.op, key.types[0], args, result);
+        }
+        Some(result)
+    }
+
+    /// Notes that a rule applies. Each rule calls this before it emits or selects.
+    #[inline]
+    pub fn fire(&mut self, rule: u32) {
+        if !self.out.has_fired.put(rule as usize) {
+            self.out.fired.push((rule, self.origin.source));
+        }
         if self.options.trace {
             self.trail.push(rule);
         }
-        let result = match self.tables.rules[rule as usize].body {
-            Body::Select(ref template) => self.select(plan, note, template, args, locals),
-            Body::Expand { program, frame } => self.expand(program, frame, plan, note, locals),
-            ref other => self.delegate(other, plan, args),
-        };
-        self.trail.pop();
-        result
     }
 
-    #[inline(never)]
-    fn delegate(&mut self, body: &Body, plan: PlanId, args: &[Value]) -> Value {
-        let key = self.out.plans[plan].key;
-        match *body {
-            Body::Split => self.split(&key, args),
-            Body::Defer(op) => self.emit(&Key { op, ..key }, args),
-            Body::Call(routine) => {
-                let results = self.host.call_routine(self, routine, args);
-                self.bundle(&results)
-            }
-            _ => unreachable!("the rule compiler gives operations no other bodies"),
-        }
+    /// The operands of the instruction that made `value`, if that is an `op` which was selected as it stands.
+    #[inline]
+    pub fn operands_of(&self, value: Value, op: Op) -> Option<&[Value]> {
+        (self.out.function[value].op == op).then(|| self.out.function.args(value))
+    }
+
+    pub fn call_routine(&mut self, routine: Op, args: &[Value]) -> Value {
+        let results = self.host.call_routine(self, routine, args);
+        self.bundle(&results)
     }
 
     #[inline]
@@ -206,36 +179,18 @@ impl Legalizer<'_> {
         self.out.function[value].ty
     }
 
-    /// The bits of a constant of at most 64 bits.
-    #[inline]
-    pub fn bits(&self, value: Value) -> Option<u64> {
-        self.out.function.bits(value)
-    }
-
-    /// Whether the value is a constant or a symbol.
-    pub fn is_literal(&self, value: Value) -> bool {
-        matches!(self.out.function[self.out.function.producer(value)].op, Op::CONSTANT | Op::UNDEF | Op::SYMBOL)
-    }
-
-    #[inline]
-    fn is_constant(&self, value: Value) -> bool {
-        self.out.function[value].op == Op::CONSTANT
-    }
-
     #[inline]
     pub fn is_legal(&self, ty: Ty) -> bool {
-        matches!(self.tables.repr(ty), Repr::Register { .. })
+        self.tables.is_legal(ty)
     }
 
-    #[inline]
     fn result_types(&self, key: &Key) -> SmallVec<[Ty; 4]> {
         let env = Env::of_types(self.tables, &key.types);
         self.tables.results(key.op).iter().map(|slot| env.ty(slot.ty)).collect()
     }
 
     /// An operation's results as one value.
-    #[inline]
-    fn bundle(&mut self, results: &[Value]) -> Value {
+    pub fn bundle(&mut self, results: &[Value]) -> Value {
         match *results {
             [] => Value::NONE,
             [only] => only,
@@ -243,65 +198,56 @@ impl Legalizer<'_> {
         }
     }
 
+    /// The reverse of [`bundle`](Self::bundle).
     #[inline]
     pub fn results(&self, bundle: Value) -> Values {
-        match bundle {
-            Value::NONE => Values::new(),
-            _ if self.ty(bundle) == Ty::VOID => self.out.function.args(bundle).into(),
-            _ => smallvec::smallvec![bundle],
+        if bundle == Value::NONE {
+            Values::new()
+        } else if self.ty(bundle) == Ty::VOID {
+            self.out.function.args(bundle).into()
+        } else {
+            smallvec::smallvec![bundle]
         }
     }
 
     /// Fails at the instruction in hand.
     #[cold]
-    pub fn fail(&mut self, message: impl Into<Box<str>>) {
-        self.error.get_or_insert_with(|| Error::new(self.origin.source, message));
+    pub fn fail(&mut self, reason: impl Into<Box<str>>) {
+        self.fail_for(Cause::Refused(reason.into()));
+    }
+
+    #[cold]
+    fn fail_for(&mut self, cause: Cause) {
+        self.failure.get_or_insert(Failure { source: self.origin.source, cause });
     }
 
     /// Fails if the rules refuse the type.
     #[inline]
     pub fn accepts(&mut self, ty: Ty) -> bool {
-        match self.tables.repr(ty.element()) {
-            Repr::Refused(rule) => self.refuse_type(ty, rule),
-            _ => true,
-        }
-    }
-
-    #[cold]
-    fn refuse_type(&mut self, ty: Ty, rule: Option<u32>) -> bool {
-        let message = match rule.map(|rule| self.tables.rules[rule as usize].body) {
-            Some(Body::Reject(message)) => self.target.env(&Key::new(Op::UNDEF, &[ty.element()]), &()).message(message),
-            _ => format!("values of type {ty} are not supported"),
-        };
-        self.fail(message);
+        let Repr::Refused(message) = self.tables.repr(ty.element()) else { return true };
+        let reason = message.map(|message| self.message(message, &Key::new(Op::UNDEF, &[ty.element()]), &[]));
+        self.fail_for(reason.map_or(Cause::UnsupportedType(ty), |reason| Cause::Refused(reason.to_string().into())));
         false
     }
 
+    /// Applies a `reject` rule.
     #[cold]
-    fn fail_with(&mut self, key: &Key, message: String) -> Value {
-        self.fail(message);
-        let results: Values = self.result_types(key).iter().map(|&ty| self.undef(ty)).collect();
-        self.bundle(&results)
+    pub fn reject(&mut self, key: &Key, args: &[Value], reason: &Text) -> Value {
+        self.refuse(key, args, Cause::Refused(reason.to_string().into()))
     }
 
-    /// Only an intrinsic can lack a rule: the target is too old, or an immediate is out of range.
+    /// Tries the operation on the ceiling, or else fails.
     #[cold]
-    fn why_no_rule(&self, key: &Key, args: &[Value]) -> String {
-        let locals = Locals::new(self.out, args);
-        let env = self.target.env(key, &locals);
-        let rules = self.tables.candidates(key).iter().map(|candidate| candidate.rule as usize);
-        let (fitting, others): (Vec<_>, _) = rules.partition(|&rule| env.holds(self.tables.rules[rule].guard));
-        let either = |rules: &[usize], text: fn(&Place) -> Span, joint: &str| {
-            let texts = rules.iter().map(|&rule| self.tables.str(text(&self.tables.places[rule])));
-            Vec::from_iter(texts.filter(|text| !text.is_empty()).collect::<BTreeSet<_>>()).join(joint)
-        };
-        let name = self.tables.name(key.op);
-        match either(&others, |place| place.demands, ", or ") {
-            _ if !fitting.is_empty() => {
-                format!("{name} needs a target with {}", either(&fitting, |place| place.label, ", or with "))
-            }
-            demands if demands.is_empty() => format!("{} does not take these arguments", self.tables.describe(key)),
-            demands => format!("{name} does not take these arguments; it needs {demands}"),
+    fn refuse(&mut self, key: &Key, args: &[Value], cause: Cause) -> Value {
+        let options = self.options;
+        if let Some(ceiling) = options.ceiling.as_ref().filter(|&ceiling| ceiling != self.settings) {
+            self.settings = ceiling;
+            let result = self.emit(key, args);
+            self.settings = &options.settings;
+            return result;
         }
+        self.fail_for(cause);
+        let results: Values = self.result_types(key).iter().map(|&ty| self.undef(ty)).collect();
+        self.bundle(&results)
     }
 }

@@ -1,9 +1,9 @@
 //! Values that no one register holds: taking them apart and putting them together.
 
+use lowerdeck_ir::{Inst, Op, Ty, Value};
 use smallvec::SmallVec;
 
 use super::{Legalizer, Values};
-use crate::ir::{Inst, Op, Ty, Value};
 use crate::tables::{MAX_TYPES, Repr};
 
 impl Legalizer<'_> {
@@ -62,14 +62,26 @@ impl Legalizer<'_> {
         self.out.parts(ty, &parts)
     }
 
-    /// A register, a constant that fits one, or a `PARTS` of those.
+    #[inline]
+    fn is_operand(&self, value: Value) -> bool {
+        let Inst { op, ty, .. } = self.out.function[value];
+        !op.floats() || self.is_legal(ty)
+    }
+
+    /// Gives a register, a constant that fits one, or a `PARTS` of those.
     #[inline]
     pub(super) fn as_operand(&mut self, value: Value) -> Value {
-        let Inst { op, ty, .. } = self.out.function[value];
-        if !op.floats() || self.is_legal(ty) {
-            return value;
+        if self.is_operand(value) { value } else { self.registers_of(value) }
+    }
+
+    /// The same for a list. Most lists stay as they are, and the others are copied to `changed`.
+    #[inline(always)]
+    pub(super) fn as_operands<'v>(&mut self, values: &'v [Value], changed: &'v mut Values) -> &'v [Value] {
+        if values.iter().all(|&value| self.is_operand(value)) {
+            return values;
         }
-        self.registers_of(value)
+        values.iter().for_each(|&value| changed.push(self.as_operand(value)));
+        changed
     }
 
     #[inline(never)]

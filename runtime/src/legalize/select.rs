@@ -1,151 +1,126 @@
 //! Appending the instructions that rules select, and those that the host spells.
 
-use super::machine::{Offsets, Symbol};
-use super::plans::{Direct, Note, NoteId, PlanId};
-use super::spellings::{Selection, Spellings};
-use super::{Fragment, Legalizer, Locals, Mention, Room, Values};
-use crate::ir::{Inst, Op, Span, Ty, Value};
-use crate::tables::{Body, Effect, Hole, Key, Template};
+use lowerdeck_ir::{Inst, Op, Span, Ty, Value};
+
+use super::machine::{SelectionId, Symbol};
+use super::{Fragment, Legalizer, Offsets, OperandSlot, Selection, Values};
+use crate::tables::{Effect, Hole, Key, TemplateInfo, Text};
+
+/// Spells a template, all but its operands and results.
+type Speller<'f> = &'f dyn Fn(&Legalizer, &mut Text);
 
 impl Legalizer<'_> {
-    pub(super) fn select(
+    /// Applies a rule that gives one instruction. `locals` are the operands `args`, and all that a fold has matched.
+    pub fn select(
         &mut self,
-        plan: PlanId,
-        note: NoteId,
-        template: &Template,
+        rule: u32,
+        key: &Key,
         args: &[Value],
         locals: &[Value],
+        info: &TemplateInfo,
+        speller: Speller,
     ) -> Value {
-        let key = self.out.plans[plan].key;
-        let selection = match self.out.plans[note] {
-            Note::Selection(selection) => selection,
-            _ => self.spell(&key, note, template, locals),
+        self.fire(rule);
+        let id = self.selection_for(rule, key, info, speller);
+        let mut changed = Values::new();
+        let operands = if info.addresses | info.absorbed == 0 {
+            self.as_operands(locals, &mut changed)
+        } else {
+            for (n, &local) in locals.iter().enumerate() {
+                let bit = 1u64.unbounded_shl(n as u32);
+                changed.push(match (info.absorbed & bit, info.addresses & bit) {
+                    (0, 0) => self.as_operand(local),
+                    (0, _) => self.as_address(local),
+                    _ => self.undef(Ty::VOID),
+                });
+            }
+            &changed
         };
-        let mut room = Room::<8>::new();
-        let operands = room.take(locals.len());
-        let mut keeps_operands = locals.len() == args.len();
-        for (n, (operand, &local)) in operands.iter_mut().zip(locals).enumerate() {
-            let bit = 1u64.unbounded_shl(n as u32);
-            *operand = match local {
-                _ if template.absorbed & bit != 0 => self.undef(Ty::VOID),
-                _ if template.addresses & bit != 0 => self.as_address(local),
-                _ => self.as_operand(local),
-            };
-            keeps_operands &= args.get(n) == Some(operand);
-        }
         // Later folds may look into an instruction only if it still has its operation's operands.
-        let op = if keeps_operands { key.op } else { Op::FOLDED };
+        let op = if std::ptr::eq(operands, args) || operands.iter().eq(args) { key.op } else { Op::FOLDED };
         let inst = Inst::new(op, Ty::VOID).with_flags(key.flags).with_access(key.access);
-        let result = match self.out.selection_numbered(selection).1.result {
-            Some(Ty::VOID) => return self.place(inst, selection, operands, &[]),
-            Some(ty) => self.append(Inst { ty, ..inst }, selection, operands),
-            None => self.place(inst, selection, operands, &self.result_types(&key)),
+        let result = match self.out.selection_by_id(id).1.register {
+            Some(ty) => self.append(Inst { ty, ..inst }, id, operands),
+            None if self.tables.op(key.op).results.len == 0 => {
+                return self.append_with_results(inst, id, operands, &[]);
+            }
+            None => self.append_with_results(inst, id, operands, &self.result_types(key)),
         };
-        self.out.derive_facts(key.op, key.types[0], args, result);
+        self.out.derive_known_bits(key.op, key.types[0], args, result);
         result
     }
 
-    /// The short way to what the rule has just done, if there is one.
-    pub(super) fn direct(&self, rule: u32, note: NoteId, args: &[Value]) -> Option<Direct> {
-        let (Body::Select(template), Note::Selection(selection)) =
-            (self.tables.rules[rule as usize].body, self.out.plans[note])
-        else {
-            return None;
-        };
-        let &Selection { result, is_root, .. } = self.out.selection_numbered(selection).1;
-        let is_plain =
-            template.addresses <= 1 && !self.options.trace && args.iter().all(|&arg| self.is_legal(self.ty(arg)));
-        Some(Direct {
-            selection,
-            result: result.filter(|_| is_plain)?,
-            takes_address: template.addresses == 1,
-            is_root,
-        })
-    }
-
-    /// Most instructions come this way, so it repeats the end of `append` without its lookups.
+    /// Most instructions are spelled as an earlier one with their rule and key was.
     #[inline(always)]
-    pub(super) fn select_directly(&mut self, plan: PlanId, direct: Direct, args: &[Value]) -> Value {
-        let address = direct.takes_address.then(|| self.as_address(args[0])).filter(|&address| address != args[0]);
-        let key = &self.out.plans[plan].key;
-        let (op, from) = (if address.is_some() { Op::FOLDED } else { key.op }, key.types[0]);
-        let imm = u64::from(direct.selection) << 32 | u64::from(key.access.0);
-        let inst = Inst::new(op, direct.result).with_flags(key.flags).with_imm(imm).from(self.origin);
-        let (op, value) = (key.op, self.out.function.push(self.block, inst, args));
-        if let Some(address) = address {
-            self.out.function.args_mut(value)[0] = address;
+    fn selection_for(&mut self, rule: u32, key: &Key, info: &TemplateInfo, speller: Speller) -> SelectionId {
+        let join = |low: u32, high: u32| u64::from(high) << 32 | u64::from(low);
+        let [a, b, c, d] = key.types;
+        let words = (join(rule, key.access.0), join(a.0, b.0), join(c.0, d.0), key.flags.bits());
+        if let Some(&id) = self.out.shared_ids.get(&words) {
+            return id;
         }
-        if direct.is_root {
-            self.out.roots.push(value);
+        let id = self.spell(key, info, speller);
+        if !info.reads_operands {
+            self.out.shared_ids.insert(words, id);
         }
-        if direct.result == Ty::VOID {
-            return Value::NONE;
-        }
-        self.out.derive_facts(op, from, args, value);
-        value
+        id
     }
 
-    /// Fills in all of the template but its registers. That is kept for later instructions, if it can serve them.
     #[inline(never)]
-    fn spell(&mut self, key: &Key, note: NoteId, template: &Template, locals: &[Value]) -> u32 {
-        let is_first = matches!(self.out.plans[note], Note::Unknown);
-        let results = self.result_types(key);
-        let registers = self.register_types(&results);
-        let mut pool = std::mem::take(&mut self.out.spellings[usize::from(is_first)]);
-        let (first, mut start) = (pool.fragments.len(), pool.text.len() as u32);
-        let mut cut = |text: &[u8], then: Mention| {
-            let end = text.len() as u32;
-            pool.fragments.push(Fragment { text: Span { start, len: end - start }, then });
-            start = end;
-        };
-        let may_be_immediate = !template.registers_only;
-        let locals = Locals::new(self.out, locals);
-        self.usual_target.env(key, &locals).render(template.pieces, &mut pool.text, |hole, text| {
-            let (numbers, mention): (_, fn(u16) -> Mention) = match hole {
-                Hole::Operands { first, count } if may_be_immediate => (first..first + count, Mention::Immediate),
-                Hole::Operands { first, count } => (first..first + count, Mention::Register),
-                Hole::Results { first, count } => {
-                    (first..first.saturating_add(count).min(registers.len() as u16), Mention::Result)
-                }
-                Hole::Part { operand, part } => return cut(text, Mention::Part { operand, part, may_be_immediate }),
-                Hole::Address { operand } => return cut(text, Mention::Address(operand)),
-                _ => return,
-            };
-            for (place, n) in numbers.enumerate() {
-                text.extend_from_slice(if place > 0 { b", " } else { b"" });
-                cut(text, mention(n));
-            }
-        });
-        cut(&pool.text, Mention::Nothing);
-        let varies = locals.were_read();
+    pub(super) fn spell(&mut self, key: &Key, info: &TemplateInfo, speller: Speller) -> SelectionId {
+        // A template must not ask more of the target than its rule does, so it never sees the ceiling.
+        let settings = std::mem::replace(&mut self.settings, &self.options.settings);
+        let mut text = Text::new();
+        speller(self, &mut text);
+        self.settings = settings;
 
+        let results = self.result_types(key);
+        let result_registers = self.register_types(&results).len() as u16;
+        let register = if let [ty] = *results { Some(ty).filter(|&ty| self.is_legal(ty)) } else { None };
         let is_root = match self.tables.op(key.op).effect {
             Effect::Pure => false,
             Effect::Reads => !key.access.is_plain(),
             Effect::Writes => true,
         };
-        let number =
-            pool.add(first, is_root, self.only_register(&results)) | if is_first { Spellings::LASTING } else { 0 };
-        self.out.spellings[usize::from(is_first)] = pool;
-        if is_first {
-            self.out.plans[note] = if varies { Note::Varies } else { Note::Selection(number) };
+
+        let pool = if info.reads_operands { &mut self.out.own } else { &mut self.out.shared };
+        let first = pool.fragments.len() as u32;
+        let mut spelled = 0;
+        let mut add = |end: usize, separator: &[u8], then: OperandSlot| {
+            let start = pool.text.len() as u32;
+            pool.text.extend_from_slice(&text[std::mem::replace(&mut spelled, end)..end]);
+            pool.text.extend_from_slice(separator);
+            pool.fragments.push(Fragment { text: Span { start, len: pool.text.len() as u32 - start }, then });
+        };
+        let may_be_immediate = !info.registers_only;
+        for &(offset, hole) in &text.holes {
+            let numbers = match hole {
+                Hole::Operands { first, count } => first..first + count,
+                Hole::Results { first, count } => first..first.saturating_add(count).min(result_registers),
+                _ => 0..1,
+            };
+            for n in numbers.clone() {
+                let slot = match hole {
+                    Hole::Operands { .. } if may_be_immediate => OperandSlot::Immediate(n),
+                    Hole::Operands { .. } => OperandSlot::Register(n),
+                    Hole::Part { operand, part } => OperandSlot::Part { operand, part, may_be_immediate },
+                    Hole::Address { operand } => OperandSlot::Address(operand),
+                    _ => OperandSlot::Result(n),
+                };
+                add(offset, if n > numbers.start { b", " } else { b"" }, slot);
+            }
         }
-        number
+        add(text.len(), b"", OperandSlot::Nothing);
+        let fragments = Span { start: first, len: pool.fragments.len() as u32 - first };
+        pool.selections.push(Selection { fragments, is_root, register });
+        SelectionId((pool.selections.len() as u32 - 1) | if info.reads_operands { 0 } else { SelectionId::SHARED })
     }
 
-    fn only_register(&self, results: &[Ty]) -> Option<Ty> {
-        match *results {
-            [] => Some(Ty::VOID),
-            [ty] if self.is_legal(ty) => Some(ty),
-            _ => None,
-        }
-    }
-
-    #[inline]
-    fn append(&mut self, mut inst: Inst, selection: u32, operands: &[Value]) -> Value {
-        inst.imm |= u64::from(selection) << 32;
+    #[inline(always)]
+    fn append(&mut self, mut inst: Inst, id: SelectionId, operands: &[Value]) -> Value {
+        inst.imm |= u64::from(id.0) << 32;
         let value = self.out.function.push(self.block, inst.from(self.origin), operands);
-        if self.out.selection_numbered(selection).1.is_root {
+        if self.out.selection_by_id(id).1.is_root {
             self.out.roots.push(value);
         }
         if self.options.trace {
@@ -155,14 +130,13 @@ impl Legalizer<'_> {
     }
 
     /// Appends an instruction with a register for each part of each result.
-    fn place(&mut self, inst: Inst, selection: u32, operands: &[Value], results: &[Ty]) -> Value {
+    fn append_with_results(&mut self, inst: Inst, id: SelectionId, operands: &[Value], results: &[Ty]) -> Value {
         if results.is_empty() {
-            self.append(inst, selection, operands);
+            self.append(inst, id, operands);
             return Value::NONE;
         }
         let registers = self.register_types(results);
-        let first =
-            self.append(Inst { ty: registers.first().copied().unwrap_or(Ty::VOID), ..inst }, selection, operands);
+        let first = self.append(Inst { ty: registers.first().copied().unwrap_or(Ty::VOID), ..inst }, id, operands);
         for &ty in registers.iter().skip(1) {
             self.out.function.add_result(first, ty);
         }
@@ -173,20 +147,20 @@ impl Legalizer<'_> {
 
     /// Appends an instruction that the host spells, and gives its results.
     pub fn assembly(&mut self, fragments: &[Fragment], args: &[Value], results: &[Ty], is_root: bool) -> Values {
-        let pool = &mut self.out.spellings[0];
-        let first = Span::append(&mut pool.fragments, fragments).start;
-        let selection = pool.add(first as usize, is_root, None);
-        let mut room = Room::<8>::new();
-        let operands = room.take(args.len());
-        operands.iter_mut().zip(args).for_each(|(operand, &arg)| *operand = self.as_operand(arg));
-        let bundle = self.place(Inst::new(Op::ASM, Ty::VOID), selection, operands, results);
+        let pool = &mut self.out.own;
+        let id = SelectionId(pool.selections.len() as u32);
+        let fragments = Span::append(&mut pool.fragments, fragments);
+        pool.selections.push(Selection { fragments, is_root, register: None });
+        let mut changed = Values::new();
+        let operands = self.as_operands(args, &mut changed);
+        let bundle = self.append_with_results(Inst::new(Op::ASM, Ty::VOID), id, operands, results);
         self.results(bundle)
     }
 
     /// Keeps what `write` appends, for a [`Fragment`] or a [`symbol`](Self::symbol).
     #[inline]
     pub fn text(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Span {
-        let text = &mut self.out.spellings[0].text;
+        let text = &mut self.out.own.text;
         let start = text.len();
         write(text);
         Span { start: start as u32, len: (text.len() - start) as u32 }

@@ -1,9 +1,9 @@
 //! Vectors, lane by lane. One that a register holds has its lanes side by side, the first lowest.
 
+use lowerdeck_ir::{Inst, Op, Ty, Value};
 use smallvec::SmallVec;
 
 use super::{Legalizer, Values};
-use crate::ir::{Inst, Op, Ty, Value};
 use crate::tables::Key;
 
 impl Legalizer<'_> {
@@ -166,7 +166,7 @@ impl Legalizer<'_> {
     }
 
     /// Applies the operation to each part if all its vectors have like parts, or else to each lane.
-    pub(super) fn split(&mut self, key: &Key, args: &[Value]) -> Value {
+    pub fn split(&mut self, key: &Key, args: &[Value]) -> Value {
         let (narrower, step) = self.tables.split_key(key);
         let lanes = key.types.iter().map(|ty| ty.lanes()).max().unwrap_or(1);
         let types = self.result_types(key);

@@ -1,14 +1,14 @@
 //! The pass over a function's instructions.
 
-use super::facts::Facts;
-use super::{Host, Legalizer, Machine, Options, Room};
-use crate::ir::Result;
-use crate::ir::{Block, Cfg, Function, Inst, Op, Origin, Span, Ty, Value};
-use crate::tables::{Key, Target};
+use lowerdeck_ir::{Block, Cfg, Function, Inst, Op, Origin, Span, Ty, Value};
+
+use super::{Cause, Failure, Host, KnownBits, Legalizer, MAX_FOLD_DEPTH, Machine, Options};
+use crate::Rules;
+use crate::tables::Key;
 
 /// The most that a function may grow to. One instruction on a wide type becomes thousands, so a small input can ask
 /// for more than any memory holds.
-const LARGEST_FUNCTION: usize = 1 << 24;
+pub const LARGEST_FUNCTION: usize = 1 << 24;
 
 /// Buffers that one function's walk leaves for the next.
 #[derive(Default)]
@@ -19,41 +19,53 @@ pub struct Scratch {
     exits: Vec<Block>,
     open_phis: Vec<(Value, Span)>,
     predecessors: Vec<Block>,
+    /// The operands of the instruction in hand.
+    args: Vec<Value>,
 }
 
 impl<'a> Legalizer<'a> {
-    pub fn new(target: &'a Target<'a>, host: &'a dyn Host, options: Options<'a>, out: &'a mut Machine) -> Self {
+    pub fn new(rules: &'a Rules<'a>, host: &'a dyn Host, options: &'a Options, out: &'a mut Machine) -> Self {
         out.clear();
-        if out.plans.retarget([target.settings, options.ceiling.unwrap_or(target).settings]) {
-            out.spellings[1].clear();
-        }
-        out.fired.resize(target.tables.rules.len().div_ceil(64), 0);
-        let (block, origin, trail) = (Block::ENTRY, Origin::default(), Default::default());
-        Legalizer {
-            target,
-            usual_target: target,
-            tables: target.tables,
+        out.has_fired.grow(rules.tables.lines.len());
+        let has_new_settings = out.settings.replace(options.settings) != Some(options.settings);
+        let mut legalizer = Legalizer {
+            tables: &rules.tables,
+            settings: &options.settings,
+            code: rules.code,
             host,
             options,
             out,
-            block,
-            origin,
-            trail,
-            fold_depth: 0,
-            error: None,
+            block: Block::ENTRY,
+            origin: Origin::default(),
+            trail: Vec::new(),
+            folds_left: if options.folds { MAX_FOLD_DEPTH } else { 0 },
+            failure: None,
+        };
+        if has_new_settings {
+            legalizer.out.shared.clear();
+            legalizer.out.shared_ids.clear();
+            legalizer.out.for_writer.clear();
+            legalizer.select_for_writer();
         }
+        legalizer
     }
 
     /// Fills the [`Machine`] from `source`, where pointers have become integers, every block can be reached, and a
     /// `SWITCH` is a jump table: its one argument is an index into its blocks. `origin` is that of its header.
-    pub fn legalize(mut self, source: &Function, cfg: &Cfg, origin: Origin, scratch: &mut Scratch) -> Result<()> {
+    pub fn legalize(
+        mut self,
+        source: &Function,
+        cfg: &Cfg,
+        origin: Origin,
+        scratch: &mut Scratch,
+    ) -> Result<(), Failure> {
         scratch.values.clear();
         scratch.values.resize(source.value_count(), Value::NONE);
         scratch.exits.clear();
         scratch.open_phis.clear();
         // Most instructions become one or two.
         self.out.function.reserve(2 * source.value_count());
-        self.out.facts.reserve(2 * source.value_count() + 128);
+        self.out.known_bits.reserve(2 * source.value_count() + 128);
         self.out.roots.reserve(source.value_count());
         for block in source.blocks() {
             self.out.function.add_block();
@@ -71,10 +83,10 @@ impl<'a> Legalizer<'a> {
             self.block = if block == Block::ENTRY { self.block } else { block };
             for &value in &source[block] {
                 if self.out.function.size() > LARGEST_FUNCTION {
-                    self.fail(format!("the function grows past {LARGEST_FUNCTION} machine instructions here"));
+                    self.fail_for(Cause::TooLarge);
                 }
-                if let Some(error) = self.error {
-                    return Err(error);
+                if let Some(failure) = self.failure {
+                    return Err(failure);
                 }
                 self.origin = source[value].origin;
                 self.instruction(source, value, scratch);
@@ -84,33 +96,25 @@ impl<'a> Legalizer<'a> {
         for index in 0..scratch.open_phis.len() {
             let (phi, registers) = scratch.open_phis[index];
             self.origin = source[phi].origin;
-            let mut room = Room::new();
-            let incoming = self.operands(source, phi, &mut room, scratch);
+            self.map_operands(source, phi, scratch);
             scratch.predecessors.clear();
             scratch.predecessors.extend(source.blocks_of(phi).iter().map(|block| scratch.exits[block.index()]));
-            self.close_phi(registers, incoming, &scratch.predecessors);
+            self.close_phi(registers, &scratch.args, &scratch.predecessors);
         }
-        self.error.map_or(Ok(()), Err)
+        self.failure.map_or(Ok(()), Err)
     }
 
+    /// Puts what the instruction's operands have become in `scratch.args`.
     #[inline(always)]
-    fn operands<'r>(
-        &mut self,
-        source: &Function,
-        value: Value,
-        room: &'r mut Room<8>,
-        scratch: &mut Scratch,
-    ) -> &'r mut [Value] {
-        let args = source.args(value);
-        let operands = room.take(args.len());
-        for (operand, &arg) in operands.iter_mut().zip(args) {
+    fn map_operands(&mut self, source: &Function, inst: Value, scratch: &mut Scratch) {
+        scratch.args.clear();
+        for &arg in source.args(inst) {
             let known = &mut scratch.values[arg.index()];
             if *known == Value::NONE {
                 *known = self.import(source, arg);
             }
-            *operand = *known;
+            scratch.args.push(*known);
         }
-        operands
     }
 
     fn instruction(&mut self, source: &Function, value: Value, scratch: &mut Scratch) {
@@ -119,21 +123,18 @@ impl<'a> Legalizer<'a> {
             return;
         }
         if inst.op == Op::PHI {
-            return scratch.values[value.index()] = self.phi(source, value, scratch);
+            scratch.values[value.index()] = self.phi(source, value, scratch);
+            return;
         }
-        let mut room = Room::new();
-        let args = &*self.operands(source, value, &mut room, scratch);
-        if self.error.is_some() {
+        self.map_operands(source, value, scratch);
+        let args = &scratch.args[..];
+        if self.failure.is_some() {
             return;
         }
         let constant_lane = |n: usize| self.bits(args[n]).filter(|&lane| lane < u64::from(self.ty(args[0]).lanes()));
         let bundle = match inst.op {
             Op::EXTRACTELEMENT if let Some(lane) = constant_lane(1) => self.lane(args[0], lane as u32),
             Op::INSERTELEMENT if let Some(lane) = constant_lane(2) => self.with_lane(args[0], args[1], lane as u32),
-            op if op >= Op::FIRST_DECLARED => {
-                let key = self.tables.key(op, |n| self.ty(args[n]), |n| source[value.result(n)].ty);
-                self.emit(&Key { flags: inst.flags, access: inst.access(), ..key }, args)
-            }
             Op::BUILD => self.build(inst.ty, args),
             Op::FREEZE => self.freeze(args[0]),
             Op::SHUFFLE => {
@@ -146,10 +147,16 @@ impl<'a> Legalizer<'a> {
                 self.host.lower(self, source, value, args);
                 return self.terminate(*inst, &[], &[]);
             }
-            op if op.is_terminator() => return self.terminate(*inst, args, source.blocks_of(value)),
-            _ => {
+            Op::JUMP | Op::BRANCH | Op::SWITCH | Op::UNREACHABLE => {
+                return self.terminate(*inst, args, source.blocks_of(value));
+            }
+            Op::CALL | Op::ASM | Op::ALLOCA | Op::VA_START | Op::VA_ARG => {
                 let results = self.host.lower(self, source, value, args);
                 self.bundle(&results)
+            }
+            op => {
+                let key = self.tables.key(op, |n| self.ty(args[n]), |n| source[value.result(n)].ty);
+                self.emit(&Key { flags: inst.flags, access: inst.access(), ..key }, args)
             }
         };
         if bundle != Value::NONE && self.ty(bundle) != Ty::VOID {
@@ -166,11 +173,10 @@ impl<'a> Legalizer<'a> {
         scratch.open_phis.push((phi, registers));
         let is_ready = |&arg: &Value| source[arg].op == Op::CONSTANT || scratch.values[arg.index()] != Value::NONE;
         if ty.is_int() && registers.len == 1 && source.args(phi).iter().all(is_ready) {
-            let mut room = Room::new();
-            let incoming = self.operands(source, phi, &mut room, scratch);
-            incoming.iter_mut().for_each(|value| *value = self.as_operand(*value));
-            let facts = incoming.iter().map(|&value| self.out.facts_of(value)).reduce(Facts::meet);
-            self.out.learn(Value(registers.start), facts.unwrap_or(Facts::NONE));
+            self.map_operands(source, phi, scratch);
+            scratch.args.iter_mut().for_each(|value| *value = self.as_operand(*value));
+            let common = scratch.args.iter().map(|&value| self.known_bits(value)).reduce(KnownBits::meet);
+            self.out.learn(Value(registers.start), common.unwrap_or(KnownBits::NONE));
         }
         merged
     }

@@ -1,6 +1,6 @@
 //! The types whose representation is looked up, not worked out from the `type` rules.
 
-use crate::ir::Ty;
+use lowerdeck_ir::Ty;
 
 const OTHERS: usize = 8;
 const WIDTHS: usize = 256;
@@ -9,17 +9,17 @@ const LANES: usize = 32;
 /// The floats by their numbers, then the integers of up to 128 bits whose width is a power of two.
 const ELEMENTS: usize = 16;
 
-/// The type's place among the [`common_types`], or a number past their end.
+/// The type's index among the [`common_types`], or a number past their end.
 #[inline]
-pub fn place(ty: Ty) -> usize {
+pub fn index(ty: Ty) -> usize {
     match ty.0.wrapping_sub(Ty::I1.0) as usize {
         narrower @ ..WIDTHS => OTHERS + narrower,
         _ if (ty.0 as usize) < OTHERS => ty.0 as usize,
-        _ => rarer_place(ty),
+        _ => rarer_index(ty),
     }
 }
 
-fn rarer_place(ty: Ty) -> usize {
+fn rarer_index(ty: Ty) -> usize {
     let (element, bits) = (ty.element(), ty.element().bits() as usize);
     let power = bits.trailing_zeros() as usize;
     match ty {
@@ -44,13 +44,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_type_is_found_at_its_place() {
+    fn each_type_is_found_at_its_index() {
         let types: Vec<_> = common_types().collect();
         for &ty in types.iter().filter(|ty| ty.bits() > 0) {
-            assert_eq!(types[place(ty)], ty);
+            assert_eq!(types[index(ty)], ty);
         }
         for ty in [Ty::int(257), Ty::vector(33, Ty::I8), Ty::vector(2, Ty::int(3)), Ty::PTR] {
-            assert!(place(ty) >= types.len(), "{ty}");
+            assert!(index(ty) >= types.len(), "{ty}");
         }
     }
 }

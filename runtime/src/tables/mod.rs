@@ -1,52 +1,55 @@
-//! A compiled rule set. It is plain data with no pointers inside, so a static one costs nothing at start-up.
+//! The part of a rule set that stays data: operations' signatures, how types are held, and the catalogue of
+//! intrinsics. Its items hold no pointers, so a static rule set costs nothing at start-up.
 
 mod common;
-mod dispatch;
-mod expr;
-mod gate;
+pub mod expr;
+mod key;
 mod magic;
 mod text;
 
 pub use common::common_types;
-pub use dispatch::{CELLS, Decision, Key, MAX_SETTINGS, MAX_TYPES, Target, cell};
-pub use expr::{Binary, Env, Expr, ExprId, Operands, Unary};
-pub use gate::Gate;
-pub use text::{Hole, Piece};
+pub use expr::{Env, ExprId, Expressions, MAX_SETTINGS, Operands, SettingValues};
+pub use key::{Key, MAX_TYPES};
+pub use lowerdeck_ir::{Field, Op, Span, Ty};
+pub use text::{Hole, Piece, Template, TemplateInfo, Text};
 
-pub use crate::ir::{Field, Op, Span, Ty};
+/// The operations that the writer adds when it leaves SSA and lays out blocks. Each must be one `select`.
+pub const WRITER_OPS: [Op; 9] = [
+    Op::COPY,
+    Op::LABEL,
+    Op::GOTO,
+    Op::GOTO_IF,
+    Op::GOTO_UNLESS,
+    Op::GOTO_TABLE,
+    Op::LEAVE,
+    Op::DEAD_END,
+    Op::NO_UNROLL,
+];
 
 #[derive(Clone, Copy)]
 pub struct Tables<'t> {
     /// Every name and piece of assembly.
     pub text: &'t str,
-    pub exprs: &'t [Expr],
-    /// Operations by [`Op`] number. Decision tables and intrinsics are operations too.
+    /// The operations, by [`Op`] number.
     pub ops: &'t [OpInfo],
     /// The parameters and results of the operations.
     pub slots: &'t [Slot],
-    pub rules: &'t [Rule],
-    /// Where each rule was written.
-    pub places: &'t [Place],
-    /// For each operation and [`cell`]: the candidates to try, in order.
-    pub dispatch: &'t [Choices],
-    pub candidates: &'t [Candidate],
-    pub gates: &'t [Gate],
-    pub matches: &'t [Match],
-    pub programs: &'t [Program],
-    pub steps: &'t [Step],
-    /// Lists of a program's local values.
-    pub locals: &'t [u16],
-    pub pieces: &'t [Piece],
-    pub outputs: &'t [Output],
     /// The operations that input can call by name, sorted by that name.
     pub catalogue: &'t [(Span, Op)],
+    pub rows: &'t [Row],
+    pub pieces: &'t [Piece],
+    /// Where each rule was written, by rule number.
+    pub lines: &'t [SourceLine],
+    /// Each rule's condition on the target, by rule number.
+    pub conditions: &'t [ExprId],
     pub classes: &'t [Class],
-    /// The `type` rules, narrowest first.
-    pub type_rules: &'t [u32],
-    /// The answers of the `type` rules for the [`common_types`].
+    /// How each of the [`common_types`] is held.
     pub reprs: &'t [Repr],
+    /// Every type that one register holds.
+    pub register_types: &'t [Ty],
     /// Each declared address space's number in the IR.
     pub spaces: &'t [u32],
+    pub expressions: &'t dyn Expressions,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -58,12 +61,23 @@ pub struct OpInfo {
     pub variables: [Variable; MAX_TYPES],
     /// Holds for the types that the operation is defined on.
     pub valid: ExprId,
-    /// Where its [`Choices`] start: one for each cell if `by_cell`, else one in all.
-    pub dispatch: u32,
-    pub by_cell: bool,
     pub effect: Effect,
+    /// Threads do it together, so no pass may change which of them reach it.
+    pub convergent: bool,
     pub lanewise: bool,
     pub commutative: bool,
+    /// The function that tries its folds; see [`Code::fold`](crate::Code::fold).
+    pub folds: Option<u32>,
+    pub rules: Dispatch,
+}
+
+/// Where an operation's total rules are.
+#[derive(Clone, Copy, Debug)]
+pub enum Dispatch {
+    /// In this function; see [`Code::lower`](crate::Code::lower).
+    Function(u32),
+    /// In these rows, narrowest first.
+    Rows(Span),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -84,6 +98,7 @@ pub enum Effect {
     Writes,
 }
 
+/// A parameter or a result of an operation.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Slot {
     pub ty: ExprId,
@@ -103,158 +118,33 @@ pub enum SlotKind {
     Source,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub struct Choices {
-    pub folds: Span,
-    /// Where the gates of the folds start, one for each.
-    pub gates: u32,
-    pub rules: Span,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub struct Candidate {
-    pub rule: u32,
-    /// What is left to test of the rule's conditions, given the cell.
-    pub test: ExprId,
-}
-
+/// A total rule that is kept as data.
 #[derive(Clone, Copy, Debug)]
-pub struct Rule {
+pub struct Row {
+    pub rule: u32,
     /// The condition on types, attributes and operands.
     pub guard: ExprId,
-    /// The condition on the target.
-    pub when: ExprId,
-    /// What a fold asks of the operands.
-    pub pattern: Span,
-    pub body: Body,
+    pub body: RowBody,
+    /// What an intrinsic's `when` asks of the target, in words.
+    pub target_needs: Span,
+    /// What its `where` asks of its constants, in words.
+    pub operand_needs: Span,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Body {
+pub enum RowBody {
     Select(Template),
-    Expand {
-        program: u32,
-        frame: u16,
-    },
-    /// Apply the operation to each part of its vectors.
-    Split,
-    /// Go on with the rules of another operation of the same signature.
-    Defer(Op),
-    /// Call a support routine, whose body is this operation.
-    Call(Op),
+    /// The pieces of the message.
     Reject(Span),
-    /// A row of a decision table.
-    Row(Span),
-    Register {
-        class: u8,
-        immediate: Immediate,
-    },
-    Promoted(ExprId),
-    Halved,
-    Parts(ExprId),
-}
-
-/// One instruction.
-#[derive(Clone, Copy, Debug)]
-pub struct Template {
-    pub pieces: Span,
-    /// A bit for each operand that stands alone in brackets.
-    pub addresses: u64,
-    /// A bit for each value that a fold matches but doesn't print.
-    pub absorbed: u64,
-    pub registers_only: bool,
+    /// See [`Code::lower`](crate::Code::lower).
+    Function(u32),
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Place {
+pub struct SourceLine {
     /// An index into the rule set's sources.
     pub file: u16,
     pub line: u32,
-    /// A table row's name, or the text of an intrinsic's `when`.
-    pub label: Span,
-    /// What an intrinsic's `where` demands of its constants, in words.
-    pub demands: Span,
-}
-
-/// One test of a fold's pattern. The operands are the first locals, and `Op` appends its own.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub enum Match {
-    Op {
-        local: u16,
-        op: Op,
-    },
-    Constant {
-        local: u16,
-    },
-    Same {
-        local: u16,
-        other: u16,
-    },
-    /// Sets a type variable to the local's type.
-    Bind {
-        local: u16,
-        variable: u8,
-    },
-    /// Exchanges the operands of a commutative operation.
-    Swap {
-        local: u16,
-    },
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Program {
-    pub steps: Span,
-    pub results: Span,
-}
-
-/// One step of an expansion. Its results go to the locals from `to` on.
-#[derive(Clone, Copy, Debug)]
-pub enum Step {
-    Constant {
-        to: u16,
-        ty: ExprId,
-        value: ExprId,
-    },
-    /// `bits` are those of an `f64`.
-    Float {
-        to: u16,
-        ty: ExprId,
-        bits: u64,
-    },
-    Emit {
-        to: u16,
-        op: Op,
-        types: [ExprId; MAX_TYPES],
-        access: ExprId,
-        keeps_flags: bool,
-        args: Span,
-    },
-    /// A choice made while compiling.
-    When {
-        to: u16,
-        condition: ExprId,
-        then: u32,
-        otherwise: u32,
-    },
-    /// A choice made while running.
-    If {
-        to: u16,
-        condition: u16,
-        then: u32,
-        otherwise: u32,
-    },
-    /// The body runs at least once. Its results are whether to stop, and the next values of the loop's own.
-    Loop {
-        to: u16,
-        initial: Span,
-        body: u32,
-    },
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Output {
-    Value(ExprId),
-    Text(Span),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -278,8 +168,8 @@ pub enum Repr {
     Halved,
     /// As a row of these: its elements, or shorter vectors.
     Parts(Ty),
-    /// By this rule, or by none.
-    Refused(Option<u32>),
+    /// Not at all. If a rule says so, these are the pieces of its message.
+    Refused(Option<Span>),
 }
 
 /// How a constant is spelled as an operand.
@@ -317,6 +207,11 @@ impl<'t> Tables<'t> {
         &self.slots[self.op(op).results.range()]
     }
 
+    /// The operation's total rules, if they are data.
+    pub fn rows_of(&self, op: Op) -> &'t [Row] {
+        if let Dispatch::Rows(rows) = self.op(op).rules { &self.rows[rows.range()] } else { &[] }
+    }
+
     /// The catalogue's operations of exactly this name.
     pub fn named(&self, name: &[u8]) -> &'t [(Span, Op)] {
         let text = |entry: &(Span, Op)| &self.text.as_bytes()[entry.0.range()];
@@ -324,25 +219,35 @@ impl<'t> Tables<'t> {
         &from[..from.iter().take_while(|entry| text(entry) == name).count()]
     }
 
-    #[inline]
-    pub fn repr(&self, ty: Ty) -> Repr {
-        self.reprs.get(common::place(ty)).copied().unwrap_or_else(|| self.repr_by_rule(ty).0)
+    /// Whether the rule's condition on the target holds.
+    pub fn allows(&self, rule: u32, settings: &SettingValues) -> bool {
+        Env { settings, ..Env::of_types(self, &[Ty::VOID; MAX_TYPES]) }.holds(self.conditions[rule as usize])
     }
 
-    /// Also the rule that says so.
-    pub fn repr_by_rule(&self, ty: Ty) -> (Repr, Option<u32>) {
-        let types = [ty; MAX_TYPES];
-        let env = Env::of_types(self, &types);
-        let Some(&id) = self.type_rules.iter().find(|&&id| env.holds(self.rules[id as usize].guard)) else {
-            return (Repr::Refused(None), None);
-        };
-        let repr = match self.rules[id as usize].body {
-            Body::Register { class, immediate } => Repr::Register { class, immediate },
-            Body::Promoted(wide) => Repr::Promoted(env.ty(wide)),
-            Body::Halved => Repr::Halved,
-            Body::Parts(part) => Repr::Parts(env.ty(part)),
-            _ => Repr::Refused(Some(id)),
-        };
-        (repr, Some(id))
+    #[inline]
+    pub fn repr(&self, ty: Ty) -> Repr {
+        self.reprs.get(common::index(ty)).copied().unwrap_or_else(|| self.expressions.repr(ty))
+    }
+
+    #[inline]
+    pub fn is_legal(&self, ty: Ty) -> bool {
+        matches!(self.repr(ty), Repr::Register { .. })
+    }
+
+    pub fn is_promoted(&self, ty: Ty) -> bool {
+        matches!(self.repr(ty), Repr::Promoted(_))
+    }
+
+    pub fn is_halved(&self, ty: Ty) -> bool {
+        matches!(self.repr(ty), Repr::Halved)
+    }
+
+    pub fn is_split(&self, ty: Ty) -> bool {
+        matches!(self.repr(ty), Repr::Parts(_))
+    }
+
+    /// What a promoted type is held in, or each part of a split one. Any other type holds itself.
+    pub fn holder(&self, ty: Ty) -> Ty {
+        if let Repr::Promoted(holder) | Repr::Parts(holder) = self.repr(ty) { holder } else { ty }
     }
 }

@@ -30,7 +30,7 @@ pub fn run(arguments: &[OsString]) -> Result<(), String> {
     let input = |n: usize| if n < job.inputs.len() { Input::module } else { Input::library }(&names[n], &contents[n]);
     let inputs: Vec<_> = (0..contents.len()).map(input).collect();
 
-    let outcome = compile_with_rules(&lowerdeck_rules::TABLES, &inputs, &job.options, &mut job.inspection);
+    let outcome = compile_with_rules(&lowerdeck_rules::RULES, &inputs, &job.options, &mut job.inspection);
     let _ = std::io::stderr().write_all(job.inspection.printed.as_bytes());
     let compilation = outcome.map_err(|diagnostic| match diagnostic.location {
         None => error(diagnostic.message),

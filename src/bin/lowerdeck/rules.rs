@@ -5,9 +5,9 @@ use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use lowerdeck_rule_compiler::{RuleSet, Sources, compile, compile_with_meanings, generate};
+use lowerdeck_rule_compiler::{LoadedRules, Problem, RuleSet, Sources, compile, compile_with_meanings, generate};
 use lowerdeck_rule_tools::{Prover, Solver, View, place};
-use lowerdeck_rules::SOURCES;
+use lowerdeck_rules::{INTERFACE, SOURCES};
 
 use crate::{error, output, print, shown};
 
@@ -67,13 +67,22 @@ pub fn run(words: &[OsString]) -> Result<(), String> {
         Some(path) => (Sources::with_library(SOURCES), path.to_owned()),
     };
     let compile = if let "check" | "prove" = command { compile_with_meanings } else { compile };
-    let set = compile(&root, &mut sources).map_err(|problems| {
+    let outcome = compile(&root, &mut sources);
+    let listed = |problems: Vec<Problem>| {
         problems.iter().map(|problem| shown(problem.display(&sources))).collect::<Vec<_>>().join("\n\n")
-    })?;
+    };
+    let set = outcome.map_err(listed)?;
     match command {
-        "check" => print(&format!("no faults in {} rules\n", set.infos.len())),
+        "check" => {
+            let count = set.infos.len();
+            // Rules that would replace the built-in ones must also fit the Rust that reads them.
+            if root.ends_with(SOURCES[0].0) {
+                LoadedRules::bind(set, &INTERFACE).map_err(listed)?;
+            }
+            print(&format!("no faults in {count} rules\n"))
+        }
         "prove" => prove(&set, &sources, &arguments),
-        "dump" => print(&prettyplease::unparse(&syn::parse2(generate(&set, &sources)).map_err(error)?)),
+        "dump" => print(&generate(&set, &sources)),
         _ => print(&show(&set, &sources, &arguments).map_err(error)?),
     }
 }
@@ -133,7 +142,7 @@ fn prove(set: &RuleSet, sources: &Sources, arguments: &Arguments) -> Result<(), 
     let cache = arguments.cache.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("lowerdeck/proofs")));
     let known = cache.as_ref().and_then(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
     let solver = Solver::new(arguments.solver.unwrap_or("z3").as_ref(), &known);
-    let prover = Prover { set, tables: set.tables(), solver: &solver };
+    let prover = Prover { set, tables: set.bytecode(), solver: &solver };
     let place = |rule: u32| place(sources, set.infos[rule as usize].at);
     let file = |rule: u32| &sources.files[set.infos[rule as usize].at.file as usize].name;
     let mut rules = prover.rules();

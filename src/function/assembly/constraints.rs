@@ -2,7 +2,6 @@
 
 use lowerdeck_ir::{Ty, Value};
 use lowerdeck_read::Param;
-use lowerdeck_rules::table;
 use lowerdeck_runtime::legalize::Legalizer;
 use smallvec::SmallVec;
 
@@ -137,9 +136,9 @@ fn has_room(unit: &Unit, register: Ty, value: Ty) -> bool {
 
 /// The type of the first class of registers that the letters name.
 fn register_type(unit: &Unit, letters: &str) -> Option<Ty> {
-    let held_as = |letter: u8| {
-        let decide = || unit.gpu.target.decide(table::CONSTRAINT, &[letter.into()]).ty(0);
-        Some(*unit.constraint_types.get(usize::from(letter))?.get_or_init(decide))
-    };
-    letters.bytes().filter_map(held_as).find(|&ty| ty != Ty::VOID).filter(|_| !letters.starts_with('{'))
+    letters
+        .bytes()
+        .map(|letter| unit.gpu.target.constraint(letter.into()))
+        .find(|&ty| ty != Ty::VOID)
+        .filter(|_| !letters.starts_with('{'))
 }

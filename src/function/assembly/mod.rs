@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use lowerdeck_ir::{Function, Op, Span, Ty, Value};
 use lowerdeck_read::{CallSite, Param};
-use lowerdeck_rules::{space, table};
-use lowerdeck_runtime::legalize::{Fragment, Legalizer, Mention, Values};
+use lowerdeck_rules::{input, space};
+use lowerdeck_runtime::legalize::{Fragment, Legalizer, OperandSlot, Values};
 
 use smallvec::{SmallVec, smallvec};
 
@@ -50,7 +50,7 @@ enum Home {
 /// One instruction in the making.
 #[derive(Default)]
 struct Statement {
-    mentions: SmallVec<[Mention; 8]>,
+    mentions: SmallVec<[OperandSlot; 8]>,
     args: Values,
     results: SmallVec<[Ty; 8]>,
     registers_given: u16,
@@ -68,34 +68,34 @@ struct Statement {
 
 impl Statement {
     /// A mention, as three bytes that the text can carry.
-    fn mention(&mut self, mention: Mention) -> Spelled {
+    fn mention(&mut self, mention: OperandSlot) -> Spelled {
         self.mentions.push(mention);
         let n = self.mentions.len() - 1;
         smallvec![MENTION, n as u8, (n >> 8) as u8]
     }
 
-    fn input(&mut self, value: Value, mention: fn(u16) -> Mention) -> Spelled {
+    fn input(&mut self, value: Value, mention: fn(u16) -> OperandSlot) -> Spelled {
         self.args.push(value);
         self.mention(mention(self.args.len() as u16 - 1))
     }
 
     fn output_register(&mut self) -> Spelled {
         self.registers_given += 1;
-        self.mention(Mention::Result(self.registers_given - 1))
+        self.mention(OperandSlot::Result(self.registers_given - 1))
     }
 
     fn address(&mut self, address: Value) -> Spelled {
-        [b"[", &self.input(address, Mention::Register)[..], b"]"].concat().into()
+        [b"[", &self.input(address, OperandSlot::Register)[..], b"]"].concat().into()
     }
 
     /// Each mention in the text, with the stretch of text before it.
-    fn cut(&self, text: &[u8], mut visit: impl FnMut(Range<usize>, Mention)) {
+    fn cut(&self, text: &[u8], mut visit: impl FnMut(Range<usize>, OperandSlot)) {
         let mut done = 0;
         while let Some(at) = text[done..].iter().position(|&byte| byte == MENTION).map(|at| done + at) {
             visit(done..at, self.mentions[usize::from(u16::from_le_bytes([text[at + 1], text[at + 2]]))]);
             done = at + 3;
         }
-        visit(done..text.len(), Mention::Nothing);
+        visit(done..text.len(), OperandSlot::Nothing);
     }
 
     fn fragments(&self, legalizer: &mut Legalizer, text: &[u8]) -> SmallVec<[Fragment; 8]> {
@@ -113,8 +113,8 @@ impl Statement {
         self.cut(text, |before, then| {
             sample.extend_from_slice(&text[before]);
             sample.extend_from_slice(match then {
-                Mention::Nothing => b"",
-                Mention::Operand(_) => b"0",
+                OperandSlot::Nothing => b"",
+                OperandSlot::Operand(_) => b"0",
                 _ => b"%r",
             });
         });
@@ -159,18 +159,18 @@ impl<'h> FunctionHost<'h, '_, '_> {
         let gpu = &self.unit.gpu;
         let mut text = Vec::with_capacity(asm.text.len() + 64);
         if statement.needs_scope {
-            text.extend(gpu.text(table::OPEN_CALL, &[], &[]).iter().chain(b"\n\t"));
+            text.extend(gpu.target.open_call().iter().chain(b"\n\t"));
         }
         text.extend_from_slice(&statement.before);
         let start = text.len();
         self.substitute(&asm.text, &statement, &mut text)?;
         if self.checked.borrow_mut().insert((&asm.text, &asm.constraints)) {
             let sample = statement.sample(&text[start..]);
-            syntax::check(&sample, &gpu.text(table::OPENING_WORDS, &[], &[]))?;
+            syntax::check(&sample, &gpu.target.opening_words())?;
             self.raise_version(self.unit.assembly_version(&sample, 0).map_err(|error| error.message)?);
         }
         if statement.needs_scope {
-            text.extend(b"\n\t".iter().chain(&statement.after).chain(&gpu.text(table::CLOSE_CALL, &[], &[])));
+            text.extend(b"\n\t".iter().chain(&statement.after).chain(gpu.target.close_call().iter()));
         }
         let touches_memory = operands.iter().any(|operand| matches!(operand.passed, Passed::ByAddress(..)));
         let is_root =
@@ -215,10 +215,10 @@ impl<'h> FunctionHost<'h, '_, '_> {
             (_, Passed::AsResult) => unreachable!("a result lies in a register"),
         };
         let spelled = match location {
-            Location::Literal => statement.input(value, Mention::Operand),
+            Location::Literal => statement.input(value, OperandSlot::Operand),
             Location::Memory => statement.address(self.spill(legalizer, value)),
             Location::Register(ty) if ty.bits() <= 64 => {
-                statement.input(convert(legalizer, value, ty), Mention::Register)
+                statement.input(convert(legalizer, value, ty), OperandSlot::Register)
             }
             Location::Register(ty) => {
                 let name = self.wide_register(statement)?;
@@ -245,7 +245,9 @@ impl<'h> FunctionHost<'h, '_, '_> {
         }
         let name = self.wide_register(statement)?;
         let halves = [&statement.output_register(), &b", "[..], &statement.output_register()].concat();
-        self.unit.gpu.target.write(&mut statement.after, table::DRAIN_WIDE, &[], &[&name, &halves]);
+        statement
+            .after
+            .extend_from_slice(&self.unit.gpu.target.drain_wide(input::DrainWide { name: &name, halves: &halves }));
         statement.after.extend_from_slice(b"\n\t");
         Ok(name)
     }
@@ -253,24 +255,24 @@ impl<'h> FunctionHost<'h, '_, '_> {
     /// Copies a value to the register of this name and type, before the user's text.
     fn fill_register(&self, legalizer: &mut Legalizer, statement: &mut Statement, name: &[u8], ty: Ty, value: Value) {
         let target = &self.unit.gpu.target;
-        let source = statement.input(convert(legalizer, value, ty), Mention::Register);
+        let source = statement.input(convert(legalizer, value, ty), OperandSlot::Register);
         if ty.bits() > 64 {
-            target.write(&mut statement.before, table::FILL_WIDE, &[], &[name, &source]);
+            statement.before.extend_from_slice(&target.fill_wide(input::FillWide { name, halves: &source }));
         } else {
-            target.write(&mut statement.before, table::TIE, &[ty.0.into()], &[name, &source]);
+            statement.before.extend_from_slice(&target.tie(input::Tie { ty, output: name, input: &source }));
         }
         statement.before.extend_from_slice(b"\n\t");
     }
 
     fn wide_register(&self, statement: &mut Statement) -> Outcome<Spelled> {
         let gpu = &self.unit.gpu;
-        let version = gpu.require_version(gpu.number(table::WIDE_REGISTER_PTX), "a 128-bit register", 0);
+        let version = gpu.require_version(gpu.target.wide_register_ptx(), "a 128-bit register", 0);
         self.raise_version(version.map_err(|error| error.message)?);
-        let name = gpu.text(table::WIDE_REGISTER, &[statement.operands.len() as i64], &[]);
-        gpu.target.write(&mut statement.before, table::DECLARE_WIDE, &[], &[&name]);
+        let name = gpu.target.wide_register(statement.operands.len() as i64);
+        statement.before.extend_from_slice(&gpu.target.declare_wide(&name));
         statement.before.extend_from_slice(b"\n\t");
         statement.needs_scope = true;
-        Ok(name.into())
+        Ok(name.bytes.into())
     }
 
     /// What an indirect operand points to, and the type that moves it. An aggregate moves as one integer.

@@ -1,6 +1,5 @@
 //! Finds the PTX version that a piece of assembly needs, by the patterns of the rules' table `assembly_patterns`.
 
-use lowerdeck_rules::table;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -27,8 +26,8 @@ pub struct Need {
 impl Versions {
     pub fn new(gpu: &Gpu) -> Self {
         let mut patterns = FxHashMap::<_, Vec<_>>::default();
-        for version in gpu.version() + 1..=gpu.number(table::NEWEST_PTX) {
-            let row = gpu.text(table::ASSEMBLY_PATTERNS, &[version], &[]);
+        for version in gpu.version() + 1..=gpu.target.newest_ptx() {
+            let row = gpu.target.assembly_patterns(version);
             for text in String::from_utf8_lossy(&row).split_whitespace() {
                 let (text, operands) = text.split_once('/').map_or((text, None), |(text, n)| (text, n.parse().ok()));
                 let (mnemonics, modifiers) = text.split_once('.').unwrap_or((text, ""));

@@ -1,6 +1,6 @@
 //! Actions and the promotion table. `Promote` is turned into the expansion that it stands for.
 
-use lowerdeck_runtime::tables::{Body, Expr as Node, ExprId, Op, Unary};
+use crate::bytecode::{Body, Expr as Node, ExprId, Op, Unary};
 
 use super::Builder;
 use super::calls::{Argument, Attributes};

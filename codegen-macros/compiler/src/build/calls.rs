@@ -1,6 +1,6 @@
 //! Calls: of definitions, of functions on numbers, and of operations, whose types are inferred here.
 
-use lowerdeck_runtime::tables::{Binary, Expr as Node, ExprId, MAX_TYPES, Op, Slot, SlotKind, Step, Unary};
+use crate::bytecode::{Binary, Expr as Node, ExprId, MAX_TYPES, Op, Slot, SlotKind, Step, Unary};
 
 use super::names::{ATTRIBUTES, FUNCTIONS, Function};
 use super::values::{Val, wants_type};
@@ -89,7 +89,7 @@ impl<'a> Builder<'a> {
     pub(super) fn inherited(&mut self, op: Op) -> Attributes {
         let slots = self.params(op).into_iter().chain(self.results(op));
         let has_address = slots.into_iter().any(|slot| matches!(slot.kind, SlotKind::Address | SlotKind::Source));
-        let inherits = has_address || self.set.ops[op.index()].effect != lowerdeck_runtime::tables::Effect::Pure;
+        let inherits = has_address || self.set.ops[op.index()].effect != crate::bytecode::Effect::Pure;
         let access = if inherits { self.set.exprs.add(Node::Access) } else { ExprId::FALSE };
         Attributes { types: [None; MAX_TYPES], access, keeps_flags: false }
     }

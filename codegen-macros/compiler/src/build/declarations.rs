@@ -1,7 +1,7 @@
 //! The names that a rule set declares at its top level, and its `type` rules.
 
+use crate::bytecode::{Body, Class, Expr as Node, Immediate, MAX_SETTINGS, Op, Unary};
 use lowerdeck_ir::{Field, Order, Scope};
-use lowerdeck_runtime::tables::{Body, Class, Expr as Node, Immediate, MAX_SETTINGS, Op, Unary};
 
 use super::names::SPACE;
 use super::values::Val;
@@ -40,14 +40,16 @@ impl<'a> Builder<'a> {
         for name in Op::NAMES {
             self.new_op(&name.to_lowercase());
         }
-        // Kinds come first, since settings and tables name them.
-        for kinds_only in [true, false] {
-            for item in
-                items.iter().filter(|item| matches!(item, Item::Enumeration(..) | Item::Space(..)) == kinds_only)
-            {
-                let outcome = self.declare_name(item);
-                self.report(outcome);
-            }
+        // Space 0 comes first, since an access that names no space has the first. Settings and tables name the kinds.
+        let mut in_order: Vec<_> = items.iter().collect();
+        in_order.sort_by_key(|item| match item {
+            Item::Space(_, 0) => 0,
+            Item::Space(..) | Item::Enumeration(..) => 1,
+            _ => 2,
+        });
+        for item in in_order {
+            let outcome = self.declare_name(item);
+            self.report(outcome);
         }
         let outcome = self.declare_tables(items);
         self.report(outcome);
@@ -73,6 +75,7 @@ impl<'a> Builder<'a> {
                 new_in_rust(name, self.set.enumerations[SPACE].members.iter().map(String::as_str), constant_name)?;
                 self.set.enumerations[SPACE].members.push(name.text.to_string());
                 self.set.spaces.push(*number as u32);
+                self.set.space_places.push(name.at);
             }
             Item::Enumeration(name, members) => {
                 new_in_rust(name, self.set.enumerations.iter().map(|known| &*known.name), type_name)?;
@@ -107,7 +110,7 @@ impl<'a> Builder<'a> {
         }
         new_in_rust(name, self.set.settings.iter().map(|known| &*known.name), constant_name)?;
         let id = self.set.exprs.add(Node::Setting(self.set.settings.len() as u8));
-        self.set.settings.push(Setting { name: name.text.to_string(), kind, range });
+        self.set.settings.push(Setting { name: name.text.to_string(), at: name.at, kind, range });
         self.declare_global(name, Binding::Val(Val::Static(id, kind)))
     }
 
@@ -156,7 +159,7 @@ impl<'a> Builder<'a> {
             Holding::Split(part) => Body::Parts(self.expect(part, Kind::Type)?),
             Holding::Refused(message) => self.rejection(message)?,
         };
-        let mut is_plain = self.when == lowerdeck_runtime::tables::ExprId::TRUE;
+        let mut is_plain = self.when == crate::bytecode::ExprId::TRUE;
         for id in [guard, if let Body::Promoted(id) | Body::Parts(id) = body { id } else { guard }] {
             is_plain &= Inputs::TYPES.contains(self.set.exprs.inputs(id));
             self.set.exprs.walk(id, &mut |_, node| {

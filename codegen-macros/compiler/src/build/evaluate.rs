@@ -1,6 +1,6 @@
 //! Expressions.
 
-use lowerdeck_runtime::tables::{Binary, ExprId, Unary};
+use crate::bytecode::{Binary, ExprId, Unary};
 
 use super::Builder;
 use super::values::Val;

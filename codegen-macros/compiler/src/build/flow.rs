@@ -1,7 +1,7 @@
 //! Blocks, choices and loops.
 
+use crate::bytecode::{Expr as Node, ExprId, Program, Span, Step};
 use lowerdeck_ir::Ty;
-use lowerdeck_runtime::tables::{Expr as Node, ExprId, Program, Span, Step};
 
 use super::Builder;
 use super::values::{Fragment, Local, Val};

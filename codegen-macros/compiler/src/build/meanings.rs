@@ -1,6 +1,6 @@
 //! `primitive`, `meaning` and `instruction`: what operations and instructions compute, for the prover.
 
-use lowerdeck_runtime::tables::{Body, ExprId, MAX_TYPES, Op};
+use crate::bytecode::{Body, ExprId, MAX_TYPES, Op};
 
 use super::Builder;
 use super::rules::Head;

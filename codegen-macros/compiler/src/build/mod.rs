@@ -16,14 +16,14 @@ mod values;
 
 use std::rc::Rc;
 
-use lowerdeck_runtime::tables::{Body, ExprId, Op, Place, Rule, Slot, Span, Step};
+use crate::bytecode::{Body, ExprId, Op, Rule, Slot, SourceLine, Span, Step};
 use rustc_hash::FxHashMap;
 
 use crate::exprs::Inputs;
 use crate::problem::{At, Problem, Result};
 use crate::syntax::ast::{Conditions, Definition, Expr, ForHead, Form, Item, Name, NamePart, Pattern, Promotion};
-use crate::{Role, RuleInfo, RuleKind, RuleSet, Sources};
-pub use names::{ATTRIBUTES, PROVIDED_ENUMERATIONS};
+use crate::{RuleInfo, RuleKind, RuleSet, Sources};
+pub use names::{ATTRIBUTES, SPACE};
 use values::Val;
 
 /// Loops and products may make this many items, and definitions may use each other this deep.
@@ -249,14 +249,10 @@ impl<'a> Builder<'a> {
     fn add_rule(&mut self, at: At, op: Op, kind: RuleKind, (guard, when): (ExprId, ExprId), body: Body) -> usize {
         let source = &self.sources.files[at.file as usize];
         let id = self.set.rules.len();
-        let is_intrinsic = self.set.operations[op.index()].role == Role::Intrinsic;
-        let [label, demands] = [(when, Inputs::SETTINGS), (guard, Inputs::VALUES)].map(|(condition, inputs)| {
-            let words = if is_intrinsic { self.set.spell_demands(condition, inputs) } else { String::new() };
-            self.set.string(&words)
-        });
         let local_types = self.params(op).iter().map(|slot| slot.ty).collect();
         self.set.rules.push(Rule { guard, when, pattern: Span::EMPTY, body });
-        self.set.places.push(Place { file: at.file, line: source.line_at(at.start).0, label, demands });
+        self.set.lines.push(SourceLine { file: at.file, line: source.line_at(at.start).0 });
+        self.set.conditions.push(when);
         self.set.infos.push(RuleInfo {
             at,
             op,
@@ -264,6 +260,8 @@ impl<'a> Builder<'a> {
             in_library: source.in_library,
             inner_types: ExprId::TRUE,
             local_types,
+            local_names: Vec::new(),
+            label: String::new(),
         });
         let operation = &mut self.set.operations[op.index()];
         if kind == RuleKind::Fold { &mut operation.folds } else { &mut operation.rules }.push(id as u32);

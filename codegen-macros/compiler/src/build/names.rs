@@ -1,7 +1,7 @@
 //! What a name means: the rules' own definitions, and the words that the language provides.
 
+use crate::bytecode::{Binary, Expr as Node, ExprId, Op, Unary};
 use lowerdeck_ir::{Field, Flags, Ty};
-use lowerdeck_runtime::tables::{Binary, Expr as Node, ExprId, Op, Unary};
 
 use super::values::Val;
 use super::{Binding, Builder, MAX_DEPTH, MAX_USES};
@@ -13,7 +13,6 @@ use crate::syntax::ast::Definition;
 pub const SPACE: usize = 0;
 pub const ORDER: usize = 1;
 pub const SCOPE: usize = 2;
-pub const PROVIDED_ENUMERATIONS: usize = 3;
 
 /// An `Int` is an alignment: the rules see it in bytes, and the field holds its logarithm.
 pub const ATTRIBUTES: [(&str, Field, Kind); 8] = [

@@ -1,7 +1,7 @@
 //! Patterns, each of which becomes a condition and may bind names.
 
+use crate::bytecode::{Binary, ExprId, Unary};
 use lowerdeck_ir::Ty;
-use lowerdeck_runtime::tables::{Binary, ExprId, Unary};
 
 use super::values::Val;
 use super::{Binding, Builder};

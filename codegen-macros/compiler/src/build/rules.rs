@@ -1,6 +1,6 @@
 //! `select`, `expand`, `recipe`, `fold` and `reject`.
 
-use lowerdeck_runtime::tables::{Binary, Body, Effect, Expr as Node, ExprId, MAX_TYPES, Match, Op, Unary, Variable};
+use crate::bytecode::{Binary, Body, Effect, Expr as Node, ExprId, MAX_TYPES, Match, Op, Unary, Variable};
 
 use super::Builder;
 use super::templates::Instruction;
@@ -14,6 +14,8 @@ use crate::{Kind, RuleKind};
 pub struct Head {
     pub op: Op,
     pub locals: Vec<Local>,
+    /// What the rule calls each local.
+    pub names: Vec<Option<String>>,
     pub guard: ExprId,
     pub pattern: Vec<Match>,
     pub inner_types: ExprId,
@@ -29,6 +31,7 @@ impl Default for Head {
         Head {
             op: Op::UNDEF,
             locals: Vec::new(),
+            names: Vec::new(),
             guard,
             pattern: Vec::new(),
             inner_types,
@@ -97,6 +100,7 @@ impl<'a> Builder<'a> {
         let owner = if keyword == "recipe" { self.behind(op) } else { op };
         let id = self.add_rule(at, owner, kind, conditions, body);
         self.set.rules[id].pattern = self.set.matches.add(head.pattern);
+        self.set.infos[id].local_names = head.names;
         self.set.infos[id].inner_types = head.inner_types;
         self.set.infos[id].local_types = head.locals.iter().map(|local| local.ty).collect();
         Ok(head.commutative_nodes)
@@ -122,6 +126,10 @@ impl<'a> Builder<'a> {
                 is_immediate: false,
             });
         }
+        head.names.extend(node.captures.iter().map(|capture| match capture {
+            Capture::Name { name, .. } if *name.text != *"_" => Some(name.text.to_string()),
+            _ => None,
+        }));
         if self.set.ops[op.index()].commutative && is_lopsided(&node.captures) {
             head.pattern
                 .extend((head.swaps >> head.commutative_nodes & 1 != 0).then_some(Match::Swap { local: first as u16 }));

@@ -1,9 +1,9 @@
 //! Declaring operations, intrinsics and routines.
 
-use lowerdeck_ir::Ty;
-use lowerdeck_runtime::tables::{
-    Binary, Body, Effect, Expr as Node, ExprId, MAX_TYPES, Op, OpInfo, Slot, SlotKind, Span, Unary, Variable,
+use crate::bytecode::{
+    Binary, Body, Dispatch, Effect, Expr as Node, ExprId, MAX_TYPES, Op, OpInfo, Slot, SlotKind, Span, Unary, Variable,
 };
+use lowerdeck_ir::Ty;
 
 use super::Builder;
 use super::names::SPACE;
@@ -44,8 +44,9 @@ impl<'a> Builder<'a> {
             results: Span::EMPTY,
             variables: [Variable::Unused; MAX_TYPES],
             valid: ExprId::TRUE,
-            dispatch: 0,
-            by_cell: false,
+            folds: None,
+            rules: Dispatch::Rows(Span::EMPTY),
+            convergent: false,
             effect: Effect::Pure,
             lanewise: false,
             commutative: false,
@@ -226,7 +227,10 @@ impl<'a> Builder<'a> {
         at: At,
     ) -> Result<()> {
         let is_intrinsic = *declaration.keyword.text == *"intrinsic";
-        let effect = if has_trait(declaration, "writes") || has_trait(declaration, "convergent") {
+        let convergent = has_trait(declaration, "convergent");
+        // A barrier says only `convergent`, and orders memory. So that word alone promises nothing about effects.
+        let is_unstated = !has_trait(declaration, "reads") && !has_trait(declaration, "pure");
+        let effect = if has_trait(declaration, "writes") || convergent && is_unstated {
             Effect::Writes
         } else if has_trait(declaration, "reads") {
             Effect::Reads
@@ -268,7 +272,7 @@ impl<'a> Builder<'a> {
         self.set.ops[op.index()] = OpInfo {
             params: self.set.slots.add(signature.params),
             results: self.set.slots.add(signature.results),
-            by_cell: !is_intrinsic && !signature.variables.is_empty(),
+            convergent,
             commutative: has_trait(declaration, "commutative"),
             variables,
             valid,

@@ -1,6 +1,6 @@
 //! Decision tables, named texts and constants: what a product's Rust asks the rules.
 
-use lowerdeck_runtime::tables::{Body, Expr as Node, ExprId, Hole, Op, Output, Span};
+use crate::bytecode::{Body, Expr as Node, ExprId, Hole, Op, Output, Span};
 use rustc_hash::FxHashMap;
 
 use super::Builder;
@@ -21,7 +21,8 @@ impl<'a> Builder<'a> {
                 Item::Table(table) => {
                     let inputs =
                         table.inputs.iter().map(|(name, kind)| Ok((name.text.to_string(), self.kind_named(kind)?)));
-                    let outputs = table.outputs.iter().map(|(_, kind)| self.kind_named(kind));
+                    let outputs =
+                        table.outputs.iter().map(|(name, kind)| Ok((name.text.to_string(), self.kind_named(kind)?)));
                     tables.push((
                         &table.name,
                         Role::Table {
@@ -62,6 +63,7 @@ impl<'a> Builder<'a> {
         let (op, at) = (self.table_named(&definition.name)?, definition.name.at);
         let value = self.name(&definition.name.text, &[], at)?;
         let kind = if let Val::Static(_, kind) = value { kind } else { Kind::Text };
+        self.set.operations[op.index()].role = Role::Table { inputs: Vec::new(), outputs: vec![(String::new(), kind)] };
         let output = self.output(value, kind, at)?;
         let outputs = Span::append(&mut self.set.outputs, &[output]);
         self.add_rule(at, op, RuleKind::Row, (ExprId::TRUE, ExprId::TRUE), Body::Row(outputs));
@@ -93,7 +95,7 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    fn add_row(&mut self, op: Op, row: &'a Row, kinds: &[Kind]) -> Result<()> {
+    fn add_row(&mut self, op: Op, row: &'a Row, kinds: &[(String, Kind)]) -> Result<()> {
         if row.outputs.len() != kinds.len() {
             return Err(row.at.problem(format!(
                 "the table has {} outputs, but this row gives {}",
@@ -103,13 +105,13 @@ impl<'a> Builder<'a> {
         }
         let Some(conditions) = self.conditions(ExprId::TRUE, &row.conditions, Inputs::VALUES)? else { return Ok(()) };
         let mut outputs = Vec::new();
-        for (expr, &kind) in row.outputs.iter().zip(kinds) {
+        for (expr, &(_, kind)) in row.outputs.iter().zip(kinds) {
             let value = self.evaluate(expr, &[])?;
             outputs.push(self.output(value, kind, expr.at)?);
         }
         let outputs = Span::append(&mut self.set.outputs, &outputs);
         let id = self.add_rule(row.at, op, RuleKind::Row, conditions, Body::Row(outputs));
-        self.set.places[id].label = self.set.string(&row.label);
+        self.set.infos[id].label = row.label.to_string();
         Ok(())
     }
 

@@ -1,10 +1,11 @@
 //! Strings, and the templates that they become.
 
-use lowerdeck_runtime::tables::{ExprId, Hole, Piece, Span, Template};
+use crate::bytecode::{ExprId, Hole, Piece, Span, Template, TemplateInfo};
 
 use super::Builder;
 use super::values::{Fragment, Local, Val};
 use crate::Kind;
+use crate::exprs::Inputs;
 use crate::problem::{At, Result};
 use crate::syntax::ast::{Expr, Ident, StringPart};
 
@@ -108,12 +109,20 @@ impl<'a> Builder<'a> {
             .iter()
             .filter(|local| local.is_immediate)
             .fold(as_address | as_value, |kept, local| kept | bits(local.slot, 1));
-        Ok(Template {
-            pieces: self.pieces(fragments),
+        let pieces = self.pieces(fragments);
+        let reads_operands = self.set.pieces.items[pieces.range()].iter().any(|piece| match piece.hole {
+            Hole::Number(id) | Hole::TypeName(id) | Hole::Unless { condition: id, .. } => {
+                self.set.exprs.inputs(id).intersects(Inputs::VALUES | Inputs::KNOWN_BITS)
+            }
+            _ => false,
+        });
+        let info = TemplateInfo {
             addresses: as_address & !as_value,
             absorbed: if shape.is_fold { !kept } else { 0 },
             registers_only: shape.registers_only,
-        })
+            reads_operands,
+        };
+        Ok(Template { pieces, info })
     }
 
     pub(super) fn pieces(&mut self, fragments: Vec<Fragment>) -> Span {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use lowerdeck_runtime::tables::{Binary, Expr as Node, ExprId, Hole, Step, Unary};
+use crate::bytecode::{Binary, Expr as Node, ExprId, Hole, Step, Unary};
 
 use super::Builder;
 use crate::Kind;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use crate::bytecode::{Body, Bytecode, Evaluator, Expr, ExprId, Key, MAX_TYPES, Op, Repr, Step, Target};
 use lowerdeck_ir::{Access, Field, Flags, Order, Scope, Ty};
-use lowerdeck_runtime::tables::{Body, Env, Expr, ExprId, Key, MAX_TYPES, Op, Repr, Step, Tables, Target};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -30,13 +30,13 @@ pub struct Cases {
 }
 
 impl Case {
-    pub fn holds(&self, tables: &Tables, condition: ExprId) -> bool {
+    pub fn holds(&self, tables: &Bytecode, condition: ExprId) -> bool {
         self.eval(tables, condition) != 0
     }
 
-    pub fn eval(&self, tables: &Tables, id: ExprId) -> i64 {
+    pub fn eval(&self, tables: &Bytecode, id: ExprId) -> i64 {
         let Key { access, flags, ref types, .. } = self.key;
-        Env { tables, types, access, flags, settings: &[], operands: &&self.values[..] }.eval(id)
+        Evaluator { tables, types, access, flags, settings: &[], operands: &&self.values[..] }.eval(id)
     }
 
     /// As in `load(i64) -> i24 [align = 2]`.
@@ -60,7 +60,7 @@ impl Case {
             .collect();
         notes.extend(self.key.flags.iter_names().map(|(name, _)| name.to_lowercase()));
         let notes = if notes.is_empty() { String::new() } else { format!(" [{}]", notes.join(", ")) };
-        set.tables().describe(&self.key) + &notes
+        set.bytecode().describe(&self.key) + &notes
     }
 }
 
@@ -94,7 +94,7 @@ pub fn distinct_values(
 
 impl Cases {
     pub fn new(set: &RuleSet, universe: &[Ty]) -> Result<Cases> {
-        let tables = set.tables();
+        let tables = set.bytecode();
         let is_accepted = |&ty: &Ty| [ty, ty.element()].iter().all(|&ty| !matches!(tables.repr(ty), Repr::Refused(_)));
         let mut cases = Cases {
             by_op: Vec::new(),
@@ -147,14 +147,14 @@ impl Cases {
     }
 
     fn typed(&self, set: &RuleSet, op: Op) -> Vec<Case> {
-        let (tables, operation) = (set.tables(), &set.operations[op.index()]);
+        let (tables, operation) = (set.bytecode(), &set.operations[op.index()]);
         if operation.role == Role::Structural || op.is_built_in() {
             return Vec::new();
         }
         let target = Target::new(&tables);
         let mut keys = vec![Key::new(op, &[])];
         for (n, &constraint) in operation.variables.iter().enumerate() {
-            let fits = |&&ty: &&Ty| Env::of_types(&tables, &[ty; MAX_TYPES]).holds(constraint);
+            let fits = |&&ty: &&Ty| Evaluator::of_types(&tables, &[ty; MAX_TYPES]).holds(constraint);
             let fitting: Vec<_> = self.types.iter().filter(fits).copied().collect();
             let with = |mut key: Key, ty: Ty| {
                 key.types[n] = ty;
@@ -230,7 +230,7 @@ fn conditions_by_op(set: &RuleSet) -> Vec<Vec<ExprId>> {
             own[op.index()].insert(rule.guard);
             passes_to[op.index()].extend(if let Body::Defer(next) = rule.body { Some(next) } else { None });
             let Body::Expand { program, .. } = rule.body else { continue };
-            for step in all_steps(&set.tables(), program) {
+            for step in all_steps(&set.bytecode(), program) {
                 match step {
                     Step::Emit { op: next, access, keeps_flags, .. } if keeps_flags || access != ExprId::FALSE => {
                         passes_to[op.index()].insert(next);

@@ -1,9 +1,10 @@
 //! Follows every case through the rules, as the legalizer would: each must find a rule, be well typed, and end.
 
-use lowerdeck_ir::{Access, Flags, Ty};
-use lowerdeck_runtime::tables::{
-    Body, Env, ExprId, Hole as Mention, Key, MAX_TYPES, Match, Op, Repr, Span, Step, Tables, Template,
+use crate::bytecode::{
+    Body, Bytecode, Evaluator, ExprId, Hole as Mention, Key, MAX_TYPES, Match, Op, Repr, Span, Step, Template,
+    WRITER_OPS,
 };
+use lowerdeck_ir::{Access, Flags, Ty};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -24,7 +25,7 @@ type Checked<T> = Result<T, String>;
 
 struct Walk<'w> {
     set: &'w RuleSet,
-    tables: Tables<'w>,
+    tables: Bytecode<'w>,
     cases: &'w Cases,
     targets: &'w mut Targets,
     /// The targets on which a case has yet to be followed, and whether it is being followed now.
@@ -44,7 +45,7 @@ pub fn check(
     problems: &mut Vec<Problem>,
 ) {
     let (states, path, holes, blamed) = Default::default();
-    let mut walk = Walk { set, tables: set.tables(), cases, targets, states, path, holes, blamed, problems };
+    let mut walk = Walk { set, tables: set.bytecode(), cases, targets, states, path, holes, blamed, problems };
     for op in set.all_ops() {
         let operation = &set.operations[op.index()];
         if operation.is_total || operation.role == Role::Intrinsic {
@@ -136,12 +137,10 @@ impl Walk<'_> {
         let outcome = match self.set.rules[rule as usize].body {
             _ if self.path.len() > MAX_DEPTH => Err(format!("expansions nest more than {MAX_DEPTH} deep")),
             Body::Select(template) => self.template(case, &template, &info.local_types),
-            Body::Reject(_) if key.op.within(Op::COPY, Op::NO_UNROLL) && key.op != Op::GOTO_TABLE => {
+            Body::Reject(_) if WRITER_OPS.contains(&key.op) && key.op != Op::GOTO_TABLE => {
                 Err("it must be a `select`".into())
             }
-            _ if key.op.within(Op::COPY, Op::NO_UNROLL) && info.kind != RuleKind::Reject => {
-                Err("it must be a `select`".into())
-            }
+            _ if WRITER_OPS.contains(&key.op) && info.kind != RuleKind::Reject => Err("it must be a `select`".into()),
             Body::Expand { program, frame } => self.expansion(case, program, frame, &info.local_types, mask),
             Body::Defer(op) | Body::Call(op) => self.emit(Key { op, ..*key }, &case.values, mask),
             Body::Split if key.types.iter().any(|ty| ty.is_vector()) => {
@@ -193,8 +192,8 @@ impl Walk<'_> {
         same("the result", &given, &self.types_of(self.tables.results(case.key.op), &case.key))
     }
 
-    fn types_of(&self, slots: &[lowerdeck_runtime::tables::Slot], key: &Key) -> Types {
-        slots.iter().map(|slot| Env::of_types(&self.tables, &key.types).ty(slot.ty)).collect()
+    fn types_of(&self, slots: &[crate::bytecode::Slot], key: &Key) -> Types {
+        slots.iter().map(|slot| Evaluator::of_types(&self.tables, &key.types).ty(slot.ty)).collect()
     }
 
     fn listed(&self, list: Span, frame: &Frame) -> Types {
@@ -306,7 +305,7 @@ impl Walk<'_> {
         let count = self.set.operations[key.op.index()].variables.len();
         let is_held = |ty: &Ty| ty.bits() > 0 && !matches!(self.tables.repr(*ty), Repr::Refused(_));
         if !key.types[..count].iter().all(is_held)
-            || !Env::of_types(&self.tables, &key.types).holds(self.tables.op(key.op).valid)
+            || !Evaluator::of_types(&self.tables, &key.types).holds(self.tables.op(key.op).valid)
         {
             return Err(format!("it emits {}, which is ill typed", self.tables.describe(&key)));
         }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use crate::bytecode::{Body, Expr, ExprId, Key, Op, Step};
 use lowerdeck_ir::{Access, Flags};
-use lowerdeck_runtime::tables::{Body, Expr, ExprId, Key, Op, Step};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cases::{Case, Cases};
@@ -30,7 +30,7 @@ fn crossed(typed: &Case, variant: &Case) -> Case {
 
 impl Grid {
     pub fn new(set: &RuleSet, op: Op, typed: Vec<Case>, variants: Vec<Case>) -> Grid {
-        let tables = set.tables();
+        let tables = set.bytecode();
         let guards: Vec<_> = set.operations[op.index()].rules.iter().map(|&id| set.rules[id as usize].guard).collect();
         let mut questions = BTreeSet::new();
         for &guard in &guards {
@@ -81,7 +81,7 @@ impl Grid {
 
 /// The bits of an access that can change what follows from the case's rules. `None` if it is always refused.
 fn passed_on(set: &RuleSet, cases: &Cases, case: &Case) -> Option<u32> {
-    let tables = set.tables();
+    let tables = set.bytecode();
     let kept =
         |op: Op| cases.normalise(Key { access: Access(!0), flags: Flags::empty(), ..Key::new(op, &[]) }).access.0;
     let mentioned = |id: ExprId| {

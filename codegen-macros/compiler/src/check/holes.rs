@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use lowerdeck_runtime::tables::Op;
+use crate::bytecode::Op;
 
 use super::cases::Case;
 use super::targets::{Mask, Targets};
@@ -31,7 +31,7 @@ pub fn report(set: &RuleSet, holes: Vec<Hole>, targets: &Targets, problems: &mut
         types.truncate(TYPES_LISTED);
 
         let declaring =
-            set.tables().repr_by_rule(smallest.case.key.types[0]).1.filter(|_| !operation.variables.is_empty());
+            set.bytecode().repr_by_rule(smallest.case.key.types[0]).1.filter(|_| !operation.variables.is_empty());
         let declaring = declaring.map(|rule| set.infos[rule as usize].at);
         let emitter = smallest.emitter.map(|rule| set.infos[rule as usize].at);
         let (name, types) = (&operation.name, types.join(", "));

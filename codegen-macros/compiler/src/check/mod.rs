@@ -2,7 +2,7 @@
 //!
 //! Guards compare widths, lane counts and settings with literals, which cuts the endless cases into classes that no
 //! guard can tell apart. `universe`, `cases` and `targets` pick members of each class. The other checks run the rules
-//! on those, with the runtime's own evaluator.
+//! on those, with the evaluator.
 
 mod cases;
 mod expansions;
@@ -13,7 +13,7 @@ mod targets;
 mod types;
 mod universe;
 
-use lowerdeck_runtime::tables::common_types;
+use crate::bytecode::common_types;
 
 use crate::rule_set::TYPE_RULES;
 use crate::{Problem, RuleSet};
@@ -30,7 +30,8 @@ pub(crate) fn check(set: &mut RuleSet) -> Result<(), Vec<Problem>> {
         set.operations[TYPE_RULES.index()].rules = order.rules;
         overlap::report_dead(set, &order.verdicts, &mut problems);
         types::check(set, &universe, &mut problems);
-        set.reprs = common_types().map(|ty| set.tables().repr_by_rule(ty).0).collect();
+        set.reprs = common_types().map(|ty| set.bytecode().repr_by_rule(ty).0).collect();
+        set.register_types = types::in_registers(set);
     }
     if !problems.is_empty() {
         return Err(problems);

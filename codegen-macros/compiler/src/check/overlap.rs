@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use lowerdeck_runtime::tables::Op;
+use crate::bytecode::Op;
+use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
 use super::cases::Case;
@@ -23,31 +24,30 @@ pub struct Verdict {
 
 struct Domain {
     rule: u32,
-    cases: Vec<u64>,
+    cases: FixedBitSet,
     count: usize,
     targets: Mask,
 }
 
 impl Domain {
     fn has(&self, case: usize) -> bool {
-        self.cases[case / 64] >> (case % 64) & 1 != 0
+        self.cases.contains(case)
     }
 
     fn is_narrower_than(&self, other: &Domain, targets: &mut Targets) -> bool {
-        let is_inside = self.cases.iter().zip(&other.cases).all(|(mine, theirs)| mine & !theirs == 0);
-        is_inside
+        self.cases.is_subset(&other.cases)
             && targets.without(self.targets, other.targets) == Mask::NONE
             && (self.count < other.count || self.targets != other.targets)
     }
 }
 
 pub fn order(set: &RuleSet, op: Op, cases: &[Case], targets: &mut Targets, problems: &mut Vec<Problem>) -> Order {
-    let tables = set.tables();
+    let tables = set.bytecode();
     let domain = |&rule: &u32| {
-        let (row, mut bits) = (&set.rules[rule as usize], vec![0u64; cases.len().div_ceil(64)]);
-        let matching = cases.iter().enumerate().filter(|(_, case)| case.holds(&tables, row.guard));
-        let count = matching.inspect(|(n, _)| bits[n / 64] |= 1 << (n % 64)).count();
-        Domain { rule, cases: bits, count, targets: targets.of(row.when) }
+        let row = &set.rules[rule as usize];
+        let mut taken = FixedBitSet::with_capacity(cases.len());
+        taken.extend((0..cases.len()).filter(|&n| cases[n].holds(&tables, row.guard)));
+        Domain { rule, count: taken.count_ones(..), cases: taken, targets: targets.of(row.when) }
     };
     let domains = set.operations[op.index()].rules.iter().map(domain);
     let (legal, mut domains): (Vec<_>, Vec<_>) =

@@ -1,6 +1,7 @@
 //! The targets that the rules can tell apart, and sets of them.
 
-use lowerdeck_runtime::tables::{Expr, ExprId, Key, Op, Step, Target};
+use crate::bytecode::{Expr, ExprId, Key, Op, SettingValues, Step, Target};
+use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cases::distinct_values;
@@ -22,11 +23,11 @@ impl Mask {
 #[derive(Default)]
 pub struct Targets {
     /// One value of the settings for each class, lowest first.
-    members: Vec<[i64; lowerdeck_runtime::tables::MAX_SETTINGS]>,
+    members: Vec<SettingValues>,
     /// The settings that some condition mentions.
     relevant: Vec<usize>,
-    sets: Vec<Vec<u64>>,
-    numbers: FxHashMap<Vec<u64>, Mask>,
+    sets: Vec<FixedBitSet>,
+    numbers: FxHashMap<FixedBitSet, Mask>,
     of_condition: FxHashMap<ExprId, Mask>,
     combined: FxHashMap<(Mask, Mask, bool), Mask>,
 }
@@ -42,7 +43,7 @@ impl Targets {
         conditions.sort_unstable();
         conditions.dedup();
 
-        let tables = set.tables();
+        let tables = set.bytecode();
         let (mut targets, key) = (Targets::default(), Key::new(Op::UNDEF, &[]));
         let mut all = vec![Target::new(&tables)];
         for (n, setting) in set.settings.iter().enumerate() {
@@ -82,15 +83,15 @@ impl Targets {
     }
 
     fn name_set(&mut self, condition: ExprId, members: impl Iterator<Item = bool>) {
-        let mut words = vec![0; self.members.len().div_ceil(64)];
-        members.enumerate().for_each(|(n, holds)| words[n / 64] |= u64::from(holds) << (n % 64));
-        let mask = self.number(words);
+        let mut set = FixedBitSet::with_capacity(self.members.len());
+        members.enumerate().for_each(|(n, holds)| set.set(n, holds));
+        let mask = self.number(set);
         self.of_condition.insert(condition, mask);
     }
 
-    fn number(&mut self, words: Vec<u64>) -> Mask {
-        *self.numbers.entry(words).or_insert_with_key(|words| {
-            self.sets.push(words.clone());
+    fn number(&mut self, set: FixedBitSet) -> Mask {
+        *self.numbers.entry(set).or_insert_with_key(|set| {
+            self.sets.push(set.clone());
             Mask(self.sets.len() as u32 - 1)
         })
     }
@@ -119,23 +120,24 @@ impl Targets {
         if let Some(&known) = self.combined.get(&(a, b, invert)) {
             return known;
         }
-        let words = self.sets[a.0 as usize]
-            .iter()
-            .zip(&self.sets[b.0 as usize])
-            .map(|(&a, &b)| a & if invert { !b } else { b });
-        let mask = self.number(words.collect());
+        let mut set = self.sets[a.0 as usize].clone();
+        if invert {
+            set.difference_with(&self.sets[b.0 as usize]);
+        } else {
+            set.intersect_with(&self.sets[b.0 as usize]);
+        }
+        let mask = self.number(set);
         self.combined.insert((a, b, invert), mask);
         mask
     }
 
     pub fn count(&self, mask: Mask) -> usize {
-        self.sets[mask.0 as usize].iter().map(|word| word.count_ones() as usize).sum()
+        self.sets[mask.0 as usize].count_ones(..)
     }
 
     /// The lowest member, as in ` when sm = 35, ptx = 60`; nothing if the set is every target.
     pub fn describe(&self, set: &RuleSet, mask: Mask) -> String {
-        let has = |n: &usize| self.sets[mask.0 as usize][n / 64] >> (n % 64) & 1 != 0;
-        let Some(member) = (0..self.members.len()).find(has).filter(|_| mask != Mask::ALL) else {
+        let Some(member) = self.sets[mask.0 as usize].minimum().filter(|_| mask != Mask::ALL) else {
             return String::new();
         };
         let spell = |&n: &usize| {

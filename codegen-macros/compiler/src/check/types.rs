@@ -1,14 +1,23 @@
 //! Every type has a `type` rule, and each leads to registers.
 
+use crate::bytecode::Repr;
 use lowerdeck_ir::Ty;
-use lowerdeck_runtime::tables::Repr;
 use rustc_hash::FxHashSet;
 
 use crate::rule_set::TYPE_RULES;
 use crate::{Problem, RuleSet};
 
+/// Lists every type that a register holds. The check below allows no others than the candidates here.
+pub fn in_registers(set: &RuleSet) -> Vec<Ty> {
+    let scalars = (1..=64).map(Ty::int).chain(Ty::FLOATS);
+    let vectors = |element: Ty| (1..=6).map(move |power| Ty::vector(1 << power, element));
+    let candidates = scalars.clone().chain(scalars.flat_map(vectors));
+    let tables = set.bytecode();
+    candidates.filter(|&ty| ty.bits() <= 64 && tables.is_legal(ty)).collect()
+}
+
 pub fn check(set: &RuleSet, universe: &[Ty], problems: &mut Vec<Problem>) {
-    let tables = set.tables();
+    let tables = set.bytecode();
     let repr = |ty: Ty| tables.repr_by_rule(ty).0;
     let is_legal = |ty: Ty| matches!(repr(ty), Repr::Register { .. });
     let holds_bits = |ty: Ty| ty.is_int() && (is_legal(ty) || repr(ty) == Repr::Halved);

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use crate::bytecode::{Binary, Expr, Unary};
 use lowerdeck_ir::Ty;
-use lowerdeck_runtime::tables::{Binary, Expr, Unary};
 
 use crate::RuleSet;
 

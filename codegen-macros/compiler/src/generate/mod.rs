@@ -1,87 +1,87 @@
-//! Spells a rule set as Rust: static tables, and constants that name their rows.
+//! Translates a rule set to Rust.
+//!
+//! Each expansion, selection and fold becomes a function, in a module for its operation (`rules`). Settings and
+//! decision tables become structs and methods (`decisions`). Signatures and the catalogue stay data (`data`).
 
-mod literals;
+mod data;
+mod decisions;
+mod expressions;
+mod listing;
+mod names;
+mod rules;
+mod sets;
+mod templates;
 
-use heck::{ToShoutySnakeCase, ToUpperCamelCase};
-use lowerdeck_runtime::ir::Op;
-use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 
-use crate::{Role, RuleSet, Sources};
-use literals::Rust;
+use lowerdeck_ir::Ty;
 
-/// What Rust calls a table, a setting or a space.
-pub(crate) fn constant_name(name: &str) -> String {
-    name.to_shouty_snake_case()
+use crate::{At, RuleSet, Sources};
+use listing::Listing;
+use names::Names;
+pub(crate) use names::{constant_name, type_name};
+
+/// What all generated code can call, beside the runtime's functions.
+const PRELUDE: &str = include_str!("prelude.rs.in");
+
+struct Generator<'g> {
+    set: &'g RuleSet,
+    sources: &'g Sources,
+    names: Names,
+    /// The types that the code has named so far. Each gets a constant, which can stand in a pattern.
+    types: RefCell<BTreeSet<Ty>>,
 }
 
-/// What Rust calls an enumeration or one of its members.
-pub(crate) fn type_name(name: &str) -> String {
-    name.to_upper_camel_case()
-}
+/// The source of the items that the `rules!` macro expands to.
+pub fn generate(set: &RuleSet, sources: &Sources) -> String {
+    let generator = Generator { set, sources, names: Names::new(set), types: RefCell::default() };
+    let mut out = Listing::default();
+    out.line("#[allow(unused_imports)]");
+    out.line("pub use generated::{INTERFACE, RULES, SOURCES, Settings, Target, enums::*, input, output, space};");
+    out.line("");
+    out.line("#[allow(warnings, clippy::all)]");
+    out.line("mod generated {");
+    PRELUDE.lines().for_each(|line| out.line(line));
+    generator.decisions(&mut out);
+    let functions = generator.rules(&mut out);
+    generator.data(&functions, &mut out);
+    generator.type_constants(&mut out);
 
-/// The items that the `rules!` macro expands to.
-pub fn generate(set: &RuleSet, sources: &Sources) -> TokenStream {
-    let tables = set.tables().rust();
     // `include_str!` also makes cargo rebuild when a file changes.
-    let files = sources.files.iter().map(|file| {
-        let (name, path) = (&file.name, std::path::absolute(&file.path).unwrap_or_default().display().to_string());
-        quote!((#name, include_str!(#path)))
-    });
-    let is_table = |op: &Op| matches!(set.operations[op.index()].role, Role::Table { .. });
-    let table_names = set.all_ops().filter(is_table).map(|op| {
-        let (name, number) = (format_ident!("{}", constant_name(&set.operations[op.index()].name)), op.0);
-        quote!(pub const #name: ::lowerdeck_runtime::ir::Op = ::lowerdeck_runtime::ir::Op(#number);)
-    });
-    let settings = set.settings.iter().enumerate().map(|(n, setting)| {
-        let name = format_ident!("{}", constant_name(&setting.name));
-        quote!(pub const #name: usize = #n;)
-    });
-    let spaces = set.enumerations[0].members.iter().zip(&set.spaces).map(|(name, number)| {
-        let name = format_ident!("{}", constant_name(name));
-        quote!(pub const #name: u32 = #number;)
-    });
-    let enumerations = set.enumerations[crate::build::PROVIDED_ENUMERATIONS..].iter().map(|enumeration| {
-        let name = format_ident!("{}", type_name(&enumeration.name));
-        let members: Vec<_> = enumeration.members.iter().map(|member| format_ident!("{}", type_name(member))).collect();
-        quote! {
-            /// An `enum` of the rules. As a number, it is an input or an output of their tables.
-            #[allow(missing_docs, dead_code)]
-            #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-            pub enum #name { #(#members),* }
+    out.line("/// The name and the text of each file, the root first.");
+    out.open("pub static SOURCES: &[(&str, &str)] = &[");
+    for file in &sources.files {
+        let path = std::path::absolute(&file.path).unwrap_or_default();
+        out.line(format!("({:?}, include_str!({:?})),", file.name, path.display().to_string()));
+    }
+    out.close("];");
+    out.line("}");
+    out.finish()
+}
 
-            impl #name {
-                /// The members, by number.
-                #[allow(dead_code)]
-                pub const ALL: &[#name] = &[#(#name::#members),*];
-            }
+impl Generator<'_> {
+    fn ty(&self, ty: Ty) -> String {
+        self.types.borrow_mut().insert(ty);
+        format!("ty::{}", names::type_constant(ty))
+    }
+
+    fn type_constants(&self, out: &mut Listing) {
+        out.open("mod ty {");
+        out.line("use super::Ty;");
+        for &ty in self.types.borrow().iter() {
+            out.line(format!("pub const {}: Ty = Ty({:#x});", names::type_constant(ty), ty.0));
         }
-    });
-    quote! {
-        /// The legalizer, the selector and the decision tables.
-        pub static TABLES: ::lowerdeck_runtime::tables::Tables<'static> = {
-            use ::lowerdeck_runtime::tables::*;
-            #[allow(dead_code)]
-            const fn span(start: u32, len: u32) -> Span { Span { start, len } }
-            #tables
-        };
+        out.close("}");
+    }
 
-        /// The name and the text of each file, the root first.
-        #[allow(dead_code)]
-        pub static SOURCES: &[(&str, &str)] = &[#(#files),*];
-
-        /// Each `table`, `text` and `const`.
-        #[allow(missing_docs, dead_code)]
-        pub mod table { #(#table_names)* }
-
-        /// Each `setting`, by its place in `Target::settings`.
-        #[allow(missing_docs, dead_code)]
-        pub mod setting { #(#settings)* }
-
-        /// Each address space, by its number in the IR.
-        #[allow(missing_docs, dead_code)]
-        pub mod space { #(#spaces)* }
-
-        #(#enumerations)*
+    /// A comment with the place of a rule, and its first line.
+    fn place(&self, at: At) -> String {
+        let file = &self.sources.files[at.file as usize];
+        let (number, line, _) = file.line_at(at.start);
+        let words: Vec<_> = line.split_whitespace().collect();
+        // rustc refuses some other characters, even in a comment.
+        let printable = |c: char| if c == ' ' || c.is_ascii_graphic() { c } else { '?' };
+        format!("// {}:{number}: {}", file.name, words.join(" ")).chars().map(printable).collect()
     }
 }

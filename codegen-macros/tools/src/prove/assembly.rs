@@ -2,7 +2,7 @@
 
 use lowerdeck_ir::Ty;
 use lowerdeck_rule_compiler::Role;
-use lowerdeck_runtime::tables::{Hole, Immediate, Key, Repr, Template};
+use lowerdeck_rule_compiler::bytecode::{Hole, Immediate, Key, Repr, Template};
 use rustc_hash::FxHashMap;
 
 use super::numbers::Number;
@@ -47,8 +47,11 @@ impl Run<'_> {
             let ty = Ty::int(self.terms.width(value));
             let is_spelled =
                 matches!(self.tables.repr(ty), Repr::Register { immediate, .. } if immediate != Immediate::No);
-            let place =
-                if is_constant && is_spelled && !template.registers_only { Place::Literal } else { Place::Register };
+            let place = if is_constant && is_spelled && !template.info.registers_only {
+                Place::Literal
+            } else {
+                Place::Register
+            };
             names.push(self.name_registers(&format!("${n}"), value, place, &mut places));
         }
         let widths = self.widths(self.tables.results(frame.key.op), &frame.key)?;

@@ -1,11 +1,11 @@
 //! The cases in which a rule is proved: the integer types, flags and targets on which it wins.
 
 use lowerdeck_ir::{Flags, Op, Ty};
+use lowerdeck_rule_compiler::bytecode::{
+    Body, Bytecode, Evaluator, Expr, ExprId, Hole, Key, MAX_SETTINGS, MAX_TYPES, Match, Repr, Step, Target,
+};
 use lowerdeck_rule_compiler::inspect::{all_steps, conjuncts, leaves, on_target, step_expressions};
 use lowerdeck_rule_compiler::{RuleKind, RuleSet};
-use lowerdeck_runtime::tables::{
-    Body, Env, Expr, ExprId, Hole, Key, MAX_SETTINGS, MAX_TYPES, Match, Repr, Step, Tables, Target,
-};
 use rustc_hash::FxHashSet;
 
 /// Beside every width up to 64.
@@ -30,7 +30,7 @@ pub fn widths() -> impl Iterator<Item = u32> {
 }
 
 /// All that the rule evaluates while compiling.
-fn expressions(tables: &Tables, rule: u32) -> Vec<ExprId> {
+fn expressions(tables: &Bytecode, rule: u32) -> Vec<ExprId> {
     let row = tables.rules[rule as usize];
     let mut ids = vec![row.guard, row.when];
     match row.body {
@@ -47,7 +47,7 @@ fn expressions(tables: &Tables, rule: u32) -> Vec<ExprId> {
 }
 
 /// One target for each way that the parts of `ids` which ask only about the target can come out.
-pub fn targets(set: &RuleSet, tables: &Tables, ids: Vec<ExprId>) -> Vec<[i64; MAX_SETTINGS]> {
+pub fn targets(set: &RuleSet, tables: &Bytecode, ids: Vec<ExprId>) -> Vec<[i64; MAX_SETTINGS]> {
     let questions: Vec<_> = ids.into_iter().flat_map(|id| on_target(tables.exprs, id)).collect();
     let asked: FxHashSet<_> = questions.iter().flat_map(|&id| leaves(tables.exprs, id)).collect();
     let mut all = vec![std::array::from_fn(|n| set.settings.get(n).map_or(0, |setting| *setting.range.start()))];
@@ -69,7 +69,7 @@ pub fn targets(set: &RuleSet, tables: &Tables, ids: Vec<ExprId>) -> Vec<[i64; MA
 }
 
 /// Narrowest first.
-pub fn cases(set: &RuleSet, tables: &Tables, rule: u32) -> Vec<Case> {
+pub fn cases(set: &RuleSet, tables: &Bytecode, rule: u32) -> Vec<Case> {
     let mut cases = among(set, tables, rule, &widths().collect::<Vec<_>>());
     for wider in WIDER {
         if cases.is_empty() {
@@ -80,7 +80,7 @@ pub fn cases(set: &RuleSet, tables: &Tables, rule: u32) -> Vec<Case> {
     cases
 }
 
-fn among(set: &RuleSet, tables: &Tables, rule: u32, widths: &[u32]) -> Vec<Case> {
+fn among(set: &RuleSet, tables: &Bytecode, rule: u32, widths: &[u32]) -> Vec<Case> {
     let (info, row) = (&set.infos[rule as usize], tables.rules[rule as usize]);
     let all_rules = &set.operations[info.op.index()].rules;
     let narrower =
@@ -101,7 +101,7 @@ fn among(set: &RuleSet, tables: &Tables, rule: u32, widths: &[u32]) -> Vec<Case>
         // Targets that differ only in which other rules they have make one case.
         let mut seen = FxHashSet::default();
         for &settings in &targets {
-            let env = Env { flags, settings: &settings, ..Env::of_types(tables, &key.types) };
+            let env = Evaluator { flags, settings: &settings, ..Evaluator::of_types(tables, &key.types) };
             if conditions.iter().all(|&id| env.holds(id))
                 && !narrower.iter().any(|row| env.holds(row.guard) && env.holds(row.when))
                 && (targets.len() == 1 || seen.insert(own.iter().map(|&id| env.eval(id)).collect::<Vec<_>>()))
@@ -113,12 +113,13 @@ fn among(set: &RuleSet, tables: &Tables, rule: u32, widths: &[u32]) -> Vec<Case>
     cases
 }
 
-fn typed(set: &RuleSet, tables: &Tables, rule: u32, widths: &[u32]) -> Vec<Key> {
+fn typed(set: &RuleSet, tables: &Bytecode, rule: u32, widths: &[u32]) -> Vec<Key> {
     let (op, pattern) = (set.infos[rule as usize].op, tables.rules[rule as usize].pattern);
     let types =
         || widths.iter().map(|&width| Ty::int(width)).filter(|&ty| !matches!(tables.repr(ty), Repr::Refused(_)));
-    let fitting =
-        |&condition: &ExprId| types().filter(|&ty| Env::of_types(tables, &[ty; MAX_TYPES]).holds(condition)).collect();
+    let fitting = |&condition: &ExprId| {
+        types().filter(|&ty| Evaluator::of_types(tables, &[ty; MAX_TYPES]).holds(condition)).collect()
+    };
     let legal: Vec<_> = types().filter(|&ty| matches!(tables.repr(ty), Repr::Register { .. })).collect();
     let inner = tables.matches[pattern.range()].iter().filter(|test| matches!(test, Match::Bind { .. }));
     let choices = set.operations[op.index()].variables.iter().map(fitting).chain(inner.map(|_| legal.clone()));
@@ -131,12 +132,12 @@ fn typed(set: &RuleSet, tables: &Tables, rule: u32, widths: &[u32]) -> Vec<Key> 
     });
     let slots =
         tables.results(op).iter().map(|slot| slot.ty).chain(set.infos[rule as usize].local_types.iter().copied());
-    keys.retain(|key| slots.clone().all(|ty| Env::of_types(tables, &key.types).ty(ty).is_int()));
+    keys.retain(|key| slots.clone().all(|ty| Evaluator::of_types(tables, &key.types).ty(ty).is_int()));
     keys
 }
 
 /// A flag only lets an operation give more poison, so those that no rule asks about or passes on can stay clear.
-fn flag_sets(tables: &Tables, rule: u32, ids: &[ExprId]) -> Vec<Flags> {
+fn flag_sets(tables: &Bytecode, rule: u32, ids: &[ExprId]) -> Vec<Flags> {
     let passes_on = matches!(tables.rules[rule as usize].body, Body::Expand { program, .. }
         if all_steps(tables, program).any(|step| matches!(step, Step::Emit { keeps_flags: true, .. })));
     let passed = if passes_on { Flags::NUW | Flags::NSW | Flags::EXACT | Flags::DISJOINT } else { Flags::empty() };

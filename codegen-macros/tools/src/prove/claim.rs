@@ -3,8 +3,8 @@
 use std::io;
 
 use lowerdeck_ir::{Op, Ty};
+use lowerdeck_rule_compiler::bytecode::{Binary, Body, Bytecode, Expr, ExprId, Match};
 use lowerdeck_rule_compiler::inspect::conjuncts;
-use lowerdeck_runtime::tables::{Binary, Body, Expr, ExprId, Match, Tables};
 
 use super::cases::Case;
 use super::run::{Frame, Ran, Run, Stop, width_of};
@@ -72,7 +72,7 @@ impl Left {
     }
 
     /// Local `n`, with a letter for each operand. `named` gets the operands' locals, in the order of their letters.
-    fn spell(&self, tables: &Tables, source: Source, n: usize, named: &mut Vec<usize>) -> String {
+    fn spell(&self, tables: &Bytecode, source: Source, n: usize, named: &mut Vec<usize>) -> String {
         match source {
             Source::Operand => {
                 named.extend((!named.contains(&n)).then_some(n));

@@ -15,8 +15,8 @@ use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use lowerdeck_ir::{Op, Ty};
+use lowerdeck_rule_compiler::bytecode::{Bytecode, Effect, SlotKind};
 use lowerdeck_rule_compiler::{Role, RuleKind, RuleSet};
-use lowerdeck_runtime::tables::{Effect, SlotKind, Tables};
 
 use crate::solve::{self, Outcome, Session, Solver};
 use crate::terms::{Function, Term, Terms, sample};
@@ -39,7 +39,7 @@ const RANDOM_CONSTANTS: u32 = 1000;
 pub struct Prover<'p> {
     pub set: &'p RuleSet,
     /// The set's own, or a changed copy.
-    pub tables: Tables<'p>,
+    pub tables: Bytecode<'p>,
     pub solver: &'p Solver,
 }
 

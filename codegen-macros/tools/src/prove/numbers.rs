@@ -1,6 +1,6 @@
 //! The expressions that rules evaluate while compiling, where constant operands and facts are unknowns.
 
-use lowerdeck_runtime::tables::{Binary, Expr, ExprId, Unary};
+use lowerdeck_rule_compiler::bytecode::{Binary, Expr, ExprId, Unary};
 
 use super::run::{Frame, Ran, Run, Stop};
 use crate::terms::{Function, Term};

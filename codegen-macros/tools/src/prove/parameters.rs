@@ -1,8 +1,8 @@
 //! The rows of the `parameter` table that pass a narrow integer in a wider `slot`.
 
 use lowerdeck_ir::{Op, Ty};
+use lowerdeck_rule_compiler::bytecode::{Body, Evaluator, Expr, ExprId, Key, MAX_TYPES, Output, Target};
 use lowerdeck_rule_compiler::{Kind, Role};
-use lowerdeck_runtime::tables::{Body, Env, Expr, ExprId, Key, MAX_TYPES, Output, Target};
 
 use super::run::{Run, Stop};
 use super::{Failure, Prover, Verdict, cases};
@@ -15,7 +15,7 @@ fn slot(prover: &Prover, rule: u32) -> Option<ExprId> {
     let (Role::Table { outputs, .. }, Body::Row(row)) = (&table.role, prover.tables.rules[rule as usize].body) else {
         return None;
     };
-    match prover.tables.outputs[row.range()][outputs.iter().position(|&kind| kind == Kind::Type)?] {
+    match prover.tables.outputs[row.range()][outputs.iter().position(|output| output.1 == Kind::Type)?] {
         Output::Value(id) if table.name == "parameter" && prover.tables.exprs[id.0 as usize] != Expr::Int(0) => {
             Some(id)
         }
@@ -47,8 +47,11 @@ pub fn verdict(prover: &Prover, rule: u32, session: &mut Session) -> Result<Verd
         for &settings in
             targets.iter().filter(|&&settings| Target { tables, settings }.decide(op, &values).rule == rule)
         {
-            let env =
-                Env { settings: &settings, operands: &&values[..], ..Env::of_types(tables, &[Ty::VOID; MAX_TYPES]) };
+            let env = Evaluator {
+                settings: &settings,
+                operands: &&values[..],
+                ..Evaluator::of_types(tables, &[Ty::VOID; MAX_TYPES])
+            };
             let slot = env.ty(slot);
             if !slot.is_int() || slot.bits() < ty.bits().next_multiple_of(8) {
                 return Ok(Verdict::Wrong(format!("the bytes of {ty} don't fit in a slot of {slot}")));

@@ -1,8 +1,8 @@
 //! Runs expansions and meanings on terms, as the legalizer runs expansions on values.
 
 use lowerdeck_ir::{Span, Ty};
+use lowerdeck_rule_compiler::bytecode::{Bytecode, Evaluator, Key, MAX_SETTINGS, Slot, Step};
 use lowerdeck_rule_compiler::{Operation, Role, RuleSet};
-use lowerdeck_runtime::tables::{Env, Key, MAX_SETTINGS, Slot, Step, Tables};
 use rustc_hash::FxHashMap;
 
 use crate::terms::{Function, Term, Terms};
@@ -33,7 +33,7 @@ pub struct Frame {
 
 pub struct Run<'r> {
     pub set: &'r RuleSet,
-    pub tables: &'r Tables<'r>,
+    pub tables: &'r Bytecode<'r>,
     pub settings: [i64; MAX_SETTINGS],
     pub terms: Terms,
     /// When the step in hand is reached.
@@ -68,7 +68,7 @@ pub fn width_of(ty: Ty) -> Ran<u32> {
 }
 
 impl<'r> Run<'r> {
-    pub fn new(set: &'r RuleSet, tables: &'r Tables<'r>, settings: [i64; MAX_SETTINGS], terms: Terms) -> Self {
+    pub fn new(set: &'r RuleSet, tables: &'r Bytecode<'r>, settings: [i64; MAX_SETTINGS], terms: Terms) -> Self {
         let (path, given, facts) = (Term::TRUE, Term::TRUE, FxHashMap::default());
         let [poison, undefined, unmet, spoiled, carry] = [Term::FALSE; 5];
         let (counts_bits, made_garbage, loops, depth) = Default::default();
@@ -92,8 +92,13 @@ impl<'r> Run<'r> {
         }
     }
 
-    pub fn env<'e>(&'e self, key: &'e Key) -> Env<'e> {
-        Env { access: key.access, flags: key.flags, settings: &self.settings, ..Env::of_types(self.tables, &key.types) }
+    pub fn env<'e>(&'e self, key: &'e Key) -> Evaluator<'e> {
+        Evaluator {
+            access: key.access,
+            flags: key.flags,
+            settings: &self.settings,
+            ..Evaluator::of_types(self.tables, &key.types)
+        }
     }
 
     pub fn widths(&self, slots: &[Slot], key: &Key) -> Ran<Vec<u32>> {

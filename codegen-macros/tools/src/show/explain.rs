@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use lowerdeck_ir::Ty;
+use lowerdeck_rule_compiler::bytecode::{Body, ExprId, Hole, Key, Step, Template};
 use lowerdeck_rule_compiler::{At, Role};
-use lowerdeck_runtime::tables::{Body, ExprId, Hole, Key, Step, Template};
 use rustc_hash::FxHashSet;
 
 use super::View;

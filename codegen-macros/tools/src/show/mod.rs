@@ -4,8 +4,8 @@ mod explain;
 mod table;
 
 use lowerdeck_ir::{Access, Flags, Op, Ty};
+use lowerdeck_rule_compiler::bytecode::{Bytecode, Evaluator, Key, MAX_SETTINGS, MAX_TYPES, Repr, Target};
 use lowerdeck_rule_compiler::{ATTRIBUTES, At, Kind, RuleSet, Sources};
-use lowerdeck_runtime::tables::{Env, Key, MAX_SETTINGS, MAX_TYPES, Repr, Tables, Target};
 
 /// Where a question leaves a type open, it is the first of these that fits.
 const USUAL_TYPES: [Ty; 10] =
@@ -15,7 +15,7 @@ const USUAL_TYPES: [Ty; 10] =
 pub struct View<'v> {
     set: &'v RuleSet,
     sources: &'v Sources,
-    tables: Tables<'v>,
+    tables: Bytecode<'v>,
     settings: [i64; MAX_SETTINGS],
     access: Access,
     flags: Flags,
@@ -25,7 +25,7 @@ impl<'v> View<'v> {
     /// Each setting starts at its least value. Accesses are plain, and aligned to any size.
     pub fn new(set: &'v RuleSet, sources: &'v Sources) -> Self {
         let settings = std::array::from_fn(|n| set.settings.get(n).map_or(0, |setting| *setting.range.start()));
-        View { set, sources, tables: set.tables(), settings, access: Access::aligned(64), flags: Flags::empty() }
+        View { set, sources, tables: set.bytecode(), settings, access: Access::aligned(64), flags: Flags::empty() }
     }
 
     /// Gives a setting, an attribute or a flag a value, spelled as in the rules.
@@ -80,7 +80,7 @@ impl<'v> View<'v> {
         let is_held = |ty: &Ty| !matches!(self.tables.repr(ty.element()), Repr::Refused(_));
         let mut keys = vec![Key { access: self.access, flags: self.flags, ..Key::new(op, given) }];
         for (n, &condition) in variables.iter().enumerate().skip(given.len()) {
-            let fits = |ty: &Ty| is_held(ty) && Env::of_types(&self.tables, &[*ty; MAX_TYPES]).holds(condition);
+            let fits = |ty: &Ty| is_held(ty) && Evaluator::of_types(&self.tables, &[*ty; MAX_TYPES]).holds(condition);
             let mut usual = USUAL_TYPES;
             usual.swap(0, usize::from(fits(&Ty::I16)));
             let with = |mut key: Key| {
@@ -93,7 +93,7 @@ impl<'v> View<'v> {
             };
             keys = keys.into_iter().flat_map(with).collect();
         }
-        let is_valid = |key: &Key| Env::of_types(&self.tables, &key.types).holds(self.tables.op(op).valid);
+        let is_valid = |key: &Key| Evaluator::of_types(&self.tables, &key.types).holds(self.tables.op(op).valid);
         keys.into_iter().find(is_valid).filter(|_| given.len() <= variables.len() && given.iter().all(is_held))
     }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use lowerdeck_ir::{Op, Ty};
+use lowerdeck_rule_compiler::bytecode::{Body, Key, Repr, common_types};
 use lowerdeck_rule_compiler::{Role, RuleKind};
-use lowerdeck_runtime::tables::{Body, Key, Repr, common_types};
 
 use super::View;
 

@@ -2,8 +2,8 @@
 
 use lowerdeck_ir::Ty;
 use lowerdeck_rule_compiler::Role;
+use lowerdeck_rule_compiler::bytecode::{Evaluator, MAX_TYPES};
 use lowerdeck_rule_tools::{Prover, Solver};
-use lowerdeck_runtime::tables::{Env, MAX_TYPES};
 use lowerdeck_simulator::{Device, Grid};
 
 use crate::SHIPPED;
@@ -46,12 +46,12 @@ fn sample(random: &mut fastrand::Rng, ty: Ty) -> u64 {
 #[test]
 fn the_stated_meanings_are_what_the_simulator_does() {
     let (set, solver) = (&SHIPPED.set, Solver::new("".as_ref(), ""));
-    let (prover, tables) = (Prover { set, tables: set.tables(), solver: &solver }, set.tables());
+    let (prover, tables) = (Prover { set, tables: set.bytecode(), solver: &solver }, set.bytecode());
     let (mut random, mut checked) = (fastrand::Rng::with_seed(1), 0);
     for op in set.all_ops().filter(|op| set.operations[op.index()].role == Role::Instruction) {
         let is_generic = !set.operations[op.index()].variables.is_empty();
         for types in [Ty::I16, Ty::I32, Ty::I64].map(|ty| [ty; MAX_TYPES]).iter().take(if is_generic { 3 } else { 1 }) {
-            let (env, mnemonic) = (Env::of_types(&tables, types), tables.name(op));
+            let (env, mnemonic) = (Evaluator::of_types(&tables, types), tables.name(op));
             if !env.holds(tables.op(op).valid) {
                 continue;
             }

@@ -1,8 +1,8 @@
 //! Small changes to the compiled rules. The prover must reject each one that changes a result.
 
+use lowerdeck_rule_compiler::bytecode::{Binary, Body, Bytecode, Expr, ExprId, Hole, Op, Piece, Span, Step, Tables};
 use lowerdeck_rule_compiler::{Role, RuleKind};
 use lowerdeck_rule_tools::{Prover, Verdict, place};
-use lowerdeck_runtime::tables::{Binary, Body, Expr, ExprId, Hole, Op, Piece, Span, Step, Tables};
 
 use crate::{Rules, SHIPPED, solver};
 
@@ -18,7 +18,7 @@ enum Mutation {
 }
 
 /// The operation of the other signedness, and an extension with no promise about its high bits.
-fn relatives(tables: &Tables, op: Op) -> Vec<Op> {
+fn relatives(tables: &Bytecode, op: Op) -> Vec<Op> {
     let name = tables.name(op);
     let names = match name {
         "zext" | "sext" => vec!["anyext".into(), if name == "zext" { "sext" } else { "zext" }.into()],
@@ -42,7 +42,7 @@ fn relatives(tables: &Tables, op: Op) -> Vec<Op> {
     SHIPPED.set.all_ops().filter(is_declared).filter(|&op| names.iter().any(|name| name == tables.name(op))).collect()
 }
 
-fn in_program(tables: &Tables, program: u32) -> Vec<Mutation> {
+fn in_program(tables: &Bytecode, program: u32) -> Vec<Mutation> {
     let in_step = |n: usize| match tables.steps[n] {
         Step::Constant { .. } => vec![Mutation::IncrementConstant(n)],
         Step::Emit { op, args, .. } => {
@@ -58,7 +58,7 @@ fn in_program(tables: &Tables, program: u32) -> Vec<Mutation> {
     tables.programs[program as usize].steps.range().flat_map(in_step).collect()
 }
 
-fn in_template(tables: &Tables, pieces: Span) -> Vec<Mutation> {
+fn in_template(tables: &Bytecode, pieces: Span) -> Vec<Mutation> {
     let mut mutations = Vec::new();
     for (n, piece) in pieces.range().map(|n| (n, tables.pieces[n])) {
         let text = tables.str(piece.text);
@@ -75,7 +75,7 @@ fn in_template(tables: &Tables, pieces: Span) -> Vec<Mutation> {
     mutations
 }
 
-fn with_mutant<T>(tables: Tables, mutation: &Mutation, judge: impl FnOnce(Tables) -> T) -> T {
+fn with_mutant<T>(tables: Bytecode, mutation: &Mutation, judge: impl FnOnce(Bytecode) -> T) -> T {
     let (mut text, mut exprs) = (tables.text.to_owned(), tables.exprs.to_vec());
     let (mut steps, mut locals, mut pieces) = (tables.steps.to_vec(), tables.locals.to_vec(), tables.pieces.to_vec());
     let mut increment = |id: &mut ExprId| {
@@ -105,14 +105,15 @@ fn with_mutant<T>(tables: Tables, mutation: &Mutation, judge: impl FnOnce(Tables
             increment(id);
         }
     }
-    judge(Tables { text: &text, exprs: &exprs, steps: &steps, locals: &locals, pieces: &pieces, ..tables })
+    let data = Tables { text: &text, pieces: &pieces, ..tables.tables };
+    judge(Bytecode { tables: data, exprs: &exprs, steps: &steps, locals: &locals, ..tables })
 }
 
 /// A mutant that the prover lets pass must be equivalent. That is judged by running it on numbers, which takes no
 /// solver and none of the prover's reasoning.
 fn judge_mutants(most: usize) {
     let Some(solver) = solver() else { return };
-    let (set, tables) = (&SHIPPED.set, SHIPPED.set.tables());
+    let (set, tables) = (&SHIPPED.set, SHIPPED.set.bytecode());
     let original = Prover { set, tables, solver: &solver };
     let of_rule = |rule: u32| match tables.rules[rule as usize].body {
         Body::Expand { program, .. } => in_program(&tables, program),
@@ -165,7 +166,7 @@ fn rules_that_meet_the_assemblers_assumptions_are_rejected() {
     let Some(solver) = solver() else { return };
     let added = RULES.map(|entry| entry.0).join("\n");
     let Rules { set, .. } = Rules::edited("nvptx.rules", |text| format!("{text}\n{added}")).unwrap();
-    let prover = Prover { set: &set, tables: set.tables(), solver: &solver };
+    let prover = Prover { set: &set, tables: set.bytecode(), solver: &solver };
     let rules: Vec<_> = prover.rules().into_iter().filter(|&rule| set.infos[rule as usize].at.file == 0).collect();
     let verdicts = prover.prove(&rules, &|_, _| {}).unwrap().verdicts;
     assert_eq!(verdicts.len(), RULES.len());

@@ -1,7 +1,7 @@
 //! What the prover says of rules that are right, wrong or out of its reach.
 
+use lowerdeck_rule_compiler::bytecode::{Body, Op};
 use lowerdeck_rule_tools::{Prover, Solver, Verdict};
-use lowerdeck_runtime::tables::{Body, Op};
 
 use crate::{Rules, SHIPPED, solver};
 
@@ -39,7 +39,7 @@ fn each_added_rule_gets_its_verdict() {
     let Some(solver) = solver() else { return };
     let lines: Vec<_> = ADDED.iter().map(|entry| entry.0).collect();
     let Rules { set, sources } = Rules::edited("nvptx.rules", |text| format!("{text}\n{}", lines.join("\n"))).unwrap();
-    let prover = Prover { set: &set, tables: set.tables(), solver: &solver };
+    let prover = Prover { set: &set, tables: set.bytecode(), solver: &solver };
     let rules: Vec<_> = prover.rules().into_iter().filter(|&rule| set.infos[rule as usize].at.file == 0).collect();
     let report = prover.prove(&rules, &|_, _| {}).unwrap();
     assert_eq!(report.verdicts.len(), ADDED.len());
@@ -54,7 +54,7 @@ fn each_added_rule_gets_its_verdict() {
 fn a_second_proof_needs_no_solver() {
     let Some(solver) = solver() else { return };
     let set = &SHIPPED.set;
-    let prover = Prover { set, tables: set.tables(), solver: &solver };
+    let prover = Prover { set, tables: set.bytecode(), solver: &solver };
     let is_signed_min = |&rule: &u32| set.operations[set.infos[rule as usize].op.index()].name == "smin";
     let rules: Vec<_> = prover.rules().into_iter().filter(is_signed_min).take(1).collect();
     let verdicts = |solver| Prover { solver, ..prover }.prove(&rules, &|_, _| {}).map(|report| report.verdicts);
@@ -71,11 +71,11 @@ fn a_slot_that_is_too_narrow_is_wrong() {
     let Some(solver) = solver() else { return };
     let Rules { set, .. } =
         Rules::edited("parameters.rules", |text| text.replace("{name}\", i32", "{name}\", i16")).unwrap();
-    let prover = Prover { set: &set, tables: set.tables(), solver: &solver };
+    let prover = Prover { set: &set, tables: set.bytecode(), solver: &solver };
     let rules: Vec<_> = prover
         .rules()
         .into_iter()
-        .filter(|&rule| set.tables().name(set.infos[rule as usize].op) == "parameter")
+        .filter(|&rule| set.bytecode().name(set.infos[rule as usize].op) == "parameter")
         .collect();
     let verdicts: Vec<_> = prover.prove(&rules, &|_, _| {}).unwrap().verdicts.into_values().collect();
     assert_eq!(verdicts[..2], [Verdict::Wrong("the bytes of i17 don't fit in a slot of i16".into()), Verdict::Proved]);
@@ -87,10 +87,10 @@ fn division_by_a_constant_is_tried_with_many_divisors() {
     let Some(solver) = solver() else { return };
     let without_sign_test = |text: &str| text.replace("even > 0 || k > 0 && ", "even > 0 || ");
     let Rules { set, .. } = Rules::edited("library/folds.rules", without_sign_test).unwrap();
-    let prover = Prover { set: &set, tables: set.tables(), solver: &solver };
+    let prover = Prover { set: &set, tables: set.bytecode(), solver: &solver };
     let is_udiv_fold = |&rule: &u32| set.operations[Op::UDIV.index()].folds.contains(&rule);
     let longest = prover.rules().into_iter().filter(is_udiv_fold).max_by_key(|&rule| {
-        match set.tables().rules[rule as usize].body {
+        match set.bytecode().rules[rule as usize].body {
             Body::Expand { frame, .. } => frame,
             _ => 0,
         }

@@ -131,9 +131,9 @@ impl Types {
 
     /// For lowerdeck's own tests of edited rules.
     #[doc(hidden)]
-    pub fn with_tables(target: Target, tables: &'static lowerdeck_runtime::tables::Tables<'static>) -> Self {
+    pub fn with_rules(target: Target, rules: &'static lowerdeck_runtime::Rules<'static>) -> Self {
         let mut types = Self::new(target);
-        types.rules.tables = tables;
+        types.rules.rules = rules;
         types
     }
 

@@ -1,7 +1,7 @@
 //! The budget and the thresholds are each one line of the rules.
 
 use lowerdeck_abi::{Field, Record, Signature, Target, Types};
-use lowerdeck_rule_compiler::{Sources, compile};
+use lowerdeck_rule_compiler::{LoadedRules, Sources, compile};
 
 /// `void f(struct { int a, b; }, struct { int a, b, c; }, short)`, by the AMDGPU rules with one line replaced.
 fn declaration_with(line: &str, replacement: &str) -> String {
@@ -11,10 +11,11 @@ fn declaration_with(line: &str, replacement: &str) -> String {
     std::fs::write(folder.path().join("amdgpu.rules"), shipped.replace(line, replacement)).unwrap();
     std::fs::write(folder.path().join("common.rules"), include_str!("../../../../rules/abi/common.rules")).unwrap();
     let rules = compile(&folder.path().join("amdgpu.rules"), &mut Sources::on_disk())
+        .and_then(|set| LoadedRules::bind(set, &lowerdeck_abi_rules::amdgpu::INTERFACE))
         .map_err(|problems| problems[0].message.clone());
-    let tables = Box::leak(Box::new(Box::leak(Box::new(rules.unwrap())).tables()));
+    let rules = Box::leak(Box::new(Box::leak(Box::new(rules.unwrap())).rules()));
 
-    let mut types = Types::with_tables(Target::Amdgpu, tables);
+    let mut types = Types::with_rules(Target::Amdgpu, rules);
     let (int, short) = (types.integer(32, true).unwrap(), types.integer(16, true).unwrap());
     let pair = types.record(Record::structure("pair", ["a", "b"].map(|name| Field::new(name, int)))).unwrap();
     let triple = types.record(Record::structure("triple", ["a", "b", "c"].map(|name| Field::new(name, int)))).unwrap();
