@@ -6,8 +6,8 @@
 
 use super::Printer;
 use super::live::Liveness;
-use super::statement::{InPlace, Operand};
-use lowerdeck_ir::{Block, Cfg, Flags, Op, Span, Ty, Value};
+use super::statement::Operand;
+use lowerdeck_ir::{Block, Cfg, Flags, Op, Ty, Value};
 use lowerdeck_runtime::legalize::Machine;
 
 #[derive(Default)]
@@ -63,7 +63,7 @@ impl Printer<'_> {
 
     pub(super) fn open_block(&mut self, block: Block, flow: &Flow, live: &Liveness, out: &mut Vec<u8>) {
         if block != Block::ENTRY {
-            self.control(Op::LABEL, &[Operand::Label(block)], out);
+            self.control(Op::LABEL, &[Operand::Labels(&[block])], out);
         }
         if flow.blocks[block.index()].no_unroll {
             self.control(Op::NO_UNROLL, &[], out);
@@ -94,15 +94,13 @@ impl Printer<'_> {
                 let negated = goes_back(taken) == goes_back(other) && taken == next;
                 let (op, first, second) =
                     if negated { (Op::GOTO_UNLESS, other, taken) } else { (Op::GOTO_IF, taken, other) };
-                let condition = self.resolve(function.arg(last, 0), InPlace::Nothing, out);
-                self.control(op, &[condition, Operand::Label(first)], out);
+                let condition = Operand::Register(self.in_register(function.arg(last, 0), out));
+                self.control(op, &[condition, Operand::Labels(&[first])], out);
                 self.go_to(second, next, out);
             }
             (Op::SWITCH, targets) => {
-                let index = self.resolve(function.arg(last, 0), InPlace::Nothing, out);
-                let labels: Vec<_> = targets.iter().map(|&target| Operand::Label(target)).collect();
-                let labels = Operand::List(Span::append(&mut self.lists, &labels));
-                self.control(Op::GOTO_TABLE, &[index, labels, Operand::Label(block)], out);
+                let index = Operand::Register(self.in_register(function.arg(last, 0), out));
+                self.control(Op::GOTO_TABLE, &[index, Operand::Labels(targets), Operand::Labels(&[block])], out);
             }
             _ => self.control(Op::DEAD_END, &[], out),
         }
@@ -110,7 +108,7 @@ impl Printer<'_> {
 
     fn go_to(&mut self, target: Block, next: Block, out: &mut Vec<u8>) {
         if target != next {
-            self.control(Op::GOTO, &[Operand::Label(target)], out);
+            self.control(Op::GOTO, &[Operand::Labels(&[target])], out);
         }
     }
 

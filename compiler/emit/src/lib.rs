@@ -13,7 +13,6 @@ use lowerdeck_ir::{Block, Cfg, Op};
 use lowerdeck_runtime::legalize::Machine;
 use lowerdeck_runtime::tables::Tables;
 use registers::Registers;
-use statement::Operand;
 
 /// What a product may add to the text.
 pub trait Notes {
@@ -32,6 +31,8 @@ pub struct Writer {
     /// Let phis share registers with their operands. That takes time, and assemblers remove most such copies anyway.
     pub coalesces: bool,
     registers: Registers,
+    /// The instruction that is being composed.
+    line: Vec<u8>,
     cfg: Cfg,
     live: live::Liveness,
     flow: flow::Flow,
@@ -43,10 +44,6 @@ struct Printer<'a> {
     machine: &'a Machine,
     registers: &'a mut Registers,
     label_prefix: &'a [u8],
-    /// Those of the statement in hand, and then those of a copy that it needs.
-    operands: Vec<Operand>,
-    /// The items of the operands that are lists.
-    lists: Vec<Operand>,
 }
 
 impl Writer {
@@ -65,9 +62,7 @@ impl Writer {
         self.flow.plan(machine, &self.cfg, &self.live);
 
         self.registers.reset(tables, function.value_count());
-        let registers = &mut self.registers;
-        let mut printer =
-            Printer { tables, machine, registers, label_prefix, operands: Vec::with_capacity(16), lists: Vec::new() };
+        let mut printer = Printer { tables, machine, registers: &mut self.registers, label_prefix };
         if self.coalesces {
             self.coalescer.compute(machine, &self.cfg, &self.live);
             self.coalescer.sharing().for_each(|[variable, leader]| printer.share(variable, leader));
@@ -86,13 +81,19 @@ impl Writer {
                 }
                 if inst.op.is_terminator() {
                     printer.close_block(block, &self.flow, &self.cfg, out);
-                } else if inst.op != Op::PHI && printer.instruction(value, inst, out) {
-                    if let Some(trail) = machine.trails.get(&value).filter(|trail| !trail.is_empty()) {
-                        notes.trace(trail, out);
+                } else if inst.op != Op::PHI {
+                    self.line.clear();
+                    printer.instruction(value, inst, &mut self.line, out);
+                    // An empty template gets no line.
+                    if !self.line.is_empty() {
+                        out.push(b'\t');
+                        out.extend_from_slice(&self.line);
+                        if let Some(trail) = machine.trails.get(&value).filter(|trail| !trail.is_empty()) {
+                            notes.trace(trail, out);
+                        }
+                        out.push(b'\n');
                     }
-                    out.push(b'\n');
                 }
-                printer.lists.clear();
             }
             block = machine.next_block[block.index()];
         }

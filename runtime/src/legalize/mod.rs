@@ -14,7 +14,7 @@ mod select;
 mod vectors;
 mod walk;
 
-use lowerdeck_ir::{Block, Function, Op, Origin, Ty, Value};
+use lowerdeck_ir::{Block, Function, Op, Origin, Span, Ty, Value};
 use smallvec::SmallVec;
 
 pub use known_bits::KnownBits;
@@ -225,9 +225,14 @@ impl Legalizer<'_> {
     #[inline]
     pub fn accepts(&mut self, ty: Ty) -> bool {
         let Repr::Refused(message) = self.tables.repr(ty.element()) else { return true };
+        self.refuse_type(ty, message);
+        false
+    }
+
+    #[cold]
+    fn refuse_type(&mut self, ty: Ty, message: Option<Span>) {
         let reason = message.map(|message| self.message(message, &Key::new(Op::UNDEF, &[ty.element()]), &[]));
         self.fail_for(reason.map_or(Cause::UnsupportedType(ty), |reason| Cause::Refused(reason.to_string().into())));
-        false
     }
 
     /// Applies a `reject` rule.

@@ -62,7 +62,7 @@ impl Legalizer<'_> {
         self.out.parts(ty, &parts)
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_operand(&self, value: Value) -> bool {
         let Inst { op, ty, .. } = self.out.function[value];
         !op.floats() || self.is_legal(ty)
