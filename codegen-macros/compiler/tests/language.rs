@@ -1,6 +1,6 @@
 //! The language itself: files as editors save them, the stated limits, and text that is anything but rules.
 
-use lowerdeck_rule_compiler::bytecode::Target;
+use lowerdeck_rule_compiler::bytecode::{Repr, Tables, Target, Ty, common_types, expr};
 use lowerdeck_rule_compiler::{RuleSet, Sources, compile};
 
 const SAMPLE: &str = include_str!("sample.rules");
@@ -53,6 +53,31 @@ fn expressions_follow_rust() {
         ("i24.holder.bits + i24.bytes + i24.hi.bits", 43),
     ] {
         assert_eq!(value(expression), wanted, "{expression}");
+    }
+}
+
+#[test]
+fn every_ten_bit_quotient_by_a_magic_number_is_right() {
+    for divisor in 2..1024 {
+        let (magic, shift) = (expr::udiv_magic(divisor, 10), expr::udiv_shift(divisor, 10));
+        assert!((0..1024).all(|x| (x * magic) >> (10 + shift) == x / divisor), "{divisor}");
+    }
+    for divisor in (3..512i64).filter(|divisor| divisor.count_ones() > 1) {
+        let (magic, shift) = (expr::sdiv_magic(divisor, 10), expr::sdiv_shift(divisor, 10));
+        assert!((-512..512).all(|x| ((x * magic) >> (10 + shift)) + i64::from(x < 0) == x / divisor), "{divisor}");
+    }
+}
+
+#[test]
+fn each_common_type_is_looked_up_at_its_own_index() {
+    let rules = compiled(SAMPLE).unwrap();
+    let reprs: Vec<_> = common_types().map(Repr::Promoted).collect();
+    let tables = Tables { reprs: &reprs, ..rules.bytecode().tables };
+    for ty in common_types().filter(|ty| ty.bits() > 0) {
+        assert_eq!(tables.repr(ty), Repr::Promoted(ty));
+    }
+    for ty in [Ty::int(257), Ty::vector(33, Ty::I8), Ty::vector(2, Ty::int(3)), Ty::PTR] {
+        assert!(matches!(tables.repr(ty), Repr::Refused(_)), "{ty}");
     }
 }
 

@@ -42,6 +42,11 @@ impl Legalizer<'_> {
         self.out.function[value].op == Op::CONSTANT
     }
 
+    /// Whether the value is a constant or undefined.
+    pub fn is_known(&self, value: Value) -> bool {
+        self.out.function[value].op.is_constant()
+    }
+
     /// Whether a fold's `imm` matches the value.
     #[inline]
     pub fn is_immediate(&self, value: Value) -> bool {

@@ -84,7 +84,7 @@ impl Operands for Locals<'_> {
     }
 
     fn is_constant(&self, n: u16) -> bool {
-        self.0.out.function[self.1[n as usize]].op.is_constant()
+        self.0.is_known(self.1[n as usize])
     }
 
     fn zeros(&self, n: u16) -> u64 {

@@ -38,19 +38,3 @@ pub fn common_types() -> impl Iterator<Item = Ty> {
     let vectors = move |lanes| others().chain(powers(ELEMENTS - OTHERS)).map(move |element| Ty::vector(lanes, element));
     others().chain((1..=WIDTHS as u32).map(Ty::int)).chain(powers(POWERS)).chain((1..=LANES as u32).flat_map(vectors))
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_type_is_found_at_its_index() {
-        let types: Vec<_> = common_types().collect();
-        for &ty in types.iter().filter(|ty| ty.bits() > 0) {
-            assert_eq!(types[index(ty)], ty);
-        }
-        for ty in [Ty::int(257), Ty::vector(33, Ty::I8), Ty::vector(2, Ty::int(3)), Ty::PTR] {
-            assert!(index(ty) >= types.len(), "{ty}");
-        }
-    }
-}

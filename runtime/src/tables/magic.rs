@@ -48,22 +48,3 @@ fn search(divisor: u64, bits: i64, spare_bits: u32) -> Magic {
     }
     Magic { multiplier: quotient + u128::from(remainder != 0), shift }
 }
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn every_ten_bit_quotient_is_right() {
-        for divisor in 2..1024u64 {
-            let magic = super::unsigned(divisor, 10);
-            for x in 0..1024u64 {
-                assert_eq!((u128::from(x) * magic.multiplier) >> (10 + magic.shift), u128::from(x / divisor));
-            }
-        }
-        for divisor in (3..512i128).filter(|divisor| divisor.count_ones() > 1) {
-            let magic = super::signed(divisor as u64, 10);
-            for x in -512..512i128 {
-                assert_eq!(((x * magic.multiplier as i128) >> (10 + magic.shift)) + i128::from(x < 0), x / divisor);
-            }
-        }
-    }
-}

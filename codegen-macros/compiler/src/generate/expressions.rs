@@ -236,6 +236,7 @@ impl<'w> FunctionWriter<'w> {
             (Expr::SignBits(n), Site::Data) => int(format!("i64::from(env.operands.sign_bits({n}))")),
             (Expr::Type(n), _) => (format!("t{n}"), RustType::Type),
             (Expr::Value(n), _) => int(format!("l.literal({})", self.local(n))),
+            (Expr::IsConstant(n), _) => (format!("l.is_known({})", self.local(n)), RustType::Bool),
             (Expr::Zeros(n), _) => int(format!("l.known_bits({}).zeros.cast_signed()", self.local(n))),
             (Expr::SignBits(n), _) => int(format!("i64::from(l.known_bits({}).sign_bits)", self.local(n))),
             (Expr::Setting(n), _) => {
@@ -250,7 +251,7 @@ impl<'w> FunctionWriter<'w> {
                 let names: Vec<_> = Flags::from_bits_retain(flags).iter_names().map(|flag| flag.0).collect();
                 (format!("{holder}.flags.intersects(Flags::{})", names.join(" | Flags::")), RustType::Bool)
             }
-            _ => unreachable!("only an intrinsic's guard, which is data, asks whether an operand is a constant"),
+            (Expr::Int(_) | Expr::Unary(..) | Expr::Binary(..) | Expr::If(..), _) => unreachable!("it is no leaf"),
         }
     }
 

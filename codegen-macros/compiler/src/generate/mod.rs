@@ -38,9 +38,11 @@ pub fn generate(set: &RuleSet, sources: &Sources) -> String {
     let generator = Generator { set, sources, names: Names::new(set), types: RefCell::default() };
     let mut out = Listing::default();
     out.line("#[allow(unused_imports)]");
-    out.line("pub use generated::{INTERFACE, RULES, SOURCES, Settings, Target, enums::*, input, output, space};");
+    out.line(
+        "pub use generated::{INTERFACE, RULES, SOURCES, Settings, Target, enums, enums::*, input, output, space};",
+    );
     out.line("");
-    out.line("#[allow(warnings, clippy::all)]");
+    out.line("#[allow(warnings, unused, missing_docs, unreachable_pub, clippy::all)]");
     out.line("mod generated {");
     PRELUDE.lines().for_each(|line| out.line(line));
     generator.decisions(&mut out);

@@ -10,6 +10,7 @@ use super::listing::comma_list;
 use super::names::Namespace;
 use super::{Generator, Listing};
 use crate::bytecode::{Body, Expr, ExprId, Match, Op, Span, Step, TemplateInfo, WRITER_OPS};
+use crate::exprs::Inputs;
 use crate::inspect::{all_steps, step_expressions};
 use crate::rule_set::TYPE_RULES;
 use crate::{Role, RuleKind};
@@ -151,7 +152,9 @@ impl Generator<'_> {
         writer.out.line("let [t0, t1, t2, t3] = key.types;");
         let operands = self.set.ops[info.op.index()].params.len as u16;
         let name_operands = format!("let [{}] = array(args);", writer.local_range(0, operands));
-        if info.kind == RuleKind::Fold {
+        let tests_operands =
+            info.kind == RuleKind::Fold || self.set.exprs.inputs(written.guard).contains(Inputs::VALUES);
+        if tests_operands {
             writer.out.line(&name_operands);
             writer.pattern(written.pattern, operands);
         }
@@ -163,7 +166,7 @@ impl Generator<'_> {
             Body::Select(template) => template.info.reads_operands,
             body => matches!(body, Body::Expand { .. } | Body::Reject(_)),
         };
-        if info.kind != RuleKind::Fold && reads_operands && operands > 0 {
+        if !tests_operands && reads_operands && operands > 0 {
             writer.out.line(&name_operands);
         }
         writer.body(rule);
