@@ -12,6 +12,7 @@ mod generate;
 pub mod inspect;
 mod load;
 mod problem;
+pub mod rewrites;
 mod rule_set;
 mod sources;
 mod spell;

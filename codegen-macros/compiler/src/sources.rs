@@ -57,7 +57,16 @@ impl Sources {
         if let Some(folder) = &mut self.root_folder {
             *folder = root.parent().unwrap_or(Path::new("")).to_owned();
         }
-        let mut pending = vec![(PathBuf::from(root.file_name().unwrap_or_default()), false, None)];
+        self.load_from(root.file_name().unwrap_or_default().into(), false)
+    }
+
+    /// A file of the library, with all that it includes.
+    pub(crate) fn load_from_library(&mut self, name: &str) -> Result<Vec<Item>, Vec<Problem>> {
+        self.load_from(Path::new(LIBRARY).join(name), true)
+    }
+
+    fn load_from(&mut self, first: PathBuf, in_library: bool) -> Result<Vec<Item>, Vec<Problem>> {
+        let mut pending = vec![(first, in_library, None)];
         let (mut items, mut problems) = (Vec::new(), Vec::new());
         while let Some((name, in_library, at)) = pending.pop() {
             let folder = name.parent().unwrap_or(Path::new("")).to_owned();

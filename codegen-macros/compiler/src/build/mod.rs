@@ -275,6 +275,9 @@ impl<'a> Builder<'a> {
             Item::Promotion(promotion) => self.add_promotion(promotion),
             Item::Action(action) => self.add_action(action),
             Item::Rule(rule) => self.add_written_rule(rule),
+            Item::Rewrite(rewrite) => {
+                Err(rewrite.pattern.at.problem("a `rewrite` can't stand among a target's rules; write a `fold`"))
+            }
             Item::Table(table) => self.add_rows(table),
             Item::Definition(definition) if definition.is_const => self.add_constant(definition),
             _ => Ok(()),

@@ -6,7 +6,7 @@
 mod data;
 mod decisions;
 mod expressions;
-mod listing;
+pub(crate) mod listing;
 mod names;
 mod rules;
 mod sets;

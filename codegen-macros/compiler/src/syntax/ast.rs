@@ -28,6 +28,7 @@ pub enum Item {
     Promotion(Promotion),
     Action(Action),
     Rule(Rule),
+    Rewrite(super::rewrites::Rewrite),
     Table(Table),
     /// A `primitive` or an `instruction`. These two are for the prover alone.
     Axiom(Operation),

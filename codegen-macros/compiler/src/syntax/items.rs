@@ -60,6 +60,7 @@ pub(super) fn item(tree: Tree) -> Result<Item> {
             };
             if *rule.keyword.text == *"meaning" { Item::Meaning(rule) } else { Item::Rule(rule) }
         }
+        Kind::rewrite => Item::Rewrite(super::rewrites::rewrite(parts)?),
         Kind::table => Item::Table(Table {
             name: parts.one().ident(),
             inputs: fields(parts.one()),

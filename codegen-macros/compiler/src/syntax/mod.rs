@@ -3,6 +3,7 @@
 pub mod ast;
 mod expressions;
 mod items;
+pub mod rewrites;
 
 use std::num::NonZeroUsize;
 
@@ -58,6 +59,7 @@ fn first_too_deep(pairs: Pairs<Rule>) -> Option<usize> {
                 | Rule::choice_of
                 | Rule::pattern
                 | Rule::node
+                | Rule::shape
                 | Rule::repeat
                 | Rule::for_block
                 | Rule::when_block

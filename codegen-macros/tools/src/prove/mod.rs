@@ -9,6 +9,7 @@ mod claim;
 mod numbers;
 mod parameters;
 mod report;
+mod rewrites;
 mod run;
 
 use std::io;
@@ -71,15 +72,27 @@ impl Prover<'_> {
 
     /// Proves some rules, on every processor. `progress` hears of each as it is done.
     pub fn prove(&self, rules: &[u32], progress: &(dyn Fn(u32, &Verdict) + Sync)) -> io::Result<Report> {
+        let verdicts = self.on_every_processor(rules, |&rule, session| {
+            let verdict = self.verdict(rule, session)?;
+            progress(rule, &verdict);
+            Ok((self.set.infos[rule as usize].at, verdict))
+        })?;
+        Ok(Report::new("rules", verdicts))
+    }
+
+    fn on_every_processor<T: Sync, U: Send>(
+        &self,
+        items: &[T],
+        each: impl Fn(&T, &mut Session) -> io::Result<U> + Sync,
+    ) -> io::Result<Vec<U>> {
         let next = AtomicUsize::new(0);
         let work = || {
             let mut session = Session::new(self.solver);
-            let rules = std::iter::from_fn(|| rules.get(next.fetch_add(1, Ordering::Relaxed)).copied());
-            let each = |rule| self.verdict(rule, &mut session).inspect(|it| progress(rule, it)).map(|it| (rule, it));
-            rules.map(each).collect::<io::Result<Vec<_>>>()
+            let items = std::iter::from_fn(|| items.get(next.fetch_add(1, Ordering::Relaxed)));
+            items.map(|item| each(item, &mut session)).collect::<io::Result<Vec<_>>>()
         };
-        let count = std::thread::available_parallelism().map_or(1, usize::from).min(rules.len());
-        let verdicts = std::thread::scope(|scope| {
+        let count = std::thread::available_parallelism().map_or(1, usize::from).min(items.len());
+        let outcomes = std::thread::scope(|scope| {
             let spawn = |_| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
             let threads = (0..count).map(spawn).collect::<io::Result<Vec<_>>>()?;
             let join = |thread: std::thread::ScopedJoinHandle<_>| {
@@ -87,7 +100,7 @@ impl Prover<'_> {
             };
             threads.into_iter().map(join).collect::<io::Result<Vec<_>>>()
         })?;
-        Ok(Report::new(self.set, verdicts.concat()))
+        Ok(outcomes.into_iter().flatten().collect())
     }
 
     /// Whether the rule goes wrong on random numbers, with no solver and no reasoning about terms.

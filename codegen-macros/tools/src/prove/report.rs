@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use lowerdeck_rule_compiler::{At, RuleSet, Sources};
+use lowerdeck_rule_compiler::{At, Sources};
 
 /// From the best to the worst.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Debug)]
@@ -22,16 +22,18 @@ pub enum Verdict {
 pub struct Report {
     /// A family has the worst verdict of its members.
     pub verdicts: BTreeMap<At, Verdict>,
+    /// What the rules are called, in the plural.
+    noun: &'static str,
 }
 
 impl Report {
-    pub(super) fn new(set: &RuleSet, each: Vec<(u32, Verdict)>) -> Report {
+    pub(super) fn new(noun: &'static str, each: Vec<(At, Verdict)>) -> Report {
         let mut verdicts = BTreeMap::new();
-        for (rule, verdict) in each {
-            let worst = verdicts.entry(set.infos[rule as usize].at).or_insert_with(|| verdict.clone());
+        for (at, verdict) in each {
+            let worst = verdicts.entry(at).or_insert_with(|| verdict.clone());
             *worst = verdict.max(worst.clone());
         }
-        Report { verdicts }
+        Report { verdicts, noun }
     }
 
     pub fn is_sound(&self) -> bool {
@@ -68,7 +70,8 @@ impl Report {
         let (tested, share) = (self.verdicts.len() - proved - bounded - wrong, 1000 * proved / integers.max(1));
         let wrong = if wrong > 0 { format!(", {wrong} wrong") } else { String::new() };
         format!(
-            "{text}{faults}{proved} of {integers} integer rules are proved ({}.{}%)\n{proved} proved, {bounded} bounded, {tested} tested only{wrong}\n",
+            "{text}{faults}{proved} of {integers} integer {} are proved ({}.{}%)\n{proved} proved, {bounded} bounded, {tested} tested only{wrong}\n",
+            self.noun,
             share / 10,
             share % 10
         )
