@@ -1,6 +1,7 @@
 //! Deciding whether a term of one bit, the fault, can be true. The cheap ways come first.
 
 mod abstraction;
+mod diagrams;
 mod integers;
 mod process;
 
@@ -12,6 +13,7 @@ use num_traits::One;
 use rustc_hash::FxHashMap;
 
 use crate::terms::{Function, Node, Term, Terms, sample};
+pub use diagrams::refute;
 use process::Answer;
 pub use process::{Session, Solver};
 

@@ -3,6 +3,7 @@
 mod instructions;
 mod mutants;
 mod proofs;
+mod rewrites;
 mod views;
 
 use std::process::Command;

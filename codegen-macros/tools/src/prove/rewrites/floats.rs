@@ -177,6 +177,16 @@ fn sample_float(random: &mut fastrand::Rng, ty: Ty) -> u64 {
     u64::from(random.bool()) << (ty.bits() - 1) | exponent << fraction_bits | fraction
 }
 
+/// Some lie at or just beside the middle between two floats, where rounding twice goes wrong.
+fn sample_integer(random: &mut fastrand::Rng, width: u32) -> u64 {
+    let precision = FLOATS[random.usize(..FLOATS.len())].1;
+    if width > precision && width <= u64::BITS && random.bool() {
+        let top = random.u32(precision..width);
+        return (1 << top | 1 << (top - precision)) ^ random.u64(..2);
+    }
+    sample(random, width).iter_u64_digits().next().unwrap_or(0)
+}
+
 /// What a trial gives. `None` is poison.
 struct Results {
     wanted: Option<u64>,
@@ -222,7 +232,7 @@ pub fn test(prover: &Prover, rewrite: &Rewrite, cases: &[Case]) -> Ran<Verdict> 
     for case in cases.iter().cycle().take(TRIALS.max(cases.len())) {
         let operand = |&ty: &Ty| match ty.is_float() {
             true => sample_float(&mut random, ty),
-            false => sample(&mut random, bits_of(ty)).iter_u64_digits().next().unwrap_or(0),
+            false => sample_integer(&mut random, bits_of(ty)),
         };
         let operands = case.iter().map(operand).collect();
         let flags = case.iter().map(|_| Flags::from_bits_retain(random.u16(..) & random.u16(..))).collect();

@@ -18,6 +18,9 @@ use crate::solve::{self, Outcome, Session};
 use crate::terms::Terms;
 use sides::{Claim, Sides};
 
+/// How many values are tried on a case where the solver gives up.
+const TRIES: u32 = 4000;
+
 impl Prover<'_> {
     /// Proves some rewrites against the meanings of this prover's rules. `progress` hears of each as it is done.
     pub fn prove_rewrites(
@@ -78,7 +81,10 @@ fn decide(claim: &mut Claim, session: &mut Session) -> io::Result<Outcome> {
     for fault in splits::questions(&mut claim.terms, claim.fault, &claim.splits) {
         match solve::decide(&mut claim.terms, fault, false, session)? {
             Outcome::Impossible => {}
-            other => return Ok(other),
+            Outcome::Unknown => {
+                return Ok(solve::search(&claim.terms, claim.fault, TRIES).map_or(Outcome::Unknown, Outcome::Found));
+            }
+            found => return Ok(found),
         }
     }
     Ok(Outcome::Impossible)

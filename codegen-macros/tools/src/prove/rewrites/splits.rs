@@ -3,7 +3,11 @@
 use lowerdeck_rule_compiler::rewrites::{Binary, Form, Number, Rewrite};
 
 use super::sides::Value;
+use crate::solve;
 use crate::terms::{Function, Node, Term, Terms};
+
+/// Each question costs the solver a start, so easy ones are put so many at once.
+const EASY_AT_ONCE: usize = 16;
 
 /// An unknown whose likely values are taken one by one. The other values stay together.
 #[derive(Clone, Copy, PartialEq)]
@@ -47,19 +51,20 @@ fn is_hard(terms: &Terms, fault: Term) -> bool {
 
 /// Faults that are all impossible just if this one is.
 pub fn questions(terms: &mut Terms, fault: Term, splits: &[Split]) -> Vec<Term> {
+    if solve::refute(terms, fault) {
+        return Vec::new();
+    }
     let mut branches = vec![fault];
     for &split in splits {
         branches = branches.into_iter().flat_map(|branch| divide(terms, branch, split)).collect();
     }
-    // Each question costs the solver a start, so the easy ones go together.
+    branches.retain(|&branch| branch == fault || !solve::refute(terms, branch));
     let (hard, easy): (Vec<_>, Vec<_>) = branches.into_iter().partition(|&branch| is_hard(terms, branch));
     let mut questions: Vec<_> =
         easy.chunks(EASY_AT_ONCE).map(|chunk| chunk.iter().fold(Term::FALSE, |any, &it| terms.or(any, it))).collect();
     questions.extend(hard.into_iter().map(|branch| with_lemmas(terms, branch)));
     questions
 }
-
-const EASY_AT_ONCE: usize = 16;
 
 fn divide(terms: &mut Terms, fault: Term, split: Split) -> Vec<Term> {
     let (Split::Amount(unknown) | Split::Power(unknown)) = split;
@@ -86,7 +91,7 @@ fn divide(terms: &mut Terms, fault: Term, split: Split) -> Vec<Term> {
     branches
 }
 
-/// The fault, with some truths about its divisions that the solver can't see once it treats them as unknowns.
+/// The fault, with some truths about its products and divisions that the solver can't see once it treats them as unknowns.
 fn with_lemmas(terms: &mut Terms, fault: Term) -> Term {
     let order = terms.below(fault);
     let mut exact_products = Vec::new();
@@ -102,8 +107,19 @@ fn with_lemmas(terms: &mut Terms, fault: Term) -> Term {
             let lemmas = division_lemmas(terms, function, [a, b, term], &exact_products);
             terms.and(fault, lemmas)
         }
+        Node::Apply(Function::Mul, x, y) if exact_products.contains(&[term, x, y]) => {
+            let lemma = product_lemma(terms, [term, x, y]);
+            terms.and(fault, lemma)
+        }
         _ => fault,
     })
+}
+
+/// A product that doesn't wrap is zero just if a factor is.
+fn product_lemma(terms: &mut Terms, product: [Term; 3]) -> Term {
+    let [is_zero, x_is_zero, y_is_zero] = product.map(|term| terms.with(Function::Equal, term, 0));
+    let has_zero = terms.or(x_is_zero, y_is_zero);
+    terms.equal(is_zero, has_zero)
 }
 
 /// `products` has each product that doesn't wrap, with its factors.
@@ -111,16 +127,23 @@ fn division_lemmas(terms: &mut Terms, function: Function, [a, b, result]: [Term;
     let [zero, one] = [0, 1].map(|number| terms.small(number, terms.width(a)));
     // Each row is a condition, and then the quotient and the remainder.
     let mut rows = vec![[terms.apply(Function::Ult, a, b), zero, a], [terms.equal(a, b), one, zero]];
+    rows.push([terms.equal(b, one), a, zero]);
     for &[product, x, y] in products {
         let [is_dividend, is_divisor] = [terms.equal(a, product), terms.equal(b, y)];
         rows.push([terms.and(is_dividend, is_divisor), x, zero]);
     }
     let by_zero = terms.equal(b, zero);
-    let all = rows.into_iter().fold(Term::TRUE, |all, [condition, quotient, remainder]| {
+    let mut all = rows.into_iter().fold(Term::TRUE, |all, [condition, quotient, remainder]| {
         let holds = terms.equal(result, if function == Function::Udiv { quotient } else { remainder });
         let breaks = terms.without(condition, holds);
         terms.without(all, breaks)
     });
+    if function == Function::Udiv {
+        let half = terms.with(Function::Lshr, a, 1);
+        let [halves, exceeds] = [terms.apply(Function::Ult, one, b), terms.apply(Function::Ult, half, result)];
+        let breaks = terms.and(halves, exceeds);
+        all = terms.without(all, breaks);
+    }
     terms.or(by_zero, all)
 }
 
@@ -129,10 +152,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn real_division_obeys_the_lemmas() {
+    fn real_arithmetic_obeys_the_lemmas() {
         for [a, b, x] in (0..1 << 12).map(|n| [n & 15, n >> 4 & 15, n >> 8]) {
             let mut terms = Terms::new(None);
             let products = [[b * x, x, b].map(|number| terms.small(number, 8))];
+            assert_eq!(product_lemma(&mut terms, products[0]), Term::TRUE);
             let [a, b] = [a, b].map(|number| terms.small(number, 4));
             for function in [Function::Udiv, Function::Urem] {
                 let result = terms.apply(function, a, b);

@@ -1,0 +1,3 @@
+lowerdeck_macros::rewrites!("endless_rewrites.rules");
+
+fn main() {}

@@ -1,0 +1,3 @@
+lowerdeck_macros::rewrites!("ill_typed_rewrites.rules");
+
+fn main() {}
