@@ -78,6 +78,8 @@ impl Legalizer<'_> {
         let result_registers = self.register_types(&results).len() as u16;
         let register = if let [ty] = *results { Some(ty).filter(|&ty| self.is_legal(ty)) } else { None };
         let is_root = match self.tables.op(key.op).effect {
+            // Other threads may be waiting for this one, whether or not it wants the result.
+            _ if self.tables.op(key.op).convergent => true,
             Effect::Pure => false,
             Effect::Reads => !key.access.is_plain(),
             Effect::Writes => true,

@@ -64,6 +64,8 @@ pub struct OpInfo {
     pub effect: Effect,
     /// Threads do it together, so no pass may change which of them reach it.
     pub convergent: bool,
+    /// The least and the greatest value of its result, as unsigned.
+    pub range: Option<(u32, u32)>,
     pub lanewise: bool,
     pub commutative: bool,
     /// The function that tries its folds; see [`Code::fold`](crate::Code::fold).

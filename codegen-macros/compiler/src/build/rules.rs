@@ -191,7 +191,8 @@ impl<'a> Builder<'a> {
         let [name] = &spelled[..] else { return Err(node.at.problem("an inner operation has one name; use a `for`")) };
         let op = self.ops_named(name, node.at)?[0];
         let (info, results, outer) = (self.set.ops[op.index()], self.results(op), head.locals[n].ty);
-        if info.effect != Effect::Pure || results.len() != 1 || info.variables.contains(&Variable::Attribute) {
+        let is_pure = info.effect == Effect::Pure && !info.convergent;
+        if !is_pure || results.len() != 1 || info.variables.contains(&Variable::Attribute) {
             return Err(node.at.problem("an inner operation must be pure, with one result and no attribute"));
         }
         head.pattern.push(Match::Op { local: n as u16, op });

@@ -21,6 +21,7 @@ pub(super) struct Signature {
     variables: Vec<ExprId>,
     params: Vec<Slot>,
     results: Vec<Slot>,
+    range: Option<(u32, u32)>,
 }
 
 /// The operand or the group, as conditions see it.
@@ -47,6 +48,7 @@ impl<'a> Builder<'a> {
             folds: None,
             rules: Dispatch::Rows(Span::EMPTY),
             convergent: false,
+            range: None,
             effect: Effect::Pure,
             lanewise: false,
             commutative: false,
@@ -85,7 +87,11 @@ impl<'a> Builder<'a> {
         self.each_name(&declaration.names, &mut |builder, name, at| {
             let Some((signature, (guard, _))) = builder.signature(declaration)? else { return Ok(()) };
             let is_intrinsic = *declaration.keyword.text == *"intrinsic";
-            if is_intrinsic && builder.overload(name, &signature).is_some() {
+            if is_intrinsic && let Some(first) = builder.overload(name, &signature) {
+                if builder.set.ops[first.index()].range != signature.range {
+                    let problem = at.problem(format!("the rows of `{name}` state different ranges"));
+                    return Err(problem.note(builder.set.operations[first.index()].at, "this is the first"));
+                }
                 return Ok(());
             }
             let may_overload = |op: Op| is_intrinsic && builder.set.operations[op.index()].role == Role::Intrinsic;
@@ -125,7 +131,7 @@ impl<'a> Builder<'a> {
         &mut self,
         declaration: &'a ast::Operation,
     ) -> Result<Option<(Signature, (ExprId, ExprId))>> {
-        let mut signature = Signature { variables: Vec::new(), params: Vec::new(), results: Vec::new() };
+        let mut signature = Signature { variables: Vec::new(), params: Vec::new(), results: Vec::new(), range: None };
         for (name, pattern) in &declaration.variables {
             let ty = self.set.exprs.variable(signature.variables.len().min(MAX_TYPES - 1));
             signature.variables.push(self.test_type(ty, pattern)?);
@@ -149,6 +155,9 @@ impl<'a> Builder<'a> {
             let slots = self.slots(written, &mut signature)?;
             signature.results.extend(slots);
         }
+        if let Some([least, greatest]) = declaration.bounds.as_deref() {
+            signature.range = Some(self.range(least, greatest, &signature.results)?);
+        }
         if signature.variables.len() > MAX_TYPES {
             return Err(declaration
                 .keyword
@@ -167,6 +176,18 @@ impl<'a> Builder<'a> {
         named.into_iter().for_each(|(name, value)| self.bind(&name, value));
         let guard = self.binding_only_constants(guard, &signature.params);
         Ok(Some((signature, (guard, when))))
+    }
+
+    fn range(&mut self, least: &'a ast::Expr, greatest: &'a ast::Expr, results: &[Slot]) -> Result<(u32, u32)> {
+        let word = self.set.exprs.ty(Ty::I32);
+        if !matches!(results, [only] if only.ty == word) {
+            return Err(least.at.problem("only a single result of type i32 can have a range"));
+        }
+        let bounds = [self.known_number(least, Kind::Int)?, self.known_number(greatest, Kind::Int)?];
+        match bounds.map(u32::try_from) {
+            [Ok(least), Ok(greatest)] if least <= greatest => Ok((least, greatest)),
+            _ => Err(least.at.problem("a range goes from the least to the greatest unsigned value of the result")),
+        }
     }
 
     /// Makes each term that speaks of an operand without `imm` hold wherever that operand is no constant.
@@ -273,6 +294,7 @@ impl<'a> Builder<'a> {
             params: self.set.slots.add(signature.params),
             results: self.set.slots.add(signature.results),
             convergent,
+            range: signature.range,
             commutative: has_trait(declaration, "commutative"),
             variables,
             valid,

@@ -154,8 +154,9 @@ impl DataWriter<'_> {
 
     fn op(&mut self, op: crate::bytecode::Op) -> String {
         let tables = self.generator.set.bytecode().tables;
-        let OpInfo { name, params, results, variables, valid, effect, convergent, lanewise, commutative, .. } =
-            *tables.op(op);
+        let OpInfo {
+            name, params, results, variables, valid, effect, convergent, range, lanewise, commutative, ..
+        } = *tables.op(op);
         let rules = match self.functions.lowerings.get(&op) {
             Some(&function) => format!("{:?}", Dispatch::Function(function)),
             None => {
@@ -168,7 +169,7 @@ impl DataWriter<'_> {
         let signature = format!(
             "OpInfo {{ name: Span::EMPTY, params: {}, results: {}, variables: [{}], valid: {:?}, \
              effect: Effect::{effect:?}, convergent: {convergent}, lanewise: {lanewise}, commutative: {commutative}, \
-             folds: {:?}, rules: Dispatch::Function(0) }}",
+             range: {range:?}, folds: {:?}, rules: Dispatch::Function(0) }}",
             span(params),
             span(results),
             variables.map(|variable| format!("Variable::{variable:?}")).join(", "),

@@ -80,6 +80,8 @@ pub struct Operation {
     pub type_attribute: Option<(Ident, Ident)>,
     pub params: Vec<Slot>,
     pub results: Vec<Slot>,
+    /// The least and the greatest value of its result.
+    pub bounds: Option<Vec<Expr>>,
     pub variables: Vec<(Ident, Pattern)>,
     pub traits: Vec<Ident>,
     pub conditions: Conditions,

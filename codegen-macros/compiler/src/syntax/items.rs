@@ -134,6 +134,7 @@ fn operation(mut parts: Children) -> Result<Operation> {
     let type_attribute = parts.optional(Kind::type_attributes).map(ident_pair);
     let params = all(parts.one(), slot)?;
     let results = parts.optional(Kind::results).map_or(Ok(Vec::new()), |results| all(results, slot))?;
+    let bounds = parts.optional(Kind::bounds).map(|bounds| all(bounds, expr)).transpose()?;
     let variables = parts.optional(Kind::variables).map_or(Ok(Vec::new()), |variables| all(variables, variable))?;
     let early_guards = conditions(&mut parts)?.guards;
     let traits = idents(parts.one());
@@ -141,7 +142,19 @@ fn operation(mut parts: Children) -> Result<Operation> {
     conditions.guards.extend(early_guards);
     let is_refused = parts.optional(Kind::refusal).is_some();
     let body = parts.next().map(expr).transpose()?;
-    Ok(Operation { keyword, names, type_attribute, params, results, variables, traits, conditions, is_refused, body })
+    Ok(Operation {
+        keyword,
+        names,
+        type_attribute,
+        params,
+        results,
+        bounds,
+        variables,
+        traits,
+        conditions,
+        is_refused,
+        body,
+    })
 }
 
 fn slot(tree: Tree) -> Result<Slot> {
