@@ -1,6 +1,6 @@
 //! For lowerdeck's own command and tests. Nothing here is kept from one release to the next.
 
-pub use lowerdeck_opt::STAGES;
+pub use lowerdeck_opt::{PASSES, Pass, PassTime, pass_named};
 use lowerdeck_runtime::Rules;
 
 use crate::{Compilation, Diagnostic, Input, Options};
@@ -10,12 +10,24 @@ use crate::{Compilation, Diagnostic, Input, Options};
 pub struct Inspection {
     /// The names of the rules' files. If there are any, each instruction gets a comment with the rules that made it.
     pub rule_files: Vec<String>,
-    /// The stage after which each function's IR is printed.
-    pub print_after: Option<String>,
-    /// What was printed.
-    pub printed: String,
+    /// The optional passes to run, in place of those of the level.
+    pub passes: Option<Vec<&'static Pass>>,
+    /// The passes, or `read` or `finish`, after which each function's IR is printed.
+    pub print_after: Vec<String>,
+    /// Whether the IR's verifier runs after each pass.
+    pub verifies: bool,
+    pub times_passes: bool,
     /// Turns folds on or off, whatever the level.
     pub folds: Option<bool>,
+    pub seen: Observations,
+}
+
+/// What was seen of a compilation, also of one that failed.
+#[derive(Default)]
+pub struct Observations {
+    pub printed: String,
+    /// For each pass, summed over all threads.
+    pub times: Vec<(&'static str, PassTime)>,
     /// The rules that fired, each once.
     pub fired: Vec<u32>,
 }
@@ -29,10 +41,12 @@ pub fn compile_with_rules(
 ) -> Result<Compilation, Diagnostic> {
     let inputs: Vec<_> = inputs.iter().map(|input| input.0).collect();
     let gpu = crate::target::Gpu::new(rules, options)?;
+    let mut seen = Observations::default();
     // A fault of ours must not unwind into a host program.
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-        crate::module::compile(&gpu, &inputs, options, inspection)
+        crate::module::compile(&gpu, &inputs, options, inspection, &mut seen)
     }));
+    inspection.seen = seen;
     match outcome {
         Ok(result) => result.map_err(|error| Diagnostic::at(&inputs, &error)),
         Err(_) => Err(Diagnostic::new("lowerdeck failed through a fault of its own; please report it with this input")),

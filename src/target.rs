@@ -139,6 +139,13 @@ impl<'t> Gpu<'t> {
             small: self.narrowable_spaces(),
             inferred: self.spaces_where(|space| space.is_inferred),
             widest_access: self.target.widest_access_bytes() as u64,
+            widest_global_access: self.target.widest_global_access_bytes() as u64,
+            space_tests: self
+                .tables()
+                .spaces
+                .iter()
+                .map(|&space| (self.target.space_test(space).to_string(), space))
+                .collect(),
             longest_unrolled_copy: self.target.longest_unrolled_copy() as u64,
         }
     }

@@ -307,7 +307,7 @@ fn the_rules_behind_each_line_and_each_stage_can_be_shown() {
     let done = run(Path::new("."), &["--print-after", "spaces", "-filetype=null"], KERNEL);
     let ir = String::from_utf8(done.stderr).unwrap();
     assert!(
-        ir.starts_with("; @saxpy after spaces\nb0:")
+        ir.starts_with("; @saxpy after spaces\nfunction(")
             && ir.contains("ptr addrspace(1) = ptradd")
             && done.stdout.is_empty(),
         "{ir}"

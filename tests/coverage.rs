@@ -35,7 +35,7 @@ impl Coverage {
             let mut inspection = Inspection::default();
             let outcome =
                 compile_with_rules(&rules, &[Input::module("test.ll", ir.as_bytes())], options, &mut inspection);
-            (outcome.map(|compilation| compilation.ptx), inspection.fired)
+            (outcome.map(|compilation| compilation.ptx), inspection.seen.fired)
         });
         assert!(generated == loaded, "generated code and loaded rules disagree, with {options:?}, on:\n{ir}");
         self.fired.extend(generated.1.iter().map(|&rule| place(TABLES, SOURCES, rule)));
@@ -44,7 +44,7 @@ impl Coverage {
 }
 
 fn newest(gpu: &str) -> Options {
-    let mut options = common::options(gpu, 2);
+    let mut options = common::options(gpu, 1);
     options.ptx_version = Some((9, 0));
     options
 }
@@ -96,7 +96,7 @@ fn caller(name: &str, op: Op, ty: Ty, space: u32, constant: u32) -> Option<Strin
 
 fn call_each_row(coverage: &mut Coverage, rules: &BTreeMap<Op, BTreeSet<u32>>, rows: &[(Span, Op)]) {
     let mut gpus = ["sm_100a", "sm_90a", "sm_120a", "sm_103a", "sm_80", "sm_61"].map(newest).to_vec();
-    gpus.extend(["sm_61", "sm_35"].map(|gpu| common::options(gpu, 2)));
+    gpus.extend(["sm_61", "sm_35"].map(|gpu| common::options(gpu, 1)));
     // With no passes, a call is lowered even though its result is unused.
     gpus.iter_mut().for_each(|options| options.opt_level = 0);
     let types = [
@@ -140,7 +140,7 @@ fn is_hint(op: Op) -> bool {
 
 #[test]
 fn the_extra_cases_give_right_values() {
-    let mut options = common::options("sm_100a", 2);
+    let mut options = common::options("sm_100a", 1);
     options.ptx_version = Some((8, 8));
     let ptx = common::ptx_with(include_str!("coverage.ll"), &options);
     for kernel in ["blocks_of_words", "lanes", "bits"] {
@@ -159,10 +159,10 @@ fn every_rule_is_fired_and_does_the_same_when_loaded() {
     };
     let rows: Vec<_> = TABLES.catalogue.iter().copied().filter(is_row).collect();
     let mut coverage = Coverage { fired: BTreeSet::new(), loaded: LoadedRules::bind(set, &INTERFACE).unwrap() };
-    let mut loose = common::options("sm_80", 2);
+    let mut loose = common::options("sm_80", 1);
     (loose.fuse_multiply_add, loose.flush_denormals, loose.approximate_sqrt, loose.division) =
         (true, true, true, DivisionPrecision::Approximate);
-    let targets = [common::options("sm_52", 0), common::options("sm_60", 2), loose, newest("sm_100a")];
+    let targets = [common::options("sm_52", 0), common::options("sm_60", 1), loose, newest("sm_100a")];
     let cases = families::ALL.iter().flat_map(|(_, family)| family(1)).chain(families::wide_atomics(1));
     let cases: Vec<_> = cases.collect();
     let modules: Vec<_> =

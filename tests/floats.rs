@@ -125,9 +125,9 @@ fn the_cases_fire_every_float_rule() {
         let ir = module(cases);
         for gpu in GPUS {
             let mut inspection = Inspection::default();
-            compile_with_rules(&RULES, &[Input::module("cases.ll", ir.as_bytes())], &options(gpu, 2), &mut inspection)
+            compile_with_rules(&RULES, &[Input::module("cases.ll", ir.as_bytes())], &options(gpu, 1), &mut inspection)
                 .unwrap();
-            for rule in inspection.fired {
+            for rule in inspection.seen.fired {
                 unfired.remove(&place(rule as usize));
             }
         }

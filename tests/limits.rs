@@ -33,12 +33,13 @@ fn a_function_may_not_grow_without_bound() {
 }
 
 #[test]
-fn forced_inlining_has_a_depth() {
-    let link =
-        |n: usize| format!("define internal void @f{n}() alwaysinline {{\ncall void @f{}()\nret void\n}}\n", n + 1);
-    let chain: String = (0..70).map(link).collect();
-    let ir = format!("{chain}declare void @f70()\ndefine ptx_kernel void @k() {{\ncall void @f0()\nret void\n}}");
-    let inputs = [Input::module("test.ll", ir.as_bytes()), Input::library("empty.ll", b"")];
-    let refusal = compile_inputs(&inputs, &options("sm_80", 0)).err().map(|error| error.to_string());
-    assert!(refusal.unwrap().contains("more than 64 calls deep"));
+fn forced_inlining_stops_at_a_budget() {
+    let link = |n: usize| {
+        let call = format!("call void @f{}()\n", n + 1);
+        format!("define internal void @f{n}() alwaysinline {{\n{call}{call}ret void\n}}\n")
+    };
+    let chain: String = (0..19).map(link).collect();
+    let ir = format!("{chain}declare void @f19()\ndefine ptx_kernel void @k() {{\ncall void @f0()\nret void\n}}");
+    let ptx = compile_inputs(&[Input::module("test.ll", ir.as_bytes())], &options("sm_80", 0)).unwrap().ptx;
+    assert!(ptx.contains("// @f1\n") && !ptx.contains("// @f18\n"));
 }

@@ -44,10 +44,14 @@ fn the_space_of_a_pointer_is_asked_only_if_it_is_not_known() {
     assert_eq!([run(&text, 0), run(&text, 1)], [[1, 0, 1, 0], [1, 0, 1, 1]]);
 }
 
+fn ptx_at_level_1(ir: &str) -> String {
+    common::ptx_with(ir, &common::options("sm_80", 1))
+}
+
 #[test]
 fn a_pointer_that_is_global_or_null_is_global() {
     let kernel = |other: &str| {
-        ptx(&format!(
+        ptx_at_level_1(&format!(
             "@word = addrspace(3) global i64 undef
             define ptx_kernel void @k(ptr %out, i64 %x) {{
               %is_zero = icmp eq i64 %x, 0
@@ -78,7 +82,7 @@ fn assembly_is_merged_only_if_it_is_pure_and_the_same() {
             "define i32 @f(i32 %x) {{\n%a = call i32 asm {first}\n{between}\n%b = call i32 asm {second}
             %sum = add i32 %a, %b\nret i32 %sum\n}}\nattributes #0 = {{ convergent memory(none) }}"
         );
-        ptx(&ir).matches("brev").count()
+        ptx_at_level_1(&ir).matches("brev").count()
     };
     let plain = r#""brev.b32 $0, $1;", "=r,r"(i32 %x)"#;
     let pure = format!("{plain} #0");
@@ -268,28 +272,7 @@ fn a_variable_stays_in_memory_where_its_phis_would_take_quadratic_work() {
         let ir = format!(
             "define void @f(i1 %c, ptr %p) {{\n%s = alloca i32\nbr label %h0\n{heads}h{depth}:\nbr label %l{depth}\n{latches}l0:\nret void\n}}"
         );
-        common::try_compile(&ir, &common::options("sm_80", 2)).unwrap()
+        common::try_compile(&ir, &common::options("sm_80", 1)).unwrap()
     };
     assert!(!nest(50).contains("st.local") && nest(3000).contains("st.local"));
-}
-
-#[test]
-fn in_a_huge_function_only_recent_computations_are_merged() {
-    let steps: String = (0..70_000).map(|n| format!("%v{} = xor i64 %v{n}, {}\n", n + 1, n + 1)).collect();
-    let text = ptx(&format!(
-        "define ptx_kernel void @k(ptr %out, i64 %v0) {{
-          %far = mul i64 %v0, %v0
-          {steps}
-          %near = mul i64 %v0, %v0
-          %same = mul i64 %v0, %v0
-          %two = add i64 %far, %near
-          %three = add i64 %two, %same
-          store i64 %three, ptr %out
-          %next = getelementptr i64, ptr %out, i64 1
-          store i64 %v70000, ptr %next
-          ret void
-        }}"
-    ));
-    assert_eq!(text.matches("\tmul.lo").count() + text.matches("\tmad.lo").count(), 2);
-    assert_eq!(run(&text, 5), [75, (1..=70_000).fold(5, |bits, n| bits ^ n), 0, 0]);
 }

@@ -52,8 +52,7 @@ pub fn compile(ir: impl AsRef<[u8]>, options: &Options) -> Result<String, Diagno
     compile_inputs(&[Input::module("<input>", ir.as_ref())], options).map(|compilation| compilation.ptx)
 }
 
-/// Links modules and libraries, and compiles them to one PTX module. With more than one input, calls are inlined
-/// where that pays.
+/// Links modules and libraries, and compiles them to one PTX module.
 ///
 /// # Errors
 ///

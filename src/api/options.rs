@@ -12,8 +12,8 @@ pub struct Options {
     pub ptx_version: Option<(u8, u8)>,
     /// Where `ptx_version` is `None`, the version is at least this one.
     pub least_ptx_version: Option<(u8, u8)>,
-    /// From 0 to 3; the default is 2. Level 0 runs no optional pass and no fold. Levels 1 and 2 are alike,
-    /// and 3 also removes copies between registers.
+    /// From 0 to 3; the default is 2. Level 0 does only what is required. Level 1 does llc's job, for IR that is
+    /// already optimised. Level 2 does `opt`'s too, and 3 also removes copies between registers.
     pub opt_level: u8,
     /// What to make of a module's `target triple`.
     pub triple: Triple,
@@ -27,6 +27,9 @@ pub struct Options {
     pub division: DivisionPrecision,
     /// Use the hardware's approximate `float` square root, in libdevice too.
     pub approximate_sqrt: bool,
+    /// Take every `atomicrmw` to be `monotonic`, and for the device at most, as llc 22 does. clang up to 22 marks CUDA's
+    /// relaxed atomics as `seq_cst`, which otherwise costs a fence.
+    pub relaxed_atomicrmw: bool,
     /// Turn debug locations into line information. On by default.
     pub line_info: bool,
     /// Answers for `__nvvm_reflect`, beside or in place of those that the other options give.
@@ -74,6 +77,7 @@ impl Default for Options {
             flush_denormals: false,
             division: DivisionPrecision::Exact,
             approximate_sqrt: false,
+            relaxed_atomicrmw: false,
             line_info: true,
             reflect: Vec::new(),
             threads: None,

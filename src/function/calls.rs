@@ -1,7 +1,6 @@
 //! Calls: a scope that declares the slots, fills them, calls, and reads the result.
 
-use lowerdeck_ir::{Function, Op, Ty, Value};
-use lowerdeck_read::{GlobalId, Param};
+use lowerdeck_ir::{Function, Op, Param, Ty, Value};
 use lowerdeck_rules::{input, space};
 use lowerdeck_runtime::legalize::{Fragment, Legalizer, OperandSlot, Values};
 
@@ -28,11 +27,11 @@ enum Callee<'n> {
 
 impl FunctionHost<'_, '_, '_> {
     pub fn call(&self, legalizer: &mut Legalizer, source: &Function, inst: Value, args: &[Value]) -> Values {
-        let (unit, site) = (self.unit, &self.body.calls[source[inst].imm as usize]);
+        let (unit, site) = (self.unit, &self.body.calls[source[inst].call_site()]);
         let given = self.body.args(site);
         let fixed = site.fixed.map_or(given.len(), |fixed| fixed as usize);
         let target = source[source.arg(inst, 0)];
-        let header = (target.op == Op::GLOBAL).then(|| unit.module.header(target.imm as GlobalId)).flatten();
+        let header = (target.op == Op::GLOBAL).then(|| unit.module.header(target.global())).flatten();
         if header.is_some_and(|header| header.is_kernel) {
             legalizer.fail("a kernel can only be launched, not called");
         }
@@ -48,7 +47,7 @@ impl FunctionHost<'_, '_, '_> {
 
         if header.is_some()
             && declared.is_none()
-            && let Some(fault) = lacks_address(unit, target.imm as GlobalId)
+            && let Some(fault) = lacks_address(unit, target.global())
         {
             legalizer.fail(fault);
         }
@@ -68,7 +67,7 @@ impl FunctionHost<'_, '_, '_> {
         let result = Slot::new(unit, declared.map_or(&site.result, |signature| &signature.result), false);
         self.needs.borrow_mut().calls_pointer |= header.is_none();
         let callee = match declared {
-            Some(_) => Callee::Named(unit.names.of(target.imm as GlobalId)),
+            Some(_) => Callee::Named(unit.names.of(target.global())),
             None => Callee::Pointer(args[0], site.fixed.is_some() && !unit.passes_variadics_by_address),
         };
         self.emit_call(legalizer, &callee, &arguments, result.as_ref())

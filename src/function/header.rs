@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use lowerdeck_ir::{Error, Result, Ty};
-use lowerdeck_read::{Attributes, Definition, Global, Linkage, Param, Signature};
+use lowerdeck_ir::{Attributes, Definition, Error, Global, Linkage, Param, Result, Signature, Ty};
 use lowerdeck_rules::{Bound, Construct, Visibility, input};
 use lowerdeck_runtime::tables::Env;
 
@@ -41,7 +40,7 @@ pub fn visibility(global: &Global) -> Visibility {
         _ if !global.is_defined() => Visibility::Imported,
         Linkage::AvailableExternally | Linkage::ExternWeak => Visibility::Imported,
         Linkage::Internal if !matches!(global.definition, Definition::Alias(_)) => Visibility::Internal,
-        Linkage::Weak | Linkage::WeakOdr => Visibility::Overridable,
+        Linkage::Weak | Linkage::WeakOdr | Linkage::LinkOnceOdr => Visibility::Overridable,
         Linkage::Common => Visibility::Common,
         Linkage::External | Linkage::Internal | Linkage::Appending => Visibility::Exported,
     }

@@ -2,8 +2,7 @@
 
 use std::cell::RefCell;
 
-use lowerdeck_ir::{Access, Block, Field, Function, Op, Ty, Value};
-use lowerdeck_read::{Body, Extension, GlobalId};
+use lowerdeck_ir::{Access, Block, Body, Extension, Field, Function, GlobalId, Op, Ty, Value};
 use lowerdeck_rules::space;
 use lowerdeck_runtime::legalize::{Host, Legalizer, Offsets, Values};
 use lowerdeck_runtime::tables::Key;
@@ -140,7 +139,7 @@ impl<'h, 'a, 's> FunctionHost<'h, 'a, 's> {
         let function = &self.body.function;
         let operands = |&inst: &Value| &function.args(inst)[usize::from(function[inst].op == Op::CALL)..];
         let mut operands = function.blocks().flat_map(|block| &function[block]).flat_map(operands);
-        operands.any(|&value| (function[value].op, function[value].imm) == (Op::GLOBAL, global))
+        operands.any(|&value| function[value].op == Op::GLOBAL && u64::from(function[value].global()) == global)
     }
 
     fn alloca(&self, legalizer: &mut Legalizer, source: &Function, inst: Value, size: Value) -> Value {
@@ -182,6 +181,15 @@ impl Host for FunctionHost<'_, '_, '_> {
                 values.extend(slot.leaves.iter().map(|&(offset, ty)| place.at(legalizer, offset).load(legalizer, ty)));
             }
         }
+        // The addresses of aggregates that are indexed where they lie come after all leaves.
+        for &n in self.read_in_place.iter().filter(|&&n| self.subject.signature.params[n].byval.is_none()) {
+            let name = self.subject.formal_name(self.unit, n);
+            values.extend(
+                self.subject.slots[n]
+                    .as_ref()
+                    .map(|slot| self.slot_place(legalizer, &name, slot, space::PARAM).address),
+            );
+        }
         values
     }
 
@@ -206,7 +214,7 @@ impl Host for FunctionHost<'_, '_, '_> {
             Op::VA_ARG => self.next_variadic(
                 legalizer,
                 Place { address: args[0], access: source[inst].access() },
-                Ty((source[inst].imm >> 32) as u32),
+                source[inst].variadic_type(),
             ),
             _ => {
                 if let Some(slot) = &self.subject.result {

@@ -11,9 +11,7 @@ mod variadics;
 pub mod weak;
 
 use lowerdeck_emit::{Notes, Writer};
-use lowerdeck_ir::{Block, Error, Function, Inst, Op, Origin, Result, Ty};
-use lowerdeck_opt::Pipeline;
-use lowerdeck_read::{Body, GlobalId};
+use lowerdeck_ir::{Block, Body, Cfg, GlobalId, Inst, Location, Op, Origin, Result, Ty};
 use lowerdeck_rules::{Settings, input};
 use lowerdeck_runtime::legalize::{self, Legalizer, Machine, Scratch};
 use lowerdeck_runtime::tables::Env;
@@ -53,15 +51,11 @@ pub struct Compiled {
     pub version: i64,
     /// The rules that fired, each with the source of the first instruction that it served.
     pub fired: Vec<(u32, u32)>,
-    /// Its IR, if that was asked for.
-    pub printed: String,
 }
 
 /// One thread's buffers.
 #[derive(Default)]
-pub struct Worker {
-    pipeline: Pipeline,
-    body: Body,
+pub struct Backend {
     machine: Machine,
     scratch: Scratch,
     writer: Writer,
@@ -69,38 +63,21 @@ pub struct Worker {
 
 struct Annotations<'n, 'a, 's> {
     unit: &'n Unit<'a, 's>,
-    lines: Lines,
+    lines: Lines<'n>,
 }
 
-impl Worker {
-    pub fn compile(&mut self, unit: &Unit, job: Job) -> Result<Compiled> {
-        self.compile_unnamed(unit, job).map_err(|error| match job {
-            // Bitcode has no lines, so the function's name is all that can lead to the place.
-            Job::Function(id) if unit.module.has_bitcode() && !error.message.contains(&unit.display_name(id)) => {
-                Error::new(error.source, format!("{} (in `{}`)", error.message, unit.display_name(id)))
-            }
-            _ => error,
-        })
-    }
-
-    fn compile_unnamed(&mut self, unit: &Unit, job: Job) -> Result<Compiled> {
-        let (subject, mut printed) = (Subject::new(unit, job), String::new());
-        match job {
-            Job::Routine(op) => self.build_routine(unit, op),
-            Job::Function(id) => {
-                self.pipeline.run(&unit.passes, unit.resolve(id), &mut self.body, &mut |stage, function| {
-                    if unit.inspection.print_after.as_deref() == Some(stage) {
-                        printed = format!(
-                            "; {} after {stage}\n{}\n",
-                            unit.display_name(id),
-                            function.display(&|op| unit.gpu.tables().name(op))
-                        );
-                    }
-                })?
-            }
-        }
-
-        weak::check_comparisons(unit, &self.body.function)?;
+impl Backend {
+    /// `body` is in the lowered form. `read_in_place` has the parameters that are read where they are passed.
+    pub fn compile(
+        &mut self,
+        unit: &Unit,
+        job: Job,
+        body: &mut Body,
+        cfg: &Cfg,
+        read_in_place: &[usize],
+    ) -> Result<Compiled> {
+        let subject = Subject::new(unit, job);
+        weak::check_comparisons(unit, &body.function)?;
 
         let mut settings = unit.gpu.target.settings;
         settings.ftz = subject.flushes_denormals().unwrap_or(settings.ftz);
@@ -114,18 +91,21 @@ impl Worker {
             trace: !unit.inspection.rule_files.is_empty(),
             ceiling: Some(Settings { ptx: unit.gpu.ceiling, ..settings }.values()),
         };
-        let host = FunctionHost::new(unit, &subject, &self.body, &self.pipeline.read_in_place);
-        let origin = Origin { source: subject.source, debug: subject.debug };
+        let location =
+            if subject.debug == 0 { 0 } else { body.add_location(Location { node: subject.debug, inlined_at: 0 }) };
+        let origin = Origin { source: subject.source, location };
+        let host = FunctionHost::new(unit, &subject, body, read_in_place);
         let legalizer = Legalizer::new(unit.gpu.target.rules, &host, &options, &mut self.machine);
         legalizer
-            .legalize(&self.body.function, &self.pipeline.cfg, origin, &mut self.scratch)
+            .legalize(&body.function, cfg, origin, &mut self.scratch)
             .map_err(|failure| failure::explain(unit.gpu.tables(), failure))?;
-        let (needs, values) = (host.finish(), self.body.function.value_count());
+        let needs = host.finish();
+        let values = body.function.value_count();
         if values > HUGE_FUNCTION {
-            (self.body, self.scratch, self.pipeline.cfg) = Default::default();
+            (body.function, self.scratch) = Default::default();
         }
 
-        let mut notes = Annotations { unit, lines: Lines::default() };
+        let mut notes = Annotations { unit, lines: Lines::new(&body.locations) };
         let labels = unit.gpu.target.label_prefix(&unit.names.suffix);
         let mut body = Vec::with_capacity(BYTES_PER_VALUE * values.min(HUGE_FUNCTION));
         self.writer.coalesces = unit.options.opt_level >= 3;
@@ -149,7 +129,6 @@ impl Worker {
             calls_pointer: needs.calls_pointer,
             version,
             fired: self.machine.fired.clone(),
-            printed,
         })
     }
 
@@ -174,34 +153,33 @@ impl Worker {
         }
         out.push(b'\n');
     }
+}
 
-    /// A function that applies one operation to its parameters.
-    fn build_routine(&mut self, unit: &Unit, op: Op) {
-        let (tables, function): (_, &mut Function) = (unit.gpu.tables(), &mut self.body.function);
-        let env = Env::of_types(tables, &[Ty::VOID; 4]);
-        function.clear();
-        function.add_block();
-        let params: Vec<_> = tables
-            .params(op)
-            .iter()
-            .zip(0..)
-            .map(|(slot, n)| function.make(Inst::new(Op::PARAM, env.ty(slot.ty)).with_imm(n), &[]))
-            .collect();
-        let mut types = tables.results(op).iter().map(|slot| env.ty(slot.ty));
-        let first = function.push(Block::ENTRY, Inst::new(op, types.next().unwrap_or(Ty::VOID)), &params);
-        types.for_each(|ty| _ = function.add_result(first, ty));
-        let results: Vec<_> = (0..tables.results(op).len()).map(|n| first.result(n)).collect();
-        function.push(Block::ENTRY, Inst::new(Op::RETURN, Ty::VOID), &results);
-        function.params = params;
-        self.pipeline.cfg.compute(function);
-        self.pipeline.read_in_place.clear();
-    }
+/// Makes a function that applies one operation to its parameters.
+pub fn build_routine(unit: &Unit, op: Op, body: &mut Body) {
+    let tables = unit.gpu.tables();
+    let env = Env::of_types(tables, &[Ty::VOID; 4]);
+    body.clear();
+    let function = &mut body.function;
+    function.add_block();
+    let params: Vec<_> = tables
+        .params(op)
+        .iter()
+        .zip(0..)
+        .map(|(slot, n)| function.make(Inst::param(env.ty(slot.ty), n), &[]))
+        .collect();
+    let mut types = tables.results(op).iter().map(|slot| env.ty(slot.ty));
+    let first = function.push(Block::ENTRY, Inst::new(op, types.next().unwrap_or(Ty::VOID)), &params);
+    types.for_each(|ty| _ = function.add_result(first, ty));
+    let results: Vec<_> = (0..tables.results(op).len()).map(|n| first.result(n)).collect();
+    function.push(Block::ENTRY, Inst::new(Op::RETURN, Ty::VOID), &results);
+    function.params = params;
 }
 
 impl Notes for Annotations<'_, '_, '_> {
-    fn locate(&mut self, debug: u32, out: &mut Vec<u8>) {
+    fn locate(&mut self, location: u32, out: &mut Vec<u8>) {
         if self.unit.options.line_info {
-            self.lines.locate(self.unit, debug, out);
+            self.lines.locate(self.unit, location, out);
         }
     }
 

@@ -1,7 +1,6 @@
 //! How one value crosses a call. Definitions, declarations, call sites and prototypes all get their slots here.
 
-use lowerdeck_ir::Ty;
-use lowerdeck_read::{Extension, Param};
+use lowerdeck_ir::{Extension, Param, Ty};
 use lowerdeck_rules::input;
 use smallvec::SmallVec;
 

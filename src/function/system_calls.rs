@@ -1,6 +1,6 @@
 //! The driver supplies some functions, such as `malloc`, that can be called but have no address.
 
-use lowerdeck_read::GlobalId;
+use lowerdeck_ir::GlobalId;
 
 use crate::unit::Unit;
 

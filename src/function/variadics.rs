@@ -3,8 +3,7 @@
 //! llc has two conventions, and objects link only if we follow both. For a module whose triple says `nvptx64`, the
 //! buffer is on the caller's stack and its address is passed. For one that names no target, the buffer itself is.
 
-use lowerdeck_ir::{Access, Field, Op, Ty, Value};
-use lowerdeck_read::{Extension, Param};
+use lowerdeck_ir::{Access, Extension, Field, Op, Param, Ty, Value};
 use lowerdeck_rules::{Construct, input, space};
 use lowerdeck_runtime::legalize::{Legalizer, Values};
 use lowerdeck_runtime::tables::Key;
@@ -31,7 +30,7 @@ impl FunctionHost<'_, '_, '_> {
         if !self.unit.passes_variadics_by_address {
             match self.unit.gpu.require(Construct::VariadicFunction, "a variadic call", 0) {
                 Ok(version) => self.raise_version(version),
-                Err(error) => legalizer.fail(error.message),
+                Err(error) => legalizer.fail(&*error.message),
             }
             return buffer;
         }

@@ -1,7 +1,6 @@
 //! Declarations that say `extern_weak`. PTX has no symbol whose address may stay null.
 
-use lowerdeck_ir::{Error, Function, Op, Result, Value};
-use lowerdeck_read::{Definition, Global, GlobalId, Linkage};
+use lowerdeck_ir::{Definition, Error, Function, Global, GlobalId, Linkage, Op, Result, Value};
 use lowerdeck_rules::{Visibility, space};
 
 use super::lacks_address;

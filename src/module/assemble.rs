@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use lowerdeck_ir::Result;
-use lowerdeck_read::{Definition, GlobalId, Linkage};
+use lowerdeck_ir::{Definition, GlobalId, Linkage, Result};
 use lowerdeck_rules::input;
 
 use super::schedule::Work;

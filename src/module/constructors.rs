@@ -4,7 +4,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use lowerdeck_read::{Definition, Global, GlobalId};
+use lowerdeck_ir::{Definition, Global, GlobalId};
 use lowerdeck_rules::input;
 
 use crate::unit::Unit;
@@ -25,7 +25,7 @@ pub fn entries(unit: &Unit, list: &Global) -> Vec<Entry> {
         return Vec::new();
     };
     let Some(image) = &variable.initializer else { return Vec::new() };
-    let entry = |relocation: &lowerdeck_read::Relocation| {
+    let entry = |relocation: &lowerdeck_ir::Relocation| {
         let function = Some(unit.resolve(relocation.address.global)).filter(|&id| unit.module.header(id).is_some())?;
         let start = relocation.offset.checked_sub(FUNCTION_OFFSET)?;
         let is_data = image.relocations.binary_search_by_key(&start, |other| other.offset).is_ok();

@@ -1,30 +1,41 @@
 //! A whole module: what is compiled, by which thread, and in what order it is printed.
 
 mod assemble;
+mod call_graph;
 mod constructors;
 mod schedule;
+mod threads;
 mod variables;
 mod version;
+mod worker;
 mod zeros;
 
 use std::sync::OnceLock;
 
-use lowerdeck_ir::{Error, Result};
-use lowerdeck_opt::Context;
-use lowerdeck_read::{Input, Module, ReadOptions};
+use lowerdeck_ir::{Error, Module, Result};
+use lowerdeck_opt::{Context, PASSES, PassTime};
+use lowerdeck_read::{Input, Program, ReadOptions};
 
 use crate::function::weak;
-use crate::internal::Inspection;
+use crate::internal::{Inspection, Observations};
 use crate::target::Gpu;
 use crate::unit::{Names, Unit};
 use crate::{Compilation, DivisionPrecision, Options, Triple};
+use threads::Pool;
+use worker::{Shared, Worker};
 
-pub fn compile(gpu: &Gpu, inputs: &[Input], options: &Options, inspection: &mut Inspection) -> Result<Compilation> {
+pub fn compile(
+    gpu: &Gpu,
+    inputs: &[Input],
+    options: &Options,
+    inspection: &Inspection,
+    observations: &mut Observations,
+) -> Result<Compilation> {
     let (mut data_layout, narrowable) = (gpu.target.data_layout().to_string(), gpu.narrowable_spaces());
     if options.short_pointers {
         narrowable.iter().for_each(|space| data_layout += &format!("-p{space}:32:32"));
     }
-    let module = Module::read(inputs, &ReadOptions { data_layout: &data_layout, narrowable: &narrowable })?;
+    let module = Program::read(inputs, &ReadOptions { data_layout: &data_layout, narrowable: &narrowable })?;
     if options.triple == Triple::Checked {
         check_triples(&module)?;
     }
@@ -34,15 +45,25 @@ pub fn compile(gpu: &Gpu, inputs: &[Input], options: &Options, inspection: &mut 
     let query_functions = gpu.target.query_functions().to_string();
     let query_functions: Vec<_> = query_functions.split(' ').collect();
     let answers = answers(gpu, &module, options);
+    let mode_attributes = gpu.target.mode_attributes().to_string();
+    let mode_attributes: Vec<_> = mode_attributes.split(' ').collect();
+    let print_after: Vec<_> = inspection.print_after.iter().map(String::as_str).collect();
     let passes = Context {
         module: &module,
-        tables: gpu.tables(),
+        operations: gpu.tables(),
         memory: gpu.memory(),
         query_functions: &query_functions,
         answers: &answers,
-        least_table_cases: gpu.target.least_table_cases() as usize,
-        optimize: options.opt_level > 0,
-        inline: inputs.len() > 1,
+        mode_attributes: &mode_attributes,
+        level: options.opt_level,
+        is_linked: inputs.len() > 1,
+        relaxes_atomic_updates: options.relaxed_atomicrmw,
+        inspection: lowerdeck_opt::Inspection {
+            passes: inspection.passes.as_deref(),
+            print_after: &print_after,
+            verifies: inspection.verifies,
+            times_passes: inspection.times_passes,
+        },
     };
 
     let names_target = module.triples.iter().any(|(triple, _)| triple.starts_with("nvptx64"));
@@ -50,6 +71,7 @@ pub fn compile(gpu: &Gpu, inputs: &[Input], options: &Options, inspection: &mut 
     let unit = Unit {
         gpu: *gpu,
         module: &module,
+        debug: &module,
         passes,
         names: Names::new(gpu, &module),
         options,
@@ -60,15 +82,31 @@ pub fn compile(gpu: &Gpu, inputs: &[Input], options: &Options, inspection: &mut 
         assembly_versions: OnceLock::new(),
         system_calls: gpu.target.system_calls().to_string(),
     };
-    let mut work = schedule::run(&unit)?;
+    let mut pool = Pool::new(options.threads);
+    let work = schedule::run(Shared { program: &module, unit: &unit }, &mut pool);
+    observe(pool.workers, observations);
+    let mut work = work?;
     zeros::clear_in_kernels(&unit, &mut work);
-    let printed = work.functions.iter().map(|function| &*function.printed).collect();
     let fired = version::fired_rules(gpu, &work.functions);
     let (compilation, version) = assemble::assemble(&unit, work, version::needed_by(gpu, &fired))?;
     version::check(gpu, &fired, version)?;
-    inspection.printed = printed;
-    inspection.fired = fired.into_iter().map(|(rule, _)| rule).collect();
+    observations.fired = fired.into_iter().map(|(rule, _)| rule).collect();
     Ok(compilation)
+}
+
+fn observe(workers: Vec<Worker>, observations: &mut Observations) {
+    let mut printed = Vec::new();
+    observations.times = PASSES.iter().map(|pass| (pass.name, PassTime::default())).collect();
+    for worker in workers {
+        printed.extend(worker.printed);
+        for ((_, total), own) in observations.times.iter_mut().zip(worker.optimizer.times) {
+            total.runs += own.runs;
+            total.changes += own.changes;
+            total.elapsed += own.elapsed;
+        }
+    }
+    printed.sort();
+    observations.printed = printed.into_iter().map(|(_, _, text)| text).collect();
 }
 
 fn check_triples(module: &Module) -> Result<()> {

@@ -1,20 +1,16 @@
-//! Finds what the module needs, and compiles its functions on as many threads as their size pays for.
+//! Finds what the module needs, and has its functions compiled.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-use lowerdeck_ir::{Error, Result};
-use lowerdeck_read::{Definition, Global, GlobalId, Linkage};
+use lowerdeck_ir::{Definition, Error, Global, GlobalId, Linkage, Result};
 use lowerdeck_rules::Construct;
 
+use super::call_graph::Optimized;
 use super::constructors;
-use crate::function::{Compiled, Job, Worker};
+use super::threads::Pool;
+use super::worker::{Shared, Worker};
+use crate::function::{Compiled, Job};
 use crate::unit::Unit;
-
-/// A thread is worth starting for about this much of the functions' text.
-const BYTES_PER_THREAD: u64 = 48 << 10;
-/// Expansions of the widest types recurse some hundred calls deep.
-const STACK_BYTES: usize = 16 << 20;
 
 pub struct Work {
     /// Routines first, then in the order of the module.
@@ -26,14 +22,34 @@ pub struct Work {
     pub constructors: Vec<constructors::Entry>,
 }
 
-pub fn run(unit: &Unit) -> Result<Work> {
+pub fn run(shared: Shared, pool: &mut Pool<Worker>) -> Result<Work> {
+    let unit = shared.unit;
     let globals = &unit.module.globals;
     let constructors = globals.iter().flat_map(|global| constructors::entries(unit, global)).collect();
     let mut work =
         Work { functions: Vec::new(), is_needed: vec![false; globals.len()], aliases: Vec::new(), constructors };
-    let mut wanted = roots(unit);
-    wanted.extend(work.constructors.iter().map(|entry| entry.function));
-    let (mut jobs, mut routines, mut workers) = (Vec::new(), BTreeSet::new(), vec![Worker::default()]);
+    let uses_callees = unit.passes.uses_callees();
+    let mut pinned = listed_as_used(unit);
+    pinned.extend(work.constructors.iter().map(|entry| entry.function));
+    let mut wanted = roots(unit, uses_callees);
+    let optimized = if uses_callees {
+        Optimized::new(shared, pool, &[&wanted[..], &pinned].concat())?
+    } else {
+        Optimized::default()
+    };
+    // Another module that calls a `linkonce_odr` function has its own copy.
+    let is_spare = |id: GlobalId| {
+        globals[id as usize].linkage == Linkage::LinkOnceOdr
+            && unit.module.header(id).is_some_and(|header| !header.is_kernel)
+    };
+    wanted.retain(|&id| !(is_spare(id) && optimized.was_called(id)));
+    wanted.extend(pinned);
+    let size = |job: &Job| match *job {
+        Job::Function(id) => unit.module.header(unit.resolve(id)).map_or(0, |header| u64::from(header.body_bytes)),
+        Job::Routine(_) => 0,
+    };
+    let mut jobs = Vec::new();
+    let mut routines = BTreeSet::new();
     loop {
         while let Some(id) = wanted.pop() {
             if !std::mem::replace(&mut work.is_needed[id as usize], true) {
@@ -44,7 +60,9 @@ pub fn run(unit: &Unit) -> Result<Work> {
             break;
         }
         jobs.sort_unstable();
-        for function in compile_all(unit, &std::mem::take(&mut jobs), &mut workers)? {
+        for function in
+            pool.map(std::mem::take(&mut jobs), size, |worker, job| worker.compile(shared, &optimized, job))?
+        {
             wanted.extend_from_slice(&function.uses);
             jobs.extend(
                 function
@@ -62,9 +80,9 @@ pub fn run(unit: &Unit) -> Result<Work> {
 }
 
 /// What is printed whether or not anything uses it.
-fn roots(unit: &Unit) -> Vec<GlobalId> {
+fn roots(unit: &Unit, inlines: bool) -> Vec<GlobalId> {
     let is_query = |global: &Global| unit.passes.query_functions.iter().any(|name| *name.as_bytes() == *global.name);
-    let may_lose_calls = unit.passes.inline || unit.module.globals.iter().any(is_query);
+    let may_lose_calls = inlines || unit.module.globals.iter().any(is_query);
     let mut roots = Vec::new();
     for (global, id) in
         unit.module.globals.iter().zip(0..).filter(|(global, _)| global.is_defined() && !global.from_library)
@@ -72,6 +90,13 @@ fn roots(unit: &Unit) -> Vec<GlobalId> {
         match (&global.definition, &*global.name) {
             (Definition::Variable(_), name) if name.starts_with(b"llvm.") || name.starts_with(b"nvvm.") => continue,
             (Definition::Variable(variable), _) if variable.section.as_deref() == Some("llvm.metadata") => continue,
+            (Definition::Variable(_), _)
+                if unit.options.opt_level >= 2
+                    && global.linkage == Linkage::Internal
+                    && global.annotations.is_empty() =>
+            {
+                continue;
+            }
             // llc exports even an internal alias of a function, and so do we where that needs no copy.
             (Definition::Alias(_), _) if global.linkage == Linkage::Internal && !is_plain_alias(unit, id) => continue,
             _ if global.linkage == Linkage::AvailableExternally => continue,
@@ -88,6 +113,23 @@ fn roots(unit: &Unit) -> Vec<GlobalId> {
     roots
 }
 
+/// What `llvm.used` and `llvm.compiler.used` keep, for the host or for assembly text to name.
+fn listed_as_used(unit: &Unit) -> Vec<GlobalId> {
+    let globals = &unit.module.globals;
+    let lists = globals.iter().filter_map(|global| match (&global.definition, &*global.name) {
+        (Definition::Variable(list), b"llvm.used" | b"llvm.compiler.used") if !global.from_library => {
+            list.initializer.as_ref()
+        }
+        _ => None,
+    });
+    let listed = lists.flat_map(|list| &list.relocations).map(|entry| unit.resolve(entry.address.global));
+    let is_printed = |global: &Global| match &global.definition {
+        Definition::Variable(variable) if variable.section.as_deref() == Some("llvm.metadata") => false,
+        _ => global.is_defined() && !global.from_library,
+    };
+    listed.filter(|&id| is_printed(&globals[id as usize])).collect()
+}
+
 fn expand(
     unit: &Unit,
     id: GlobalId,
@@ -98,7 +140,11 @@ fn expand(
     let global = &unit.module.globals[id as usize];
     match &global.definition {
         _ if global.linkage == Linkage::AvailableExternally => {}
-        Definition::Function(header) => jobs.extend(header.has_body.then_some(Job::Function(id))),
+        Definition::Function(header) => {
+            if header.has_body {
+                jobs.push(Job::Function(id));
+            }
+        }
         Definition::Variable(variable) => {
             let relocations = variable.initializer.iter().flat_map(|image| &image.relocations);
             wanted.extend(relocations.map(|relocation| unit.resolve(relocation.address.global)));
@@ -136,45 +182,4 @@ fn is_plain_alias(unit: &Unit, id: GlobalId) -> bool {
         && is_strong(id)
         && is_strong(alias.target.global)
         && unit.gpu.has(Construct::FunctionAlias)
-}
-
-/// The results are in the order of the jobs, and the error is that of the first job that fails.
-fn compile_all(unit: &Unit, jobs: &[Job], workers: &mut Vec<Worker>) -> Result<Vec<Compiled>> {
-    let size = |job: &Job| match *job {
-        Job::Function(id) => unit.module.header(unit.resolve(id)).map_or(0, |header| u64::from(header.body_bytes)),
-        Job::Routine(_) => 0,
-    };
-    let total: u64 = jobs.iter().map(size).sum();
-    let beside_largest = total - jobs.iter().map(size).max().unwrap_or(0);
-    let worthwhile = (1 + beside_largest / BYTES_PER_THREAD) as usize;
-    let available =
-        || unit.options.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
-    let threads = if worthwhile > 1 { worthwhile.min(available()) } else { 1 };
-    if threads == 1 {
-        return jobs.iter().map(|&job| workers[0].compile(unit, job)).collect();
-    }
-
-    workers.resize_with(threads.max(workers.len()), Worker::default);
-    // The largest go first, so that no thread is left with one at the end.
-    let mut order: Vec<_> = (0..jobs.len()).collect();
-    order.sort_by_key(|&n| std::cmp::Reverse(size(&jobs[n])));
-    let next = AtomicUsize::new(0);
-    let work = |worker: &mut Worker| {
-        let taken = std::iter::from_fn(|| order.get(next.fetch_add(1, Ordering::Relaxed)));
-        taken.map(|&n| (n, worker.compile(unit, jobs[n]))).collect::<Vec<_>>()
-    };
-    let mut results = std::thread::scope(|scope| {
-        let (own, others) = workers[..threads].split_first_mut().expect("there is always a first worker");
-        // A thread that the system refuses only leaves more for the others.
-        let spawn =
-            |worker| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || work(worker)).ok();
-        let helpers: Vec<_> = others.iter_mut().filter_map(spawn).collect();
-        let mut results = work(own);
-        for helper in helpers {
-            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        results
-    });
-    results.sort_unstable_by_key(|result| result.0);
-    results.into_iter().map(|result| result.1).collect()
 }

@@ -1,7 +1,6 @@
 //! Variables and their initialisers.
 
-use lowerdeck_ir::{Error, Result};
-use lowerdeck_read::{Address, Definition, Global, GlobalId, Initializer, Linkage, Variable};
+use lowerdeck_ir::{Address, Definition, Error, Global, GlobalId, Initializer, Linkage, Result, Variable};
 use lowerdeck_rules::{Construct, Visibility, input, space};
 
 use crate::function::{lacks_address, visibility, weak};

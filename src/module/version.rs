@@ -4,8 +4,7 @@
 //! version, and the header then names the lowest version at which all rules that fired apply.
 
 use fixedbitset::FixedBitSet;
-use lowerdeck_ir::{Error, Result};
-use lowerdeck_read::Module;
+use lowerdeck_ir::{Error, Module, Result};
 use lowerdeck_runtime::tables::Row;
 
 use crate::function::Compiled;

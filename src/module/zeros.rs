@@ -1,7 +1,7 @@
 //! The loader initialises no shared memory. So a variable there that starts as zeros is cleared by each kernel that
 //! can reach it.
 
-use lowerdeck_read::{Definition, Global, GlobalId, Linkage, Variable};
+use lowerdeck_ir::{Definition, Global, GlobalId, Linkage, Variable};
 use lowerdeck_rules::{input, space};
 use rustc_hash::{FxHashMap, FxHashSet};
 

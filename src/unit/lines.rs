@@ -5,8 +5,7 @@
 
 use std::ops::Range;
 
-use lowerdeck_ir::{Error, Result};
-use lowerdeck_read::Location;
+use lowerdeck_ir::{Error, Location, Result, SourceLocation};
 use lowerdeck_rules::{Construct, input};
 use rustc_hash::FxHashMap;
 
@@ -31,31 +30,37 @@ pub struct Reference {
 struct Printed {
     bytes: Range<usize>,
     gaps: Range<usize>,
+    place: Option<SourceLocation>,
 }
 
 /// One function's directives.
 ///
-/// One location can have several handles, and which it has depends on the input's format. So the text depends only on
-/// locations, and handles are a shortcut to them.
+/// One place can have several nodes, and which it has depends on the input's format. So the text depends only on
+/// places, and nodes are a shortcut to them.
 #[derive(Default)]
-pub struct Lines {
+pub struct Lines<'b> {
     pub references: Vec<Reference>,
     pub error: Option<Error>,
+    locations: &'b [Location],
+    /// By a place, and the directive of the call that it was inlined at.
+    by_place: FxHashMap<(SourceLocation, Range<usize>), Printed>,
     by_location: FxHashMap<Location, Printed>,
-    by_handle: FxHashMap<u32, Printed>,
     /// The bytes of the directive in force, where it was first printed.
     current: Range<usize>,
     scratch: Vec<u8>,
 }
 
-impl Lines {
-    pub fn locate(&mut self, unit: &Unit, debug: u32, out: &mut Vec<u8>) {
-        let Printed { bytes, gaps } = self.by_handle.get(&debug).cloned().unwrap_or_else(|| {
-            let printed = self.first_mention(unit, debug, out).unwrap_or_else(|error| {
-                self.error.get_or_insert(error);
-                Printed::default()
-            });
-            self.by_handle.entry(debug).or_insert(printed).clone()
+impl<'b> Lines<'b> {
+    pub fn new(locations: &'b [Location]) -> Self {
+        Lines { locations, ..Lines::default() }
+    }
+
+    /// `number` is that of one of the body's locations, or 0.
+    pub fn locate(&mut self, unit: &Unit, number: u32, out: &mut Vec<u8>) {
+        let Some(location) = self.numbered(number) else { return };
+        let Printed { bytes, gaps, .. } = self.first_mention(unit, location, out).unwrap_or_else(|error| {
+            self.error.get_or_insert(error);
+            Printed::default()
         });
         if !bytes.is_empty() && bytes != self.current {
             let (shift, first_gap) = (out.len() - bytes.start, self.references.len());
@@ -66,32 +71,53 @@ impl Lines {
         }
     }
 
-    /// PTX wants each call that a location was inlined at to have had a directive of its own.
-    fn first_mention(&mut self, unit: &Unit, debug: u32, out: &mut Vec<u8>) -> Result<Printed> {
-        let (mut chain, mut handle) = (smallvec::SmallVec::<[_; 4]>::new(), debug);
-        let (mut outer, mut printed) = (None, Printed::default());
-        while let Some(location) = unit.module.location(handle)? {
+    fn numbered(&self, number: u32) -> Option<Location> {
+        number.checked_sub(1).map(|index| self.locations[index as usize])
+    }
+
+    /// PTX wants each call that a location was inlined at to have had a directive of its own. The calls that the input
+    /// had inlined come first in that chain, and then those that the optimiser did.
+    fn first_mention(&mut self, unit: &Unit, location: Location, out: &mut Vec<u8>) -> Result<Printed> {
+        let mut chain = smallvec::SmallVec::<[_; 4]>::new();
+        let mut printed = Printed::default();
+        let mut next = Some(location);
+        while let Some(location) = next.filter(|_| chain.len() < LONGEST_CHAIN) {
             if let Some(known) = self.by_location.get(&location) {
-                (outer, printed) = (Some(location), known.clone());
+                printed = known.clone();
                 break;
             }
-            chain.push(location);
-            handle = location.inlined_at;
-            if handle == 0 || chain.len() == LONGEST_CHAIN || !unit.gpu.has(Construct::InlinedLocation) {
-                break;
-            }
+            let place = unit.debug.location(location.node)?;
+            chain.push((location, place));
+            next = match place.map(|place| place.inlined_at) {
+                Some(_) if !unit.gpu.has(Construct::InlinedLocation) => None,
+                Some(node @ 1..) => Some(Location { node, ..location }),
+                _ => self.numbered(location.inlined_at),
+            };
         }
-        for location in chain.into_iter().rev() {
-            let (start, first_gap) = (out.len(), self.references.len());
-            self.directive(unit, location, outer.replace(location), out);
-            self.current = start..out.len();
-            printed = Printed { bytes: self.current.clone(), gaps: first_gap..self.references.len() };
+        for (location, place) in chain.into_iter().rev() {
+            if let Some(place) = place {
+                printed = self.print_once(unit, SourceLocation { inlined_at: 0, ..place }, &printed, out);
+            }
             self.by_location.insert(location, printed.clone());
         }
         Ok(printed)
     }
 
-    fn directive(&mut self, unit: &Unit, location: Location, call: Option<Location>, out: &mut Vec<u8>) {
+    fn print_once(&mut self, unit: &Unit, place: SourceLocation, call: &Printed, out: &mut Vec<u8>) -> Printed {
+        let key = (place, call.bytes.clone());
+        if let Some(known) = self.by_place.get(&key) {
+            return known.clone();
+        }
+        let (start, first_gap) = (out.len(), self.references.len());
+        self.directive(unit, place, call.place, out);
+        self.current = start..out.len();
+        let printed =
+            Printed { bytes: self.current.clone(), gaps: first_gap..self.references.len(), place: Some(place) };
+        self.by_place.insert(key, printed.clone());
+        printed
+    }
+
+    fn directive(&mut self, unit: &Unit, location: SourceLocation, call: Option<SourceLocation>, out: &mut Vec<u8>) {
         let (target, text) = (&unit.gpu.target, &mut self.scratch);
         text.clear();
         text.extend_from_slice(&target.location(input::Location {
@@ -140,7 +166,7 @@ impl Numbering {
                 out.extend_from_slice(known);
                 continue;
             }
-            let name = if is_file { unit.module.file(handle)? } else { unit.module.subprogram_name(handle)? };
+            let name = if is_file { unit.debug.file(handle)? } else { unit.debug.subprogram_name(handle)? };
             let numbers = &mut self.numbers[usize::from(!is_file)];
             let next = numbers.len() + 1;
             let number = numbers.entry(name).or_insert(next).to_string().into_bytes();

@@ -5,9 +5,8 @@ mod names;
 
 use std::sync::OnceLock;
 
-use lowerdeck_ir::Result;
+use lowerdeck_ir::{Attributes, DebugInfo, Definition, FunctionHeader, GlobalId, Module, Result};
 use lowerdeck_opt::Context;
-use lowerdeck_read::{Attributes, Definition, FunctionHeader, GlobalId, Module};
 
 use crate::Options;
 use crate::function::Versions;
@@ -19,6 +18,7 @@ pub use names::Names;
 pub struct Unit<'a, 's> {
     pub gpu: Gpu<'a>,
     pub module: &'a Module<'s>,
+    pub debug: &'a dyn DebugInfo,
     pub passes: Context<'a, 's>,
     pub names: Names<'a>,
     pub options: &'a Options,

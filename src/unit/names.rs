@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use lowerdeck_read::{GlobalId, Module};
+use lowerdeck_ir::{GlobalId, Module};
 use lowerdeck_runtime::tables::Text;
 use rustc_hash::FxHashSet;
 

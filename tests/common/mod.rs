@@ -15,7 +15,12 @@ pub fn options(gpu: &str, opt_level: u8) -> Options {
 /// The PTX, or the diagnostic as the command would print it.
 pub fn try_compile(ir: &str, options: &Options) -> Result<String, String> {
     let inputs = [Input::module("test.ll", ir.as_bytes())];
-    let outcome = compile_with_rules(&lowerdeck_rules::RULES, &inputs, options, &mut Inspection::default());
+    let outcome = compile_with_rules(
+        &lowerdeck_rules::RULES,
+        &inputs,
+        options,
+        &mut Inspection { verifies: true, ..Inspection::default() },
+    );
     outcome.map(|compilation| compilation.ptx).map_err(|diagnostic| diagnostic.to_string())
 }
 

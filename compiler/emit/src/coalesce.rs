@@ -85,7 +85,7 @@ impl Coalescer {
             self.add(phi, true);
         }
         for (from, value) in phis().flat_map(|(_, phi)| incoming(phi)) {
-            if self.variable_of[value.index()] == NONE && !function[function.producer(value)].op.floats() {
+            if self.variable_of[value.index()] == NONE && !function[function.producer(value)].op.is_unplaced() {
                 self.variable_of[value.index()] = self.add(value, false);
             }
             self.note_use(function, value, from, self.starts[from.index() + 1]);

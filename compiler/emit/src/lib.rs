@@ -75,8 +75,8 @@ impl Writer {
             printer.open_block(block, &self.flow, &self.live, out);
             for &value in function[block].iter().filter(|&&value| self.live.has(value)) {
                 let inst = &function[value];
-                if inst.origin.debug != debug && inst.origin.debug != 0 {
-                    debug = inst.origin.debug;
+                if inst.origin.location != debug && inst.origin.location != 0 {
+                    debug = inst.origin.location;
                     notes.locate(debug, out);
                 }
                 if inst.op.is_terminator() {

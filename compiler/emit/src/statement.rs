@@ -108,7 +108,7 @@ impl Printer<'_> {
     #[inline(always)]
     fn has_register(&self, value: Value) -> bool {
         let op = self.machine.function[value].op;
-        !op.floats() || op == Op::RESULT
+        !op.is_unplaced() || op == Op::RESULT
     }
 
     #[inline(never)]

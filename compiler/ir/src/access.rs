@@ -1,4 +1,4 @@
-/// How memory is accessed: the attributes of an instruction, in the low half of its `imm`.
+/// How memory is accessed: the attributes of an instruction, in its payload.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Default, Debug)]
 pub struct Access(pub u32);
 

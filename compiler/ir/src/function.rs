@@ -1,19 +1,19 @@
-use std::hash::{Hash, Hasher};
+//! A function's values and blocks, in flat arrays.
+
 use std::ops::{Index, IndexMut};
 
-use super::{Block, Inst, Op, Span, Ty, Value};
-use crate::nearby::{NearbyMap, hash_in_run};
+use rustc_hash::FxHashMap;
 
-/// An operation and a type, as one word, and an `imm`.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-struct ConstantKey(u64, u64);
+use crate::{Block, GlobalId, Inst, Op, Span, Ty, Value};
 
-impl Hash for ConstantKey {
-    #[inline]
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        hash_in_run((self.0, self.1 / 64), (self.1 % 64) as u8, hasher);
-    }
-}
+/// A cleared function keeps room for so many constants. Clearing costs as much as the table is large, so one huge
+/// function must not tax all that follow.
+const KEPT_CONSTANTS: usize = 256;
+/// About one value in so many is a constant.
+const VALUES_PER_CONSTANT: usize = 4;
+
+/// An operation and a type, as one word, and a payload.
+type ConstantKey = (u64, u64);
 
 /// A function's body. [`clear`](Function::clear) keeps its buffers for the next one.
 #[derive(Clone, Default, Debug)]
@@ -22,7 +22,7 @@ pub struct Function {
     operands: Vec<Value>,
     block_lists: Vec<Block>,
     words: Vec<u64>,
-    constants: NearbyMap<ConstantKey, Value>,
+    constants: FxHashMap<ConstantKey, Value>,
     /// Each block's instructions: phis first, a terminator last. Blocks are in the order of their layout.
     blocks: Vec<Vec<Value>>,
     spare_blocks: Vec<Vec<Value>>,
@@ -39,9 +39,8 @@ impl Function {
         self.words.clear();
         self.params.clear();
         self.has_aliases = false;
-        // Clearing costs as much as the table is large, so one huge function must not tax all that follow.
         self.constants.clear();
-        self.constants.shrink_to(256);
+        self.constants.shrink_to(KEPT_CONSTANTS);
         self.spare_blocks.extend(self.blocks.drain(..).rev());
     }
 
@@ -49,7 +48,7 @@ impl Function {
     pub fn reserve(&mut self, values: usize) {
         self.insts.reserve(values);
         self.operands.reserve(2 * values);
-        self.constants.reserve(values.min(448) / 4);
+        self.constants.reserve(KEPT_CONSTANTS.min(values / VALUES_PER_CONSTANT));
     }
 
     #[inline]
@@ -125,10 +124,10 @@ impl Function {
         if inst.op == Op::RESULT { Value(value.0 - inst.imm as u32) } else { value }
     }
 
-    /// The one value with this operation, type and `imm`: for `CONSTANT`, `UNDEF` and `GLOBAL`.
+    /// The one value with this operation, type and payload: for `CONSTANT`, `UNDEF` and `GLOBAL`.
     #[inline]
-    pub fn intern(&mut self, op: Op, ty: Ty, imm: u64) -> Value {
-        let key = ConstantKey(u64::from(ty.0) << 16 | u64::from(op.0), imm);
+    pub(crate) fn intern(&mut self, op: Op, ty: Ty, imm: u64) -> Value {
+        let key = (u64::from(ty.0) << u16::BITS | u64::from(op.0), imm);
         self.constants.get(&key).copied().unwrap_or_else(|| self.add_constant(key, Inst::new(op, ty).with_imm(imm)))
     }
 
@@ -150,6 +149,16 @@ impl Function {
         self.intern(Op::UNDEF, ty, 0)
     }
 
+    #[inline]
+    pub fn global(&mut self, ty: Ty, global: GlobalId) -> Value {
+        self.intern(Op::GLOBAL, ty, global.into())
+    }
+
+    /// A scalar of any width whose value fits a word.
+    pub fn small_constant(&mut self, ty: Ty, value: u64) -> Value {
+        if ty.bits() > u64::BITS { self.wide_constant(ty, &[value]) } else { self.constant(ty, value) }
+    }
+
     /// A scalar of more than 64 bits, from its words, lowest first. Missing words are zero.
     pub fn wide_constant(&mut self, ty: Ty, words: &[u64]) -> Value {
         let span = Span::append(&mut self.words, words);
@@ -166,6 +175,38 @@ impl Function {
     pub fn bits(&self, value: Value) -> Option<u64> {
         let inst = &self[value];
         (inst.op == Op::CONSTANT).then_some(inst.imm)
+    }
+
+    /// The bits of a `CONSTANT`, read as signed.
+    #[inline]
+    pub fn signed(&self, value: Value) -> Option<i64> {
+        let inst = &self[value];
+        (inst.op == Op::CONSTANT).then(|| inst.signed())
+    }
+
+    /// Every instruction, in the order of the layout.
+    #[inline]
+    pub fn instructions(&self) -> impl Iterator<Item = Value> + '_ {
+        self.blocks.iter().flatten().copied()
+    }
+
+    /// The global that a `CALL` names, if it names one.
+    #[inline]
+    pub fn callee(&self, call: Value) -> Option<GlobalId> {
+        let target = (self[call].op == Op::CALL).then(|| &self[self.resolve(self.arg(call, 0))])?;
+        (target.op == Op::GLOBAL).then(|| target.global())
+    }
+
+    /// The size of an `ALLOCA`, if it is a constant.
+    #[inline]
+    pub fn fixed_size(&self, alloca: Value) -> Option<u64> {
+        if self[alloca].op == Op::ALLOCA { self.bits(self.arg(alloca, 0)) } else { None }
+    }
+
+    /// The type that a `LOAD` reads or a `STORE` writes.
+    #[inline]
+    pub fn accessed_type(&self, access: Value) -> Ty {
+        self[if self[access].op == Op::STORE { self.arg(access, 1) } else { access }].ty
     }
 
     #[inline]
@@ -223,7 +264,7 @@ impl Function {
     }
 
     /// Makes every use of `old` mean `new`. Uses see it through [`resolve`](Self::resolve), or after
-    /// [`settle`](Self::settle). Replace all results of an instruction, or none.
+    /// [`resolve_aliases`](Self::resolve_aliases). Replace all results of an instruction, or none.
     #[inline]
     pub fn replace(&mut self, old: Value, new: Value) {
         self[old].op = Op::ALIAS;
@@ -239,6 +280,16 @@ impl Function {
         value
     }
 
+    /// As [`resolve`](Self::resolve). It also shortens the chain, which keeps many such walks linear.
+    #[inline]
+    pub fn resolve_and_shorten(&mut self, mut value: Value) -> Value {
+        let end = self.resolve(value);
+        while value != end {
+            value = Value(std::mem::replace(&mut self[value].imm, end.0.into()) as u32);
+        }
+        end
+    }
+
     /// Makes one instruction's operands see what has been replaced so far.
     #[inline]
     pub fn resolve_args(&mut self, value: Value) {
@@ -250,20 +301,14 @@ impl Function {
     }
 
     /// Rewrites every use of a replaced value, and takes those values out of their blocks.
-    pub fn settle(&mut self) {
+    pub fn resolve_aliases(&mut self) {
         if !std::mem::take(&mut self.has_aliases) {
             return;
         }
         for index in 0..self.operands.len() {
-            let mut value = self.operands[index];
-            if self.insts.get(value.index()).is_none_or(|inst| inst.op != Op::ALIAS) {
-                continue;
-            }
-            let end = self.resolve(value);
-            self.operands[index] = end;
-            // Shortening the chain keeps the whole walk linear.
-            while value != end {
-                value = Value(std::mem::replace(&mut self[value].imm, u64::from(end.0)) as u32);
+            let value = self.operands[index];
+            if self.insts.get(value.index()).is_some_and(|inst| inst.op == Op::ALIAS) {
+                self.operands[index] = self.resolve_and_shorten(value);
             }
         }
         for block in &mut self.blocks {
@@ -277,7 +322,9 @@ impl Function {
         for (new, old) in order.iter().enumerate() {
             renamed[old.index()] = Block(new as u32);
         }
-        self.blocks = order.iter().map(|old| std::mem::take(&mut self.blocks[old.index()])).collect();
+        let kept = order.iter().map(|old| std::mem::take(&mut self.blocks[old.index()])).collect();
+        let dropped = std::mem::replace(&mut self.blocks, kept);
+        self.spare_blocks.extend(dropped.into_iter().filter(|insts| insts.capacity() > 0));
         for block in self.blocks() {
             for index in 0..self.phis(block).len() {
                 self.retain_incoming(self[block][index], |from| {

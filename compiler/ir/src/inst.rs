@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Access, Op, Ty};
+use crate::{Access, AliasTag, GlobalId, Op, Ty};
 
 /// An instruction, and its first result.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
@@ -82,6 +82,7 @@ bitflags::bitflags! {
         const NUW = 1;
         /// Also `inbounds` and `nusw`, on a `PTRADD`.
         const NSW = 1 << 1;
+        /// Also `inbounds` alone, on a `PTRADD`.
         const EXACT = 1 << 2;
         const DISJOINT = 1 << 3;
         const NNEG = 1 << 4;
@@ -98,16 +99,31 @@ bitflags::bitflags! {
         const PURE = 1 << 13;
         /// On an `ADD` that was a `PTRADD`.
         const ADDRESS = 1 << 14;
+        /// On a terminator that closes a loop which the source asks to have unrolled.
+        const UNROLL = 1 << 15;
     }
+}
+
+impl Flags {
+    /// Those that only make some results poison, or inform a pass. Dropping them is always sound.
+    pub const HINTS: Flags = Flags::NUW
+        .union(Flags::NSW)
+        .union(Flags::EXACT)
+        .union(Flags::DISJOINT)
+        .union(Flags::NNEG)
+        .union(Flags::ADDRESS);
+    pub const LOOP_HINTS: Flags = Flags::NOUNROLL.union(Flags::UNROLL);
+    /// What `getelementptr inbounds` gives a `PTRADD`.
+    pub const IN_BOUNDS: Flags = Flags::NSW.union(Flags::EXACT);
 }
 
 /// Where an instruction came from.
 #[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
 pub struct Origin {
-    /// As in [`Error::source`](crate::Error::source).
+    /// As in [`Fault::source`](crate::Fault::source).
     pub source: u32,
-    /// The module's handle for a debug location, or 0.
-    pub debug: u32,
+    /// The number of one of the body's [locations](crate::Body::locations), or 0.
+    pub location: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -117,7 +133,7 @@ pub struct Inst {
     /// Of the first result.
     pub ty: Ty,
     pub args: Span,
-    /// See each [`Op`].
+    /// What the operation needs besides its operands. Each kind of payload has its accessors below.
     pub imm: u64,
     pub origin: Origin,
 }
@@ -125,7 +141,7 @@ pub struct Inst {
 impl Inst {
     #[inline]
     pub const fn new(op: Op, ty: Ty) -> Inst {
-        Inst { op, flags: Flags::empty(), ty, args: Span::EMPTY, imm: 0, origin: Origin { source: 0, debug: 0 } }
+        Inst { op, flags: Flags::empty(), ty, args: Span::EMPTY, imm: 0, origin: Origin { source: 0, location: 0 } }
     }
 
     #[inline]
@@ -148,12 +164,145 @@ impl Inst {
 
     #[inline]
     #[must_use]
-    pub const fn from(self, origin: Origin) -> Inst {
+    pub const fn with_origin(self, origin: Origin) -> Inst {
         Inst { origin, ..self }
     }
 
     #[inline]
     pub const fn access(&self) -> Access {
         Access(self.imm as u32)
+    }
+
+    #[inline]
+    pub const fn set_access(&mut self, access: Access) {
+        *self = self.with_access(access);
+    }
+
+    #[inline]
+    pub const fn constant(ty: Ty, bits: u64) -> Inst {
+        Inst::new(Op::CONSTANT, ty).with_imm(bits)
+    }
+
+    /// The bits of a `CONSTANT`, zero-extended.
+    #[inline]
+    pub const fn bits(&self) -> u64 {
+        self.imm
+    }
+
+    /// The bits of a `CONSTANT`, read as signed.
+    #[inline]
+    pub const fn signed(&self) -> i64 {
+        self.ty.signed(self.imm)
+    }
+
+    /// Of a `GLOBAL`.
+    #[inline]
+    pub const fn global(&self) -> GlobalId {
+        self.imm as GlobalId
+    }
+
+    #[inline]
+    #[must_use]
+    pub const fn with_global(self, global: GlobalId) -> Inst {
+        self.with_imm(global as u64)
+    }
+
+    #[inline]
+    pub const fn param(ty: Ty, leaf: usize) -> Inst {
+        Inst::new(Op::PARAM, ty).with_imm(leaf as u64)
+    }
+
+    /// Which leaf of the parameters a `PARAM` is.
+    #[inline]
+    pub const fn leaf(&self) -> usize {
+        self.imm as usize
+    }
+
+    /// Which result of its instruction a `RESULT` is. That is also how many values it comes after it.
+    #[inline]
+    pub const fn result_number(&self) -> usize {
+        self.imm as usize
+    }
+
+    /// The entry of [`Body::calls`](crate::Body::calls) for a `CALL` or an `ASM`.
+    #[inline]
+    pub const fn call_site(&self) -> usize {
+        self.imm as usize
+    }
+
+    #[inline]
+    #[must_use]
+    pub const fn with_call_site(self, site: usize) -> Inst {
+        self.with_imm(site as u64)
+    }
+
+    /// Makes this another operation, with no payload.
+    #[inline]
+    pub const fn become_op(&mut self, op: Op) {
+        self.op = op;
+        self.imm = 0;
+    }
+
+    /// The integer comparison that an `ASSUME` states.
+    #[inline]
+    pub const fn predicate(&self) -> Op {
+        Op(self.imm as u16)
+    }
+
+    #[inline]
+    pub const fn assume(predicate: Op) -> Inst {
+        Inst::new(Op::ASSUME, Ty::VOID).with_imm(predicate.0 as u64)
+    }
+
+    /// The input's node for the variable of a `DEBUG_VALUE`.
+    #[inline]
+    pub const fn variable(&self) -> u32 {
+        self.imm as u32
+    }
+
+    #[inline]
+    pub const fn debug_value(variable: u32) -> Inst {
+        Inst::new(Op::DEBUG_VALUE, Ty::VOID).with_imm(variable as u64)
+    }
+
+    /// The half of the payload that an [`Access`] leaves free.
+    #[inline]
+    const fn upper(&self) -> u32 {
+        (self.imm >> u32::BITS) as u32
+    }
+
+    #[inline]
+    const fn with_upper(self, upper: u32) -> Inst {
+        self.with_imm((upper as u64) << u32::BITS | self.access().0 as u64)
+    }
+
+    /// Of an operation that has an [`Access`], before pointers are erased.
+    #[inline]
+    pub const fn alias_tag(&self) -> AliasTag {
+        AliasTag(self.upper())
+    }
+
+    #[inline]
+    #[must_use]
+    pub const fn with_alias_tag(self, tag: AliasTag) -> Inst {
+        self.with_upper(tag.0)
+    }
+
+    /// The type, perhaps an aggregate, that a `VA_ARG` reads.
+    #[inline]
+    pub const fn variadic_type(&self) -> Ty {
+        Ty(self.upper())
+    }
+
+    #[inline]
+    #[must_use]
+    pub const fn with_variadic_type(self, ty: Ty) -> Inst {
+        self.with_upper(ty.0)
+    }
+
+    /// Whether the two have the same payload, but for an alias tag.
+    #[inline]
+    pub const fn has_details_of(&self, other: &Inst) -> bool {
+        self.access().0 == other.access().0
     }
 }

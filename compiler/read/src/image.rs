@@ -1,6 +1,6 @@
 //! Renders initialisers as the bytes and relocations that they are in memory.
 
-use lowerdeck_ir::{Function, Op, Ty, Value};
+use lowerdeck_ir::{Function, Op, Traits, Ty, Value};
 
 use crate::build::{Builder, Operand};
 use crate::{Address, Initializer, Relocation, Result, Types, limits};
@@ -119,19 +119,19 @@ impl Folder<'_> {
         let source = self.function.args(value).first().map_or(inst.ty, |&first| self.function[first].ty);
         let datum = match inst.op {
             Op::UNDEF => Datum::Bits(0),
-            Op::CONSTANT => Datum::Bits(inst.imm.into()),
+            Op::CONSTANT => Datum::Bits(inst.bits().into()),
             Op::WIDE_CONSTANT => {
                 Datum::Bits(self.function.wide(value).iter().rfold(0, |high, &word| high << 64 | u128::from(word)))
             }
             Op::GLOBAL => {
                 let space = inst.ty.space().unwrap_or(0);
-                Datum::Address { address: Address { global: inst.imm as u32, addend: 0, space }, bits: width }
+                Datum::Address { address: Address { global: inst.global(), addend: 0, space }, bits: width }
             }
             Op::PTRTOINT | Op::INTTOPTR | Op::TRUNC | Op::ZEXT => arg(0)?,
             Op::BITCAST if source.lanes() == inst.ty.lanes() => arg(0)?,
             Op::BITCAST => self.regroup(self.function.arg(value, 0), lane * width, width, depth)?,
             Op::SEXT | Op::ADDRSPACECAST => self.convert(inst.op, arg(0)?, source.element(), inst.ty.element())?,
-            op if op == Op::PTRADD || op.within(Op::ADD, Op::XOR) => self.combine(op, arg(0)?, arg(1)?, width)?,
+            op if op == Op::PTRADD || op.is(Traits::INTEGER_BINARY) => self.combine(op, arg(0)?, arg(1)?, width)?,
             _ => return self.refuse(),
         };
         Ok(match datum {

@@ -1,31 +1,28 @@
-//! Reads, verifies and links LLVM IR, and hands out each function in the runtime's flat form.
+//! Reads, verifies and links LLVM IR, and hands out each function in the IR's flat form.
 //!
 //! A reader only decodes its format. What the IR means, and whether it is valid, is decided in `build` for
 //! instructions and constants, in `image` for initialisers, in `metadata` for nodes and in `link` for symbols.
 
 #[macro_use]
-mod error;
+extern crate lowerdeck_ir;
 
 mod bitcode;
-mod body;
 mod build;
-mod global;
 mod image;
-pub mod limits;
 mod link;
 mod metadata;
-mod module;
 mod place;
+mod program;
+mod refusals;
 mod scopes;
 mod text;
-mod types;
 
-pub use body::{Body, CallSite, InlineAsm};
-use error::{Error, Result};
-pub use global::{
-    Address, Alias, Attributes, Definition, Extension, FunctionHeader, Global, GlobalId, Initializer, Linkage, Param,
-    Relocation, Signature, Variable,
+use lowerdeck_ir::{
+    Address, Alias, Attributes, Body, CallSite, Definition, Error, Extension, FunctionHeader, Global, GlobalId,
+    Initializer, InlineAsm, Linkage, Module, Param, Relocation, Result, Signature, Types, Variable, limits, types,
 };
-pub use module::{BodyReader, Input, Location, Module, ReadOptions};
 pub use place::Place;
-pub use types::Types;
+pub use program::{BodyReader, Input, Program, ReadOptions};
+
+/// The number of the calling convention `ptx_kernel`.
+const KERNEL_CONVENTION: u64 = 71;

@@ -89,7 +89,7 @@ fn strength(global: &Global, types: &Types) -> Strength {
         _ if !global.is_defined() => Strength::Declaration,
         (Linkage::AvailableExternally, _) => Strength::Copy,
         _ if global.from_library => Strength::Library,
-        (Linkage::Weak | Linkage::WeakOdr, _) => Strength::Weak,
+        (Linkage::Weak | Linkage::WeakOdr | Linkage::LinkOnceOdr, _) => Strength::Weak,
         (Linkage::Common, Definition::Variable(variable)) => Strength::Common(types.size(variable.ty)),
         _ => Strength::Strong,
     }

@@ -18,7 +18,7 @@ pub struct Place<'s> {
 }
 
 impl<'s> Place<'s> {
-    /// Finds an [`Error::source`](lowerdeck_ir::Error::source).
+    /// Finds an [`Error::source`](lowerdeck_ir::Fault::source).
     pub fn find(inputs: &[Input<'s>], source: u32) -> Self {
         let mut offset = source as usize;
         for input in inputs {

@@ -5,12 +5,14 @@ pub mod machine;
 use std::io::Write;
 
 use lowerdeck_emit::Writer;
-use lowerdeck_ir::{Error, Function, Op, Origin, Result, Ty, Value};
-use lowerdeck_opt::{Context, Memory, Pipeline};
-use lowerdeck_read::{Body, Input, Module, Place, ReadOptions};
+use lowerdeck_ir::{Analyses, Body, Error, Function, Op, Origin, Result, Ty, Value};
+use lowerdeck_opt::{Context, Memory, NoCallees, Optimizer};
+use lowerdeck_read::{BodyReader, Input, Place, Program, ReadOptions};
 use lowerdeck_runtime::legalize::{
     Cause, Failure, Fragment, Host, Legalizer, Machine, OperandSlot, Options, Scratch, Values,
 };
+
+const NO_JUMP_TABLES: usize = 0;
 
 pub mod rules {
     lowerdeck_macros::rules!("../tiny.rules");
@@ -24,30 +26,38 @@ pub fn compile(ir: &str, function: &str, folds: bool, machine: &mut Machine) -> 
 }
 
 fn lower(inputs: &[Input], name: &str, folds: bool, machine: &mut Machine) -> Result<String> {
-    let module = Module::read(inputs, &ReadOptions { data_layout: "e-p:32:32", narrowable: &[] })?;
+    let module = Program::read(inputs, &ReadOptions { data_layout: "e-p:32:32", narrowable: &[] })?;
     let id = module.globals.iter().position(|global| *global.name == *name.as_bytes() && global.is_defined());
-    let id = id.ok_or_else(|| Error::new(0, format!("there is no function `{name}`")))?;
+    let id = id.ok_or_else(|| Error::new(0, format!("there is no function `{name}`")))? as u32;
     let context = Context {
         module: &module,
-        tables: &rules::RULES.tables,
+        operations: &rules::RULES.tables,
         memory: Memory::default(),
         query_functions: &[],
         answers: &[],
-        least_table_cases: 0,
-        optimize: true,
-        inline: true,
+        mode_attributes: &[],
+        level: 2,
+        is_linked: false,
+        relaxes_atomic_updates: false,
+        inspection: Default::default(),
     };
-    let (mut pipeline, mut body) = (Pipeline::default(), Body::default());
-    pipeline.run(&context, id as u32, &mut body, &mut |_, _| {})?;
+    let mut optimizer = Optimizer::default();
+    let mut body = Body::default();
+    module.read_body(id, &mut BodyReader::default(), &mut body)?;
+    let mut progress = optimizer.prepare(&context, id, &mut body)?;
+    optimizer.optimize(&context, &NoCallees, id, &mut body, &mut progress)?;
+    optimizer.suit_to_target(&context, &NoCallees, id, &mut body, &mut progress)?;
+    let mut analyses = Analyses::default();
+    lowerdeck_ir::lower(&mut body.function, &mut analyses, &module.types, context.operations, NO_JUMP_TABLES)?;
 
     let options = Options { settings: rules::Settings::default().values(), folds, ..Options::default() };
     let legalizer = Legalizer::new(&rules::RULES, &Ports, &options, machine);
-    legalizer.legalize(&body.function, &pipeline.cfg, Origin::default(), &mut Scratch::default()).map_err(
-        |Failure { source, cause }| match cause {
+    legalizer
+        .legalize(&body.function, analyses.cfg(&body.function), Origin::default(), &mut Scratch::default())
+        .map_err(|Failure { source, cause }| match cause {
             Cause::Refused(reason) => Error::new(source, reason),
             other => Error::new(source, format!("this machine can't do that: {other:?}")),
-        },
-    )?;
+        })?;
     let mut text = Vec::new();
     Writer::default().write(&rules::RULES.tables, machine, b"block", &mut (), &mut text);
     Ok(String::from_utf8_lossy(&text).into_owned())

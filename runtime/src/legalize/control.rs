@@ -22,7 +22,7 @@ impl Legalizer<'_> {
     pub(super) fn terminate(&mut self, inst: Inst, args: &[Value], targets: &[Block]) {
         let mut changed = Values::new();
         let operands = self.as_operands(args, &mut changed);
-        let terminator = self.out.function.push(self.block, inst.from(self.origin), operands);
+        let terminator = self.out.function.push(self.block, inst.with_origin(self.origin), operands);
         self.out.function.set_blocks(terminator, targets);
         self.out.roots.push(terminator);
     }

@@ -65,7 +65,7 @@ impl Machine {
     /// Whether this is a register of which nothing has been learnt, as most are.
     #[inline]
     fn is_unknown(&self, value: Value) -> bool {
-        !self.function[value].op.floats()
+        !self.function[value].op.is_unplaced()
             && self.known_bits.get(value.index()).is_none_or(|&learnt| learnt == KnownBits::NONE)
     }
 

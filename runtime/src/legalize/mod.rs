@@ -146,7 +146,7 @@ impl Legalizer<'_> {
         self.folds_left += 1;
         let result = result?;
         // The operations that the fold chose may say less of the result's bits than the one that they replace.
-        if made.contains(&result.index()) && !self.out.function[result].op.floats() {
+        if made.contains(&result.index()) && !self.out.function[result].op.is_unplaced() {
             self.out.derive_known_bits(key.op, key.types[0], args, result);
         }
         Some(result)

@@ -65,7 +65,7 @@ impl Legalizer<'_> {
     #[inline(always)]
     fn is_operand(&self, value: Value) -> bool {
         let Inst { op, ty, .. } = self.out.function[value];
-        !op.floats() || self.is_legal(ty)
+        !op.is_unplaced() || self.is_legal(ty)
     }
 
     /// Gives a register, a constant that fits one, or a `PARTS` of those.
@@ -112,7 +112,7 @@ impl Legalizer<'_> {
             },
             Op::SPLAT => self.splat(ty, args[0]),
             _ => {
-                if self.is_legal(other) && !self.out.function[args[0]].op.floats() {
+                if self.is_legal(other) && !self.out.function[args[0]].op.is_unplaced() {
                     self.out.assume_extended(args[0], ty, op == Op::ASSUME_SEXT);
                 }
                 args[0]

@@ -121,7 +121,7 @@ impl Legalizer<'_> {
     #[inline(always)]
     fn append(&mut self, mut inst: Inst, id: SelectionId, operands: &[Value]) -> Value {
         inst.imm |= u64::from(id.0) << 32;
-        let value = self.out.function.push(self.block, inst.from(self.origin), operands);
+        let value = self.out.function.push(self.block, inst.with_origin(self.origin), operands);
         if self.out.selection_by_id(id).1.is_root {
             self.out.roots.push(value);
         }
@@ -182,7 +182,7 @@ impl Legalizer<'_> {
         if op == Op::ADD
             && let Some(offset) = function.bits(function.arg(address, 1))
             && let Ok(offset) = i32::try_from(ty.signed(offset))
-            && !function[function.arg(address, 0)].op.floats()
+            && !function[function.arg(address, 0)].op.is_unplaced()
         {
             let base = function.arg(address, 0);
             return function.make(Inst::new(Op::SYMBOL, ty).with_imm(u64::from(offset as u32)), &[base]);

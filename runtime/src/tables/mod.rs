@@ -5,12 +5,13 @@ mod common;
 pub mod expr;
 mod key;
 mod magic;
+mod operations;
 mod text;
 
 pub use common::common_types;
 pub use expr::{Env, ExprId, Expressions, MAX_SETTINGS, Operands, SettingValues};
 pub use key::{Key, MAX_TYPES};
-pub use lowerdeck_ir::{Field, Op, Span, Ty};
+pub use lowerdeck_ir::{Field, Op, OperandKind as SlotKind, Span, Ty};
 pub use text::{Hole, Piece, Template, TemplateInfo, Text};
 
 /// The operations that the writer adds when it leaves SSA and lays out blocks. Each must be one `select`.
@@ -105,19 +106,6 @@ pub enum Effect {
 pub struct Slot {
     pub ty: ExprId,
     pub kind: SlotKind,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub enum SlotKind {
-    Value,
-    /// The input must give a constant.
-    Immediate,
-    /// A pointer into the space with this number.
-    Pointer(u32),
-    /// A pointer into any space, which sets [`Field::SPACE`].
-    Address,
-    /// The same, for [`Field::SOURCE_SPACE`].
-    Source,
 }
 
 /// A total rule that is kept as data.

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use lowerdeck::Input;
-use lowerdeck::internal::compile_with_rules;
+use lowerdeck::internal::{PassTime, compile_with_rules};
 
 use crate::flags::{self, Request};
 use crate::{error, input, output, shown};
@@ -31,7 +31,10 @@ pub fn run(arguments: &[OsString]) -> Result<(), String> {
     let inputs: Vec<_> = (0..contents.len()).map(input).collect();
 
     let outcome = compile_with_rules(&lowerdeck_rules::RULES, &inputs, &job.options, &mut job.inspection);
-    let _ = std::io::stderr().write_all(job.inspection.printed.as_bytes());
+    let _ = std::io::stderr().write_all(job.inspection.seen.printed.as_bytes());
+    if job.inspection.times_passes {
+        let _ = std::io::stderr().write_all(time_table(&job.inspection.seen.times).as_bytes());
+    }
     let compilation = outcome.map_err(|diagnostic| match diagnostic.location {
         None => error(diagnostic.message),
         Some(_) => shown(diagnostic),
@@ -52,6 +55,14 @@ pub fn run(arguments: &[OsString]) -> Result<(), String> {
         return Ok(());
     }
     output::write(&job.output.take().unwrap_or_else(|| default_output(&job.inputs[0])), ptx.as_bytes()).map_err(error)
+}
+
+fn time_table(times: &[(&str, PassTime)]) -> String {
+    let mut table = format!("{:<12} {:>8} {:>8} {:>12}\n", "pass", "runs", "changes", "microseconds");
+    for (name, time) in times.iter().filter(|(_, time)| time.runs > 0) {
+        table += &format!("{name:<12} {:>8} {:>8} {:>12}\n", time.runs, time.changes, time.elapsed.as_micros());
+    }
+    table
 }
 
 /// `kernel.ll` gives `kernel.s`, as in llc.

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use lowerdeck::internal::{Inspection, STAGES};
+use lowerdeck::internal::{Inspection, PASSES, Pass, pass_named};
 use lowerdeck::{DivisionPrecision, Options, Triple};
 
 pub enum Request {
@@ -24,7 +24,7 @@ pub struct Job {
     has_float_denormal_mode: bool,
 }
 
-const WITH_VALUE: [&str; 15] = [
+const WITH_VALUE: [&str; 16] = [
     "o",
     "march",
     "mtriple",
@@ -40,8 +40,20 @@ const WITH_VALUE: [&str; 15] = [
     "denormal-fp-math-f32",
     "nvvm-reflect-add",
     "print-after",
+    "passes",
 ];
-const SWITCHES: [&str; 7] = ["help", "h", "version", "nvptx-short-ptr", "nvptx-prec-sqrtf32", "line-info", "annotate"];
+const SWITCHES: [&str; 10] = [
+    "help",
+    "h",
+    "version",
+    "nvptx-short-ptr",
+    "nvptx-prec-sqrtf32",
+    "line-info",
+    "annotate",
+    "verify-each",
+    "time-passes",
+    "relaxed-atomicrmw",
+];
 
 /// These ask for what lowerdeck does anyway, or allow what it need not do, or steer a pass that it doesn't have.
 const IGNORED_WITH_VALUE: [&str; 6] =
@@ -175,7 +187,16 @@ impl Job {
             "annotate" if switch()? => {
                 self.inspection.rule_files = lowerdeck_rules::SOURCES.iter().map(|file| file.0.into()).collect()
             }
-            "print-after" => self.inspection.print_after = Some(STAGES[one_of(&value, &STAGES)?].into()),
+            "print-after" => {
+                for name in value.split(',') {
+                    let name = if matches!(name, "read" | "finish") { name } else { pass(name)?.name };
+                    self.inspection.print_after.push(name.into());
+                }
+            }
+            "passes" => self.inspection.passes = Some(value.split_terminator(',').map(pass).collect::<Result<_, _>>()?),
+            "verify-each" => self.inspection.verifies = switch()?,
+            "time-passes" => self.inspection.times_passes = switch()?,
+            "relaxed-atomicrmw" => options.relaxed_atomicrmw = switch()?,
             _ if name == "annotate" || IGNORED_SWITCHES.contains(&name) => _ = switch()?,
             _ if IGNORED_WITH_VALUE.contains(&name) => {}
             _ => return Err(unknown(name)),
@@ -194,6 +215,11 @@ fn apply_feature(options: &mut Options, feature: &str) -> Result<(), String> {
         _ => return Err(format!("`{feature}` is not a feature; expected one such as +ptx83")),
     }
     Ok(())
+}
+
+fn pass(name: &str) -> Result<&'static Pass, String> {
+    let known = || PASSES.iter().map(|pass| pass.name).collect::<Vec<_>>().join(", ");
+    pass_named(name).ok_or_else(|| format!("there is no pass `{name}`; the passes are {}", known()))
 }
 
 fn one_of(value: &str, choices: &[&str]) -> Result<usize, String> {

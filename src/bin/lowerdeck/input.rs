@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
-use lowerdeck_read::limits::INPUT_BYTES;
+use lowerdeck_ir::limits::INPUT_BYTES;
 
 /// Reads no file unless all of them together are within the limit. `prepare` hears how long they are first.
 pub fn read_all(paths: &[&Path], prepare: impl FnOnce(u64)) -> Result<Vec<Vec<u8>>, String> {

@@ -1,7 +1,6 @@
 //! Reads the constraints of inline assembly, and chooses where each operand lies.
 
-use lowerdeck_ir::{Ty, Value};
-use lowerdeck_read::Param;
+use lowerdeck_ir::{Param, Ty, Value};
 use lowerdeck_runtime::legalize::Legalizer;
 use smallvec::SmallVec;
 

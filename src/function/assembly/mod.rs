@@ -6,8 +6,7 @@ mod versions;
 
 use std::ops::Range;
 
-use lowerdeck_ir::{Function, Op, Span, Ty, Value};
-use lowerdeck_read::{CallSite, Param};
+use lowerdeck_ir::{CallSite, Function, Op, Param, Span, Ty, Value};
 use lowerdeck_rules::{input, space};
 use lowerdeck_runtime::legalize::{Fragment, Legalizer, OperandSlot, Values};
 
@@ -124,7 +123,7 @@ impl Statement {
 
 impl<'h> FunctionHost<'h, '_, '_> {
     pub fn assembly(&self, legalizer: &mut Legalizer, source: &Function, inst: Value, args: &[Value]) -> Values {
-        let site = &self.body.calls[source[inst].imm as usize];
+        let site = &self.body.calls[source[inst].call_site()];
         let types: SmallVec<[_; 8]> = (0..source.result_count(inst)).map(|n| source[inst.result(n)].ty).collect();
         self.try_assembly(legalizer, site, args, &types).unwrap_or_else(|fault| {
             legalizer.fail(format!("inline assembly: {fault}"));
@@ -167,7 +166,7 @@ impl<'h> FunctionHost<'h, '_, '_> {
         if self.checked.borrow_mut().insert((&asm.text, &asm.constraints)) {
             let sample = statement.sample(&text[start..]);
             syntax::check(&sample, &gpu.target.opening_words())?;
-            self.raise_version(self.unit.assembly_version(&sample, 0).map_err(|error| error.message)?);
+            self.raise_version(self.unit.assembly_version(&sample, 0).map_err(|error| error.message.clone())?);
         }
         if statement.needs_scope {
             text.extend(b"\n\t".iter().chain(&statement.after).chain(gpu.target.close_call().iter()));
@@ -267,7 +266,7 @@ impl<'h> FunctionHost<'h, '_, '_> {
     fn wide_register(&self, statement: &mut Statement) -> Outcome<Spelled> {
         let gpu = &self.unit.gpu;
         let version = gpu.require_version(gpu.target.wide_register_ptx(), "a 128-bit register", 0);
-        self.raise_version(version.map_err(|error| error.message)?);
+        self.raise_version(version.map_err(|error| error.message.clone())?);
         let name = gpu.target.wide_register(statement.operands.len() as i64);
         statement.before.extend_from_slice(&gpu.target.declare_wide(&name));
         statement.before.extend_from_slice(b"\n\t");

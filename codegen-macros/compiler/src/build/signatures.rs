@@ -102,9 +102,7 @@ impl<'a> Builder<'a> {
             if builder.set.ops.len() >= usize::from(u16::MAX / 2) {
                 return Err(at.problem("there are too many operations"));
             }
-            let known =
-                Op::NAMES[Op::FIRST_DECLARED.index()..].iter().position(|known| known.eq_ignore_ascii_case(name));
-            let op = known.map_or_else(|| builder.new_op(name), |n| Op(Op::FIRST_DECLARED.0 + n as u16));
+            let op = Op::declared_as(name).unwrap_or_else(|| builder.new_op(name));
             builder.ops_by_name.entry(name.into()).or_default().push(op);
             builder.define(
                 op,

@@ -7,7 +7,7 @@ use super::stream::{Entry, Fields, Record, Span, Stream, corrupt};
 use super::{Index, Reader};
 use crate::build::{Builder, Local, Operand, check_bundle};
 use crate::metadata::Nodes;
-use crate::module::BodyRequest;
+use crate::program::BodyRequest;
 use crate::{Body, BodyReader, Error, Result};
 
 /// An operand that has been decoded but not yet built.
@@ -24,7 +24,7 @@ pub(super) fn spell(_: u32) -> String {
 
 impl<'s> Index<'s> {
     pub fn read_body(&self, request: &BodyRequest<'_, 's>, buffers: &mut BodyReader, body: &mut Body) -> Result<()> {
-        self.read_function(request, buffers, body).map_err(|Error(error)| {
+        self.read_function(request, buffers, body).map_err(|error| {
             let name = &request.module.globals[request.ids[request.index as usize] as usize].name;
             Error::new(error.source, format!("in `@{}`: {}", name.escape_ascii(), error.message))
         })

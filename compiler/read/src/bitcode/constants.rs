@@ -7,8 +7,8 @@ use super::codes::constant as code;
 use super::stream::{self, Fields, Record, Stream, corrupt, signed};
 use super::{Index, Reader, Symbol, operators, types};
 use crate::build::Operand;
-use crate::global::no_intrinsic_address;
 use crate::image::Image;
+use crate::refusals::no_intrinsic_address;
 use crate::types::{Shape, is_leaf};
 use crate::{InlineAsm, Result, limits};
 

@@ -11,7 +11,7 @@ use super::stream::{self, Entry, Fields, Record, Span};
 use super::{Buffers, Index, Reader, Symbol, operators};
 use crate::build::{self, Builder};
 use crate::image::{Image, address_of};
-use crate::module::Declarations;
+use crate::program::Declarations;
 use crate::{
     Address, Alias, Attributes, Body, Definition, FunctionHeader, Global, Initializer, Linkage, Param, Result,
     Signature, Types, Variable,
@@ -108,7 +108,7 @@ impl<'s> Index<'s> {
                 progress.declared.assembly.extend(text.split_terminator('\n').map(|line| (line.to_owned(), at)));
             }
             code::SECTION_NAME => progress.sections.push(stream::text(fields.rest)),
-            code::IFUNC => return Err(crate::global::no_ifunc(at)),
+            code::IFUNC => return Err(crate::refusals::no_ifunc(at)),
             code::OLD_ALIAS => refuse!(at, "this bitcode is older than LLVM 3.7's"),
             code::VARIABLE | code::FUNCTION | code::ALIAS => {
                 let name = if progress.has_string_table { self.name(&mut fields)? } else { &[] };
@@ -144,11 +144,12 @@ impl<'s> Index<'s> {
             number = self.types.pointee(number, fields.at)?;
         }
         let (align, section) = (operators::alignment(fields.next()?, fields.at)?, section(&mut fields, sections)?);
-        let [_visibility, thread_local] = [(); _].map(|()| fields.optional());
+        let [_visibility, thread_local, _unnamed_address, externally_initialized] = [(); _].map(|()| fields.optional());
         let variable = Variable {
             ty: self.types.get(number, fields.at)?,
             align,
             is_constant: flags & 1 != 0,
+            is_externally_initialized: externally_initialized != 0,
             is_thread_local: thread_local != 0,
             section,
             initializer: None,
@@ -169,7 +170,7 @@ impl<'s> Index<'s> {
         let target = Target { result: &mut result, params: &mut params, param_types: ty.params };
         let header = FunctionHeader {
             attributes: self.apply_attributes(list, target, types, at)?,
-            is_kernel: convention == crate::global::KERNEL_CONVENTION,
+            is_kernel: convention == crate::KERNEL_CONVENTION,
             has_body: !is_declaration,
             ..FunctionHeader::declaration(Signature { result, params, is_variadic: ty.is_variadic })
         };
@@ -262,7 +263,8 @@ fn global(definition: Definition, linkage: u64, space: u64, source: u32) -> Resu
         3 | 9 | 13 | 14 => Linkage::Internal,
         7 => Linkage::ExternWeak,
         8 => Linkage::Common,
-        10 | 11 | 17 | 19 => Linkage::WeakOdr,
+        10 | 17 => Linkage::WeakOdr,
+        11 | 19 => Linkage::LinkOnceOdr,
         12 => Linkage::AvailableExternally,
         _ => return Err(stream::corrupt(source, "a linkage is unknown")),
     };

@@ -1,6 +1,6 @@
 //! What the numbers of operators, flags and orderings mean.
 
-use lowerdeck_ir::{Flags, Op, Order, Ty};
+use lowerdeck_ir::{Flags, Op, Order, Traits, Ty};
 
 use super::stream::Fields;
 use crate::Result;
@@ -21,7 +21,7 @@ pub(super) fn fast_math(bits: u64) -> Flags {
 }
 
 pub(super) fn address_flags(bits: u64) -> Flags {
-    flags(&[Flags::NSW, Flags::NSW, Flags::NUW], bits)
+    flags(&[Flags::IN_BOUNDS, Flags::NSW, Flags::NUW], bits)
 }
 
 pub(super) fn flags_of(op: Op, bits: u64) -> Flags {
@@ -30,7 +30,7 @@ pub(super) fn flags_of(op: Op, bits: u64) -> Flags {
         Op::UDIV | Op::SDIV | Op::LSHR | Op::ASHR => flags(&[Flags::EXACT], bits),
         Op::OR => flags(&[Flags::DISJOINT], bits),
         Op::ZEXT | Op::UITOFP => flags(&[Flags::NNEG], bits),
-        _ if op.within(Op::FNEG, Op::FUNO) || matches!(op, Op::FPTRUNC | Op::FPEXT) => fast_math(bits),
+        _ if op.is(Traits::FAST_MATH) => fast_math(bits),
         _ => Flags::empty(),
     }
 }

@@ -4,7 +4,7 @@ use lowerdeck_ir::Ty;
 
 use super::codes::ty as code;
 use super::stream::{Fields, Record, Stream, corrupt};
-use crate::types::{no_foreign_type, no_scalable_vector};
+use crate::refusals::{no_foreign_type, no_scalable_vector};
 use crate::{Result, Types, limits};
 
 #[derive(Default)]

@@ -1,6 +1,6 @@
 //! Arithmetic, comparisons, casts and `select`.
 
-use lowerdeck_ir::{Flags, Op, Ty, Value};
+use lowerdeck_ir::{Flags, Op, Traits, Ty, Value};
 
 use super::{Builder, Operand};
 use crate::Result;
@@ -33,7 +33,7 @@ fn has_floats(ty: Ty) -> bool {
 impl Builder<'_> {
     #[inline]
     pub fn binary(&mut self, op: Op, flags: Flags, left: Operand, right: Operand) -> Result<Operand> {
-        if op.within(Op::ADD, Op::XOR) {
+        if op.is(Traits::INTEGER_BINARY) {
             self.require(left, has_integers, "an integer")?;
         } else {
             self.require(left, has_floats, "a floating-point value")?;

@@ -30,8 +30,8 @@ impl Builder<'_> {
             Callee::Address(address) => {
                 self.require(address, Ty::is_pointer, "a pointer to a function")?;
                 let callee = self.strip_casts(address.value());
-                if let Inst { op: Op::GLOBAL, imm, .. } = self.body.function[callee] {
-                    self.check_intrinsic(&call, &globals[imm as usize], address.at)?;
+                if let target @ Inst { op: Op::GLOBAL, .. } = self.body.function[callee] {
+                    self.check_intrinsic(&call, &globals[target.global() as usize], address.at)?;
                 }
                 self.scratch.values.push(callee);
                 Op::CALL
@@ -44,7 +44,7 @@ impl Builder<'_> {
             }
         };
         call.args.iter().try_for_each(|&arg| self.gather_more(arg))?;
-        let inst = self.inst(op, Ty::VOID).with_flags(call.flags).with_imm(self.body.calls.len() as u64);
+        let inst = self.inst(op, Ty::VOID).with_flags(call.flags).with_call_site(self.body.calls.len());
         self.body.calls.push(CallSite {
             result: call.result,
             args: Span::append(&mut self.body.call_args, call.params),
@@ -103,14 +103,14 @@ impl Builder<'_> {
         self.require(list, Ty::is_pointer, "a pointer")?;
         self.types.require_sized(ty, self.at)?;
         self.gather(&[list])?;
-        self.emit_with_results(self.inst(Op::VA_ARG, Ty::VOID).with_imm(ty.0.into()), ty)
+        self.emit_with_results(self.inst(Op::VA_ARG, Ty::VOID).with_variadic_type(ty), ty)
     }
 
     /// For `!callalign`.
     pub fn set_call_alignments(&mut self, emitted: Emitted, entries: &[u64]) {
         let body = &mut *self.body;
         for inst in emitted.map(|value| &body.function[Value(value)]).filter(|inst| inst.op == Op::CALL) {
-            let site = &mut body.calls[inst.imm as usize];
+            let site = &mut body.calls[inst.call_site()];
             for &entry in entries {
                 Param::set_stack_align(&mut site.result, &mut body.call_args[site.args.range()], entry);
             }

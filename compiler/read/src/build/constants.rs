@@ -28,7 +28,7 @@ impl Builder<'_> {
 
     #[inline]
     pub fn global(&mut self, global: GlobalId, ty: Ty, at: u32) -> Operand {
-        Operand::leaf(ty, self.body.function.intern(Op::GLOBAL, ty, global.into()), at)
+        Operand::leaf(ty, self.body.function.global(ty, global), at)
     }
 
     pub fn undef(&mut self, ty: Ty, at: u32) -> Result<Operand> {
@@ -101,7 +101,7 @@ impl Builder<'_> {
     pub(super) fn uniform_constant(&self, value: Value) -> Option<i64> {
         let function = &self.body.function;
         let scalar = |value: Value| match &function[value] {
-            inst if inst.op == Op::CONSTANT => Some(inst.ty.signed(inst.imm)),
+            inst if inst.op == Op::CONSTANT => Some(inst.signed()),
             inst if inst.op == Op::WIDE_CONSTANT => Some(function.wide(value).first().map_or(0, |&low| low as i64)),
             _ => None,
         };

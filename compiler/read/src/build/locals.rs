@@ -1,6 +1,6 @@
 //! A function's values and labels, which may be used before they are defined.
 
-use lowerdeck_ir::{Block, Inst, Op, Ty, Value};
+use lowerdeck_ir::{Block, Inst, Op, Ty};
 
 use super::{Builder, Operand};
 use crate::Result;
@@ -117,21 +117,15 @@ impl Builder<'_> {
         self.gather(&[early, operand])?;
         let count = self.scratch.values.len() / 2;
         for index in 0..count {
-            let (old, new) = (self.scratch.values[index], self.resolve(self.scratch.values[count + index]));
+            let (old, new) = (
+                self.scratch.values[index],
+                self.body.function.resolve_and_shorten(self.scratch.values[count + index]),
+            );
             // Only unreachable code, which is dropped, may define a value as itself.
             if old != new {
                 self.body.function.replace(old, new);
             }
         }
         Ok(())
-    }
-
-    /// Follows replacements, and shortens their chain.
-    fn resolve(&mut self, mut value: Value) -> Value {
-        let end = self.body.function.resolve(value);
-        while value != end {
-            value = Value(std::mem::replace(&mut self.body.function[value].imm, end.0.into()) as u32);
-        }
-        end
     }
 }

@@ -1,6 +1,6 @@
 //! Addresses, and the instructions that touch memory.
 
-use lowerdeck_ir::{Access, Field, Flags, Op, Order, Scope, Ty, Value};
+use lowerdeck_ir::{Access, Field, Flags, Op, Order, Scope, Traits, Ty, Value};
 
 use super::{Builder, Emitted, Operand};
 use crate::types::{Shape, is_leaf};
@@ -94,7 +94,7 @@ impl Builder<'_> {
         self.emit(self.inst(Op::PTRADD, ty).with_flags(flags), &[address, offset])
     }
 
-    /// `getelementptr`. The flags are `NSW` for `inbounds` or `nusw`, and `NUW`.
+    /// `getelementptr`. The flags are `IN_BOUNDS`, `NSW` for `nusw`, and `NUW`.
     pub fn element_address(&mut self, flags: Flags, source: Ty, base: Operand, indices: &[Operand]) -> Result<Operand> {
         self.require(base, |ty| ty.space().is_some(), "a pointer")?;
         let ty = self.address_type(base, indices)?;
@@ -132,7 +132,7 @@ impl Builder<'_> {
             } else if stride != 0 {
                 let own = index.ty.with_element(integers.element());
                 let step = self.resize(index, own, Op::SEXT);
-                let step = self.scale(step, own, stride, flags);
+                let step = self.scale(step, own, stride, flags - Flags::EXACT);
                 let step = if own == integers { step } else { self.repeat(step, integers) };
                 address = self.emit(self.inst(Op::PTRADD, ty).with_flags(flags), &[address, step]);
             }
@@ -175,7 +175,7 @@ impl Builder<'_> {
     pub fn load(&mut self, ty: Ty, address: Operand, memory: Memory) -> Result<Operand> {
         let access = self.plain_access(address, ty, memory, Order::Release)?;
         self.leafwise(ty, |this, _, offset, leaf| {
-            let address = this.displace(address.value(), address.ty, offset, Flags::NSW | Flags::NUW);
+            let address = this.displace(address.value(), address.ty, offset, Flags::IN_BOUNDS | Flags::NUW);
             this.emit(this.inst(Op::LOAD, leaf).with_access(access.at(offset)), &[address])
         })
     }
@@ -186,7 +186,7 @@ impl Builder<'_> {
         self.gather(&[value])?;
         self.leafwise(value.ty, |this, index, offset, _| {
             let leaf = this.scratch.values[index];
-            let address = this.displace(address.value(), address.ty, offset, Flags::NSW | Flags::NUW);
+            let address = this.displace(address.value(), address.ty, offset, Flags::IN_BOUNDS | Flags::NUW);
             this.emit(this.inst(Op::STORE, Ty::VOID).with_access(access.at(offset)), &[address, leaf])
         })?;
         Ok(Operand::VOID)
@@ -222,7 +222,7 @@ impl Builder<'_> {
     }
 
     pub fn atomic_update(&mut self, op: Op, address: Operand, value: Operand, memory: Memory) -> Result<Operand> {
-        if op.within(Op::ATOMIC_FADD, Op::ATOMIC_FMINIMUMNUM) {
+        if op.is(Traits::FLOAT_UPDATE) {
             self.require(value, |ty| ty.element().is_float(), "a floating-point value")?;
         } else if op == Op::ATOMIC_XCHG {
             self.require(value, |ty| !ty.is_vector(), "a scalar")?;

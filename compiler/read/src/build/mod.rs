@@ -11,7 +11,7 @@ mod verify;
 
 use std::ops::Range;
 
-use lowerdeck_ir::{Block, Cfg, Dominators, Flags, Function, Inst, Op, Origin, Ty, Value};
+use lowerdeck_ir::{Block, Cfg, Dominators, Flags, Function, Inst, Location, Op, Origin, Ty, Value};
 
 use crate::types::is_leaf;
 use crate::{Body, Result, Signature, Types, limits};
@@ -121,10 +121,7 @@ impl<'m> Builder<'m> {
 
     /// Forgets all that was built.
     pub fn clear(&mut self) {
-        self.body.function.clear();
-        self.body.calls.clear();
-        self.body.call_args.clear();
-        self.body.asms.clear();
+        self.body.clear();
         self.scratch.slots.clear();
         self.scratch.uses.clear();
         self.scratch.versions.clear();
@@ -152,7 +149,8 @@ impl<'m> Builder<'m> {
 
     pub fn parameter(&mut self, ty: Ty) -> Result<Operand> {
         self.leafwise(ty, |this, _, _, leaf| {
-            let inst = this.inst(Op::PARAM, leaf).with_imm(this.body.function.params.len() as u64);
+            let inst =
+                Inst::param(leaf, this.body.function.params.len()).with_origin(Origin { source: this.at, location: 0 });
             let value = this.body.function.make(inst, &[]);
             this.body.function.params.push(value);
             value
@@ -178,13 +176,14 @@ impl<'m> Builder<'m> {
     }
 
     #[inline]
-    pub fn set_debug(&mut self, emitted: Emitted, debug: u32) {
-        self.amend(emitted, |inst| inst.origin.debug = if inst.op.floats() { 0 } else { debug });
+    pub fn set_debug(&mut self, emitted: Emitted, node: u32) {
+        let location = self.body.add_location(Location { node, inlined_at: 0 });
+        self.amend(emitted, |inst| inst.origin.location = if inst.op.is_unplaced() { 0 } else { location });
     }
 
     #[inline]
     fn inst(&self, op: Op, ty: Ty) -> Inst {
-        Inst::new(op, ty).from(Origin { source: self.at, debug: 0 })
+        Inst::new(op, ty).with_origin(Origin { source: self.at, location: 0 })
     }
 
     #[inline]

@@ -32,7 +32,7 @@ impl Builder<'_> {
             let at = undefined.map(|slot| slot.operand.at).min().unwrap_or(self.at);
             refuse!(at, "{} is not defined in this function", (self.spell)(at));
         }
-        self.body.function.settle();
+        self.body.function.resolve_aliases();
         self.link_blocks()?;
         for block in self.body.function.blocks() {
             self.check_phis(block)?;
@@ -143,7 +143,7 @@ impl Builder<'_> {
 /// Whether two entries of a phi can't have been written alike. Only constants are built anew at each mention.
 fn differ(function: &Function, a: Value, b: Value) -> bool {
     let is_written_in_phi = |value: Value| {
-        matches!(function[value].op, Op::WIDE_CONSTANT | Op::VECTOR_CONSTANT) || !function[value].op.floats()
+        matches!(function[value].op, Op::WIDE_CONSTANT | Op::VECTOR_CONSTANT) || !function[value].op.is_unplaced()
     };
     let are_alike = || {
         let (x, y) = (&function[a], &function[b]);

@@ -123,7 +123,7 @@ impl<'s> Parser<'_, 's> {
                 }
                 b"cc" => {
                     self.advance(2);
-                    prefix.is_kernel = self.number()? == crate::global::KERNEL_CONVENTION;
+                    prefix.is_kernel = self.number()? == crate::KERNEL_CONVENTION;
                 }
                 word if let Some(linkage) = keywords::linkage(word) => {
                     prefix.linkage = linkage;

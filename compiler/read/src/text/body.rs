@@ -7,7 +7,7 @@ use super::locals::Locals;
 use super::{Index, Reader};
 use crate::build::{Builder, Local, Operand};
 use crate::metadata::Nodes;
-use crate::module::BodyRequest;
+use crate::program::BodyRequest;
 use crate::{Body, BodyReader, Result};
 
 /// Few functions take less text than this for each value.

@@ -8,8 +8,8 @@ use super::find::memchr;
 use super::floats::{self, Words, multiply_add};
 use super::keywords::{self, Opcode};
 use crate::build::Operand;
-use crate::global::no_intrinsic_address;
 use crate::image::Image;
+use crate::refusals::no_intrinsic_address;
 use crate::types::{Shape, is_leaf};
 use crate::{Error, Result};
 

@@ -7,7 +7,7 @@ use super::locals::Locals;
 use super::{Entry, EntryKind, Index, Parser, Reader, Scratch, keywords};
 use crate::build::{self, Builder, alignment};
 use crate::image::{Image, address_of};
-use crate::module::Declarations;
+use crate::program::Declarations;
 use crate::{Alias, Attributes, Body, Definition, FunctionHeader, Global, Linkage, Result, Signature, Types, Variable};
 
 /// What stands before the type of a variable or an alias.
@@ -15,6 +15,7 @@ struct DataPrefix {
     linkage: Option<Linkage>,
     space: u32,
     is_thread_local: bool,
+    is_externally_initialized: bool,
 }
 
 impl<'s> Index<'s> {
@@ -193,19 +194,21 @@ impl<'s> Parser<'_, 's> {
     }
 
     fn data_prefix(&mut self) -> Result<DataPrefix> {
-        let mut prefix = DataPrefix { linkage: None, space: 0, is_thread_local: false };
+        let mut prefix =
+            DataPrefix { linkage: None, space: 0, is_thread_local: false, is_externally_initialized: false };
         loop {
             let word = self.word();
             match word {
                 b"global" | b"constant" | b"alias" => return Ok(prefix),
-                b"ifunc" => return Err(crate::global::no_ifunc(self.at())),
+                b"ifunc" => return Err(crate::refusals::no_ifunc(self.at())),
                 b"addrspace" => {
                     prefix.space = self.address_space()?.unwrap_or(0);
                     continue;
                 }
                 b"thread_local" => prefix.is_thread_local = true,
                 b"dso_local" | b"dso_preemptable" | b"default" | b"hidden" | b"protected" => {}
-                b"externally_initialized" | b"dllimport" | b"dllexport" | b"unnamed_addr" | b"local_unnamed_addr" => {}
+                b"externally_initialized" => prefix.is_externally_initialized = true,
+                b"dllimport" | b"dllexport" | b"unnamed_addr" | b"local_unnamed_addr" => {}
                 _ => {
                     prefix.linkage =
                         Some(keywords::linkage(word).ok_or_else(|| self.expected("`global` or `constant`"))?)
@@ -262,8 +265,15 @@ impl<'s> Reader<'_, 's> {
         }
         let (align, section) = self.text.data_properties()?;
         let initializer = image.map(|image| image.finish(is_undefined));
-        let variable =
-            Variable { ty, align, is_constant, is_thread_local: prefix.is_thread_local, section, initializer };
+        let variable = Variable {
+            ty,
+            align,
+            is_constant,
+            is_externally_initialized: prefix.is_externally_initialized,
+            is_thread_local: prefix.is_thread_local,
+            section,
+            initializer,
+        };
         global.definition = Definition::Variable(variable);
         Ok(())
     }

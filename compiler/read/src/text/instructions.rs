@@ -168,7 +168,9 @@ impl Reader<'_, '_> {
     fn element_address<const IS_CONSTANT: bool>(&mut self) -> Result<Operand> {
         let mut flags = Flags::empty();
         loop {
-            if self.text.eat_word("inbounds") || self.text.eat_word("nusw") {
+            if self.text.eat_word("inbounds") {
+                flags |= Flags::IN_BOUNDS;
+            } else if self.text.eat_word("nusw") {
                 flags |= Flags::NSW;
             } else if self.text.eat_word("nuw") {
                 flags |= Flags::NUW;

@@ -175,7 +175,7 @@ pub(super) fn float_predicate(word: &[u8]) -> Option<Predicate> {
 
 pub(super) fn atomic_operation(word: &[u8]) -> Option<Op> {
     let spells = |op: &Op| Op::NAMES[op.index()].as_bytes()["ATOMIC_".len()..].eq_ignore_ascii_case(word);
-    (Op::ATOMIC_XCHG.0..=Op::ATOMIC_FMINIMUMNUM.0).map(Op).find(spells)
+    Op::all().filter(|&op| op.is_atomic_update() && op != Op::CMPXCHG).find(spells)
 }
 
 pub(super) fn order(word: &[u8]) -> Option<Order> {
@@ -195,7 +195,8 @@ pub(super) fn linkage(word: &[u8]) -> Option<Linkage> {
         b"extern_weak" => Linkage::ExternWeak,
         b"internal" | b"private" => Linkage::Internal,
         b"weak" | b"linkonce" => Linkage::Weak,
-        b"weak_odr" | b"linkonce_odr" => Linkage::WeakOdr,
+        b"weak_odr" => Linkage::WeakOdr,
+        b"linkonce_odr" => Linkage::LinkOnceOdr,
         b"common" => Linkage::Common,
         b"available_externally" => Linkage::AvailableExternally,
         b"appending" => Linkage::Appending,

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::cursor::is_name_byte;
 use super::{NamedType, Parser, keywords};
-use crate::types::{no_foreign_type, no_scalable_vector};
+use crate::refusals::{no_foreign_type, no_scalable_vector};
 use crate::{Result, Types, limits};
 
 /// The states of a named type before it has a [`Ty`].

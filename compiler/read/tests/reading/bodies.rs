@@ -1,7 +1,7 @@
 //! What instructions become.
 
-use lowerdeck_ir::{Field, Op, Order, Scope};
-use lowerdeck_read::{Body, BodyReader};
+use lowerdeck_ir::{Body, Field, Op, Order, Scope};
+use lowerdeck_read::BodyReader;
 
 use crate::{OPAQUE_TEXT, code, input, module};
 

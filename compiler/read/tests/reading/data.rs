@@ -1,6 +1,6 @@
 //! Layouts, literals and initialisers.
 
-use lowerdeck_read::{Address, Definition, Initializer};
+use lowerdeck_ir::{Address, Definition, Initializer};
 
 use crate::{input, module};
 
@@ -8,9 +8,15 @@ use crate::{input, module};
 #[track_caller]
 fn variable(constant: &str) -> (u64, u64, Initializer) {
     let text = format!("@a = addrspace(1) global [9 x i32] undef\n@v = global {constant}");
-    let mut module = module(&[input(&text)]);
-    let Definition::Variable(variable) = module.globals.remove(1).definition else { panic!("no variable") };
-    (module.types.size(variable.ty), module.types.align(variable.ty), variable.initializer.unwrap())
+    let module = module(&[input(&text)]);
+    let Definition::Variable(variable) = &module.globals[1].definition else { panic!("no variable") };
+    let image = variable.initializer.as_ref().unwrap();
+    let relocations = image.relocations.iter().map(|it| lowerdeck_ir::Relocation { ..*it }).collect();
+    (
+        module.types.size(variable.ty),
+        module.types.align(variable.ty),
+        Initializer { bytes: image.bytes.clone(), relocations, ..*image },
+    )
 }
 
 #[test]

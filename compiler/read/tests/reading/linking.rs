@@ -1,6 +1,7 @@
 //! Several inputs as one module.
 
-use lowerdeck_read::{Definition, Input, Linkage};
+use lowerdeck_ir::{Definition, Linkage};
+use lowerdeck_read::Input;
 
 use crate::{input, list, module};
 

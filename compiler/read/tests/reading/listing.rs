@@ -1,9 +1,9 @@
 //! Writes out all that a module says, in a form that is independent of its input's format.
 
-use lowerdeck_ir::{Function, Op, Result, Ty, Value};
-use lowerdeck_read::{Body, BodyReader, Definition, Global, Module, Param};
+use lowerdeck_ir::{Body, DebugInfo, Definition, Function, Global, Op, Param, Result, Ty, Value};
+use lowerdeck_read::{BodyReader, Program};
 
-pub fn module(module: &Module) -> Result<String> {
+pub fn module(module: &Program) -> Result<String> {
     let (triples, assembly) = (module.triples.iter().map(|it| &it.0), module.assembly.iter().map(|it| &it.0));
     let mut lines = vec![format!("{:?} {:?} {:?}", Vec::from_iter(triples), Vec::from_iter(assembly), module.flags)];
     let (mut reader, mut body) = (BodyReader::default(), Body::default());
@@ -13,7 +13,7 @@ pub fn module(module: &Module) -> Result<String> {
         lines.push(definition(module, &global.definition)?);
         if matches!(&global.definition, Definition::Function(header) if header.has_body) {
             module.read_body(id, &mut reader, &mut body)?;
-            instructions(module, &body.function, &mut lines)?;
+            instructions(module, &body, &mut lines)?;
             for site in &body.calls {
                 let properties = (site.fixed, site.no_inline, site.asm);
                 lines.push(format!("call {} {properties:?}", signature(module, &site.result, body.args(site))));
@@ -24,7 +24,7 @@ pub fn module(module: &Module) -> Result<String> {
     Ok(lines.join("\n"))
 }
 
-fn signature(module: &Module, result: &Param, params: &[Param]) -> String {
+fn signature(module: &Program, result: &Param, params: &[Param]) -> String {
     let param = |param: &Param| {
         let types = (module.types.display(param.ty), param.byval.map(|ty| module.types.display(ty)));
         format!("{types:?} {:?}", Param { ty: Ty::VOID, byval: None, ..*param })
@@ -32,7 +32,7 @@ fn signature(module: &Module, result: &Param, params: &[Param]) -> String {
     [result].into_iter().chain(params).map(param).collect()
 }
 
-fn definition(module: &Module, definition: &Definition) -> Result<String> {
+fn definition(module: &Program, definition: &Definition) -> Result<String> {
     Ok(match definition {
         Definition::Alias(alias) => format!("{:?}", alias.target),
         Definition::Variable(it) => {
@@ -51,7 +51,7 @@ fn definition(module: &Module, definition: &Definition) -> Result<String> {
     })
 }
 
-fn place(module: &Module, mut debug: u32) -> Result<String> {
+fn place(module: &Program, mut debug: u32) -> Result<String> {
     let mut text = String::new();
     for _ in 0..10 {
         let Some(location) = module.location(debug)? else { break };
@@ -63,7 +63,8 @@ fn place(module: &Module, mut debug: u32) -> Result<String> {
     Ok(text)
 }
 
-fn instructions(module: &Module, function: &Function, lines: &mut Vec<String>) -> Result<()> {
+fn instructions(module: &Program, body: &Body, lines: &mut Vec<String>) -> Result<()> {
+    let function = &body.function;
     let placed: Vec<_> = function.blocks().flat_map(|block| function[block].clone()).collect();
     for (number, &value) in placed.iter().enumerate() {
         let inst = &function[value];
@@ -75,12 +76,16 @@ fn instructions(module: &Module, function: &Function, lines: &mut Vec<String>) -
         } else if inst.imm != 0 {
             words.push(format!("#{:x}", inst.imm));
         }
-        lines.push(format!("  {}{}", words.join(" "), place(module, inst.origin.debug)?));
+        lines.push(format!(
+            "  {}{}",
+            words.join(" "),
+            place(module, body.location(inst.origin.location).map_or(0, |it| it.node))?
+        ));
     }
     Ok(())
 }
 
-fn operand(module: &Module, function: &Function, placed: &[Value], value: Value) -> String {
+fn operand(module: &Program, function: &Function, placed: &[Value], value: Value) -> String {
     let (inst, inner) = (&function[value], |value| operand(module, function, placed, value));
     match inst.op {
         Op::CONSTANT if inst.ty.is_int() => inst.ty.signed(inst.imm).to_string(),

@@ -9,7 +9,7 @@ mod mistakes;
 mod spellings;
 
 use lowerdeck_ir::Error;
-use lowerdeck_read::{Input, Module, Place, ReadOptions};
+use lowerdeck_read::{Input, Place, Program, ReadOptions};
 
 const OPTIONS: ReadOptions =
     ReadOptions { data_layout: "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64", narrowable: &[3, 4, 5] };
@@ -27,13 +27,13 @@ fn locate(inputs: &[Input], error: &Error) -> String {
 }
 
 #[track_caller]
-fn module<'s>(inputs: &[Input<'s>]) -> Module<'s> {
-    Module::read(inputs, &OPTIONS).unwrap_or_else(|error| panic!("{}", locate(inputs, &error)))
+fn module<'s>(inputs: &[Input<'s>]) -> Program<'s> {
+    Program::read(inputs, &OPTIONS).unwrap_or_else(|error| panic!("{}", locate(inputs, &error)))
 }
 
 /// All that the inputs say, or the first error with its place.
 fn list(inputs: &[Input]) -> Result<String, String> {
-    Module::read(inputs, &OPTIONS).and_then(|module| listing::module(&module)).map_err(|error| locate(inputs, &error))
+    Program::read(inputs, &OPTIONS).and_then(|module| listing::module(&module)).map_err(|error| locate(inputs, &error))
 }
 
 /// The instructions of the module's functions, a line each.

@@ -1,6 +1,6 @@
 //! Different ways to write one module.
 
-use lowerdeck_read::Definition;
+use lowerdeck_ir::Definition;
 
 use crate::{OPAQUE_TEXT, TYPED_TEXT, code, input, list, module};
 

@@ -1,0 +1,104 @@
+//! A function's instructions, with the tables that they refer to.
+
+use crate::{AliasFacts, AliasTag, Function, Inst, Param, Span};
+
+#[derive(Clone, Default, Debug)]
+pub struct Body {
+    pub function: Function,
+    /// Numbered by [`Inst::call_site`]. Copies of a call share its entry.
+    pub calls: Vec<CallSite>,
+    /// The pool that [`CallSite::args`] points into.
+    pub call_args: Vec<Param>,
+    pub asms: Vec<InlineAsm>,
+    /// Numbered from 1 by [`Origin::location`](crate::Origin::location).
+    pub locations: Vec<Location>,
+    /// Numbered from 1 by [`Inst::alias_tag`].
+    pub alias_facts: Vec<AliasFacts>,
+    /// The alias scopes of each domain. No two share a scope.
+    pub scope_domains: Vec<u64>,
+}
+
+/// A place in the program's own source.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Location {
+    /// A handle for [`DebugInfo::location`](crate::DebugInfo::location).
+    pub node: u32,
+    /// The location of the call that a pass inlined this into, or 0. It is always an earlier one.
+    pub inlined_at: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct CallSite {
+    pub result: Param,
+    /// Arguments of type `metadata` or `token` are listed here, but have no leaves.
+    pub args: Span,
+    /// For a variadic callee, how many arguments are fixed.
+    pub fixed: Option<u32>,
+    pub no_inline: bool,
+    /// For an `ASM`, an index into [`Body::asms`].
+    pub asm: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct InlineAsm {
+    pub text: String,
+    pub constraints: String,
+    pub has_side_effects: bool,
+}
+
+impl Body {
+    /// Keeps the buffers for the next function.
+    pub fn clear(&mut self) {
+        self.function.clear();
+        self.calls.clear();
+        self.call_args.clear();
+        self.asms.clear();
+        self.locations.clear();
+        self.alias_facts.clear();
+        self.scope_domains.clear();
+    }
+
+    /// For a `CALL` or an `ASM`.
+    #[inline]
+    pub fn site(&self, call: &Inst) -> &CallSite {
+        &self.calls[call.call_site()]
+    }
+
+    /// For an `ASM`.
+    pub fn asm(&self, call: &Inst) -> &InlineAsm {
+        &self.asms[self.site(call).asm as usize]
+    }
+
+    /// Gives the number by which instructions name the location.
+    #[inline]
+    pub fn add_location(&mut self, location: Location) -> u32 {
+        if self.locations.last() != Some(&location) {
+            self.locations.push(location);
+        }
+        self.locations.len() as u32
+    }
+
+    #[inline]
+    pub fn location(&self, number: u32) -> Option<Location> {
+        number.checked_sub(1).map(|index| self.locations[index as usize])
+    }
+
+    pub fn add_alias_facts(&mut self, facts: AliasFacts) -> AliasTag {
+        if facts == AliasFacts::default() {
+            return AliasTag::NONE;
+        }
+        if self.alias_facts.last() != Some(&facts) {
+            self.alias_facts.push(facts);
+        }
+        AliasTag(self.alias_facts.len() as u32)
+    }
+
+    #[inline]
+    pub fn facts_of(&self, tag: AliasTag) -> AliasFacts {
+        tag.0.checked_sub(1).map_or_else(AliasFacts::default, |index| self.alias_facts[index as usize])
+    }
+
+    pub fn args(&self, site: &CallSite) -> &[Param] {
+        &self.call_args[site.args.range()]
+    }
+}

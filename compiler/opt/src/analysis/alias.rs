@@ -1,0 +1,404 @@
+//! Alias analysis: whether two accesses may touch the same memory.
+//!
+//! Each pointer is traced to the object that it is based on. Two accesses are apart if their objects are distinct, if
+//! their address spaces are, if their addresses differ by a constant that is large enough, or if their tags say so.
+
+use lowerdeck_ir::{
+    AliasTag, Body, Cfg, Definition, Field, Flags, Function, FunctionHeader, Linkage, Op, Param, Traits, Types, Value,
+};
+use rustc_hash::FxHashMap;
+
+use super::effects::{Effects, Oracle};
+use super::linear::{Shape, Widening, shape, strip_offsets_and_cast};
+use super::provenance::{self, MIXED};
+use crate::Context;
+use crate::work::leaf_params;
+
+/// An address is opened this far in search of its constant part.
+const DEPTH: u32 = 10;
+/// The size of an access whose length is not known.
+const UNBOUNDED: u64 = 1 << 62;
+
+bitflags::bitflags! {
+    /// What is done through the pointers that are based on one object.
+    #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+    pub struct Use: u8 {
+        const READ = 1;
+        const WRITE = 1 << 1;
+        /// Some pointer that can't be traced to the object may be based on it.
+        const ESCAPE = 1 << 2;
+    }
+}
+
+/// The bytes that an access touches.
+#[derive(Clone, Copy)]
+pub struct Place {
+    /// [`Value::NONE`] if it may be one of several.
+    pub object: Value,
+    /// Two addresses with the same base differ by their offsets.
+    pub base: u32,
+    pub offset: i64,
+    pub size: u64,
+    /// The access lies no lower than this in its object.
+    floor: Option<i64>,
+    /// Whether it lies just there.
+    is_at_floor: bool,
+    /// 0 if it is not known.
+    space: u32,
+    tag: AliasTag,
+    /// Nothing writes it while the function runs.
+    pub is_constant: bool,
+}
+
+/// What an instruction reads, or what it writes.
+#[derive(Clone, Copy)]
+pub enum Footprint {
+    Nothing,
+    Only(Place),
+    /// All that other code can reach, and whatever this instruction is given.
+    Outside(Value),
+}
+
+pub struct Aliases<'a, 's> {
+    oracle: Oracle<'a, 's>,
+    is_kernel: bool,
+    /// For each leaf of the parameters: whether no other pointer reaches what it points to.
+    is_exclusive: Vec<bool>,
+    is_byval: Vec<bool>,
+    objects: Vec<u32>,
+    uses: Vec<Use>,
+    /// Numbers each sum of terms: a shorter sum, and one more term with its widening and its factor.
+    bases: FxHashMap<(u32, Value, Widening, i64), u32>,
+}
+
+impl Place {
+    /// For two places with one base.
+    #[inline]
+    pub fn overlaps(&self, other: &Place) -> bool {
+        // In a space with short pointers, offsets that differ by a multiple of 2^32 are the same.
+        let distance = i64::from(other.offset.wrapping_sub(self.offset) as i32);
+        if distance >= 0 { distance.unsigned_abs() < self.size } else { distance.unsigned_abs() < other.size }
+    }
+
+    /// Whether every byte of `other` is sure to be one of these.
+    #[inline]
+    pub fn covers(&self, other: &Place) -> bool {
+        let start = other.offset.wrapping_sub(self.offset) as u64;
+        self.base == other.base && self.size != UNBOUNDED && start.saturating_add(other.size) <= self.size
+    }
+
+    /// Its offset in its object, if that is a constant.
+    #[inline]
+    pub fn position(&self) -> Option<i64> {
+        self.floor.filter(|_| self.is_at_floor)
+    }
+
+    #[must_use]
+    pub fn without_tag(self) -> Place {
+        Place { tag: AliasTag::NONE, ..self }
+    }
+
+    fn lies_below(&self, other: &Place) -> bool {
+        self.position().zip(other.floor).is_some_and(|(start, floor)| start.saturating_add(self.size as i64) <= floor)
+    }
+}
+
+impl<'a, 's> Aliases<'a, 's> {
+    pub fn new(oracle: Oracle<'a, 's>, header: &FunctionHeader, function: &Function, cfg: &Cfg) -> Self {
+        let params = leaf_params(oracle.context, header);
+        // The address of a parameter that is read in place comes after all leaves.
+        let of_leaves = |holds: fn(&Param) -> bool| {
+            (0..function.params.len()).map(|leaf| params.get(leaf).is_none_or(|param| holds(param))).collect()
+        };
+        let objects = provenance::solve(function, cfg, |value, objects| match function[value].op {
+            Op::ADDRSPACECAST => objects[function.arg(value, 0).index()],
+            Op::CONSTANT => MIXED,
+            _ => value.0,
+        });
+        let mut aliases = Aliases {
+            oracle,
+            is_kernel: header.is_kernel,
+            is_exclusive: of_leaves(|param| param.no_alias || param.byval.is_some()),
+            is_byval: of_leaves(|param| param.byval.is_some()),
+            objects,
+            uses: vec![Use::empty(); function.value_count()],
+            bases: FxHashMap::default(),
+        };
+        for value in function.instructions() {
+            for (n, &arg) in function.args(value).iter().enumerate() {
+                let object = aliases.object(arg);
+                if object != Value::NONE {
+                    let found = aliases.use_by(function, value, n);
+                    aliases.uses[object.index()] |= found;
+                }
+            }
+        }
+        aliases
+    }
+
+    /// What an instruction does with its operand `n`, which is a pointer.
+    #[inline]
+    pub fn use_by(&self, function: &Function, user: Value, n: usize) -> Use {
+        let op = function[user].op;
+        match (op, n) {
+            (Op::LOAD, 0) | (Op::MEMCPY | Op::MEMMOVE, 1) => Use::READ,
+            (Op::STORE | Op::MEMSET | Op::MEMCPY | Op::MEMMOVE, 0) => Use::WRITE,
+            (_, 0) if op.is_atomic_update() => Use::READ | Use::WRITE,
+            (Op::PTRADD | Op::ADDRSPACECAST | Op::PHI | Op::SELECT | Op::FREEZE, _)
+                if self.object(user) == self.object(function.arg(user, n)) =>
+            {
+                Use::empty()
+            }
+            (Op::CALL, 1..) if let Some(summary) = self.oracle.summary(function, user) => {
+                summary.params[n - 1].unwrap_or(Use::empty())
+            }
+            _ if op.is_marker() || op.is_integer_compare() => Use::empty(),
+            _ => Use::all(),
+        }
+    }
+
+    /// The object that a pointer is based on; [`Value::NONE`] if it may be one of several, or the value is no pointer.
+    #[inline]
+    pub fn object(&self, pointer: Value) -> Value {
+        self.objects.get(pointer.index()).filter(|&&object| object < MIXED).map_or(Value::NONE, |&object| Value(object))
+    }
+
+    #[inline]
+    pub fn use_of(&self, object: Value) -> Use {
+        if self.object(object) == object && object != Value::NONE { self.uses[object.index()] } else { Use::all() }
+    }
+
+    pub fn is_alloca(&self, function: &Function, pointer: Value) -> bool {
+        let object = self.object(pointer);
+        object != Value::NONE && function[object].op == Op::ALLOCA
+    }
+
+    /// Whether the object is this thread's own, and only pointers that are traced to it reach it.
+    #[inline]
+    pub fn is_private(&self, function: &Function, object: Value) -> bool {
+        !self.use_of(object).contains(Use::ESCAPE)
+            && match function[object].op {
+                Op::ALLOCA => true,
+                Op::PARAM => self.is_byval[function[object].leaf()],
+                _ => false,
+            }
+    }
+
+    /// Whether the object did not exist, or could not be reached, before the function began.
+    fn is_fresh(&self, function: &Function, object: Value) -> bool {
+        let inst = &function[object];
+        inst.op == Op::ALLOCA || (inst.op == Op::PARAM && self.is_exclusive[inst.leaf()])
+    }
+
+    pub fn are_distinct(&self, function: &Function, a: Value, b: Value) -> bool {
+        let is_named =
+            |object: Value| object != Value::NONE && matches!(function[object].op, Op::ALLOCA | Op::PARAM | Op::GLOBAL);
+        let excludes = |own: Value, other: Value| {
+            own != Value::NONE
+                && self.is_fresh(function, own)
+                && (is_named(other) || !self.use_of(own).contains(Use::ESCAPE))
+        };
+        let variable = |object: Value| {
+            let inst = (object != Value::NONE).then(|| &function[object]).filter(|inst| inst.op == Op::GLOBAL)?;
+            let global = &self.oracle.context.module.globals[inst.global() as usize];
+            matches!(global.definition, Definition::Variable(_)).then_some((inst.global(), global.is_defined()))
+        };
+        // Variables that are only declared may be one: all arrays of dynamic shared memory are.
+        let are_two_variables = || variable(a).zip(variable(b)).is_some_and(|(a, b)| a.0 != b.0 && (a.1 || b.1));
+        a != b && (excludes(a, b) || excludes(b, a) || are_two_variables())
+    }
+
+    pub fn may_overlap(&self, body: &Body, a: &Place, b: &Place) -> bool {
+        if a.base == b.base {
+            return a.overlaps(b);
+        }
+        let inferred = &self.oracle.context.memory.inferred;
+        let are_apart = if a.object == b.object {
+            a.lies_below(b) || b.lies_below(a)
+        } else {
+            (a.space != b.space && inferred.contains(&a.space) && inferred.contains(&b.space))
+                || self.are_distinct(&body.function, a.object, b.object)
+        };
+        let is_tagged = a.tag != AliasTag::NONE && b.tag != AliasTag::NONE;
+        !(are_apart || (is_tagged && body.facts_of(a.tag).is_apart_from(&body.facts_of(b.tag), &body.scope_domains)))
+    }
+
+    /// Whether the footprint may include a byte of the place.
+    #[inline]
+    pub fn touches(&self, body: &Body, footprint: &Footprint, place: &Place) -> bool {
+        match footprint {
+            Footprint::Nothing => false,
+            Footprint::Only(other) => self.may_overlap(body, other, place),
+            Footprint::Outside(inst) => {
+                !self.is_private(&body.function, place.object)
+                    || body.function.args(*inst).iter().any(|&arg| self.object(arg) == place.object)
+            }
+        }
+    }
+
+    pub fn written_by(&mut self, function: &Function, value: Value) -> Footprint {
+        let effects = self.oracle.effects(function, value);
+        if !effects.contains(Effects::WRITES) {
+            return Footprint::Nothing;
+        }
+        let op = function[value].op;
+        let is_simple = !effects.contains(Effects::PINNED) && (op == Op::STORE || op.is(Traits::BULK));
+        if is_simple { Footprint::Only(self.place(function, value, 0)) } else { Footprint::Outside(value) }
+    }
+
+    pub fn read_by(&mut self, function: &Function, value: Value) -> Footprint {
+        let effects = self.oracle.effects(function, value);
+        match function[value].op {
+            _ if !effects.contains(Effects::READS) => Footprint::Nothing,
+            _ if effects.contains(Effects::PINNED) => Footprint::Outside(value),
+            Op::LOAD => Footprint::Only(self.place(function, value, 0)),
+            Op::MEMCPY | Op::MEMMOVE => Footprint::Only(self.place(function, value, 1)),
+            _ => Footprint::Outside(value),
+        }
+    }
+
+    /// What a load, a store or a block operation touches through its operand `n`.
+    pub fn place(&mut self, function: &Function, access: Value, n: usize) -> Place {
+        let context = self.oracle.context;
+        let inst = &function[access];
+        let pointer = function.arg(access, n);
+        let size = if inst.op.is(Traits::BULK) {
+            function.bits(function.arg(access, 2)).map_or(UNBOUNDED, |size| size.min(UNBOUNDED))
+        } else {
+            context.types().store_size(function.accessed_type(access))
+        };
+        let object = self.object(pointer);
+        let space = self.space_of(function, pointer, object);
+        let (floor, is_at_floor) = floor_of(function, pointer, object);
+        let is_constant = (inst.op == Op::LOAD && inst.access().get(Field::INVARIANT) == 1)
+            || context.memory.read_only.contains(&space)
+            || self.is_unwritten(function, object);
+        let mut place =
+            Place { object, base: 0, offset: 0, size, floor, is_at_floor, space, tag: inst.alias_tag(), is_constant };
+        self.add_terms(function, context.types(), &mut place, (pointer, Widening::None, 1), DEPTH);
+        place
+    }
+
+    /// All of an alloca.
+    pub fn whole(&self, alloca: Value) -> Place {
+        let space = self.oracle.context.memory.stack;
+        let tag = AliasTag::NONE;
+        Place {
+            object: self.object(alloca),
+            base: 0,
+            offset: 0,
+            size: UNBOUNDED,
+            floor: None,
+            is_at_floor: false,
+            space,
+            tag,
+            is_constant: false,
+        }
+    }
+
+    /// Whether the object is sure to keep its contents for as long as the function runs.
+    pub fn is_unwritten(&self, function: &Function, object: Value) -> bool {
+        if object == Value::NONE {
+            return false;
+        }
+        let inst = &function[object];
+        match inst.op {
+            Op::GLOBAL => {
+                let definition = &self.oracle.context.module.globals[inst.global() as usize].definition;
+                matches!(definition, Definition::Variable(variable) if variable.is_constant)
+            }
+            Op::PARAM => self.is_exclusive[inst.leaf()] && !self.use_of(object).intersects(Use::WRITE | Use::ESCAPE),
+            _ => false,
+        }
+    }
+
+    fn space_of(&self, function: &Function, pointer: Value, object: Value) -> u32 {
+        let memory = &self.oracle.context.memory;
+        let own = function[pointer].ty.space().unwrap_or(0);
+        if own != 0 || object == Value::NONE {
+            return own;
+        }
+        let inst = &function[object];
+        match (inst.op, inst.ty.space().unwrap_or(0)) {
+            (Op::ALLOCA, _) => memory.stack,
+            (Op::PARAM, 0) if self.is_kernel && !self.is_byval[inst.leaf()] => memory.global,
+            (_, space) => space,
+        }
+    }
+
+    fn add_terms(
+        &mut self,
+        function: &Function,
+        types: &Types,
+        place: &mut Place,
+        term: (Value, Widening, i64),
+        depth: u32,
+    ) {
+        let (value, widening, factor) = term;
+        let mut add = |place: &mut Place, term| self.add_terms(function, types, place, term, depth - 1);
+        match shape(function, types, value, widening) {
+            Shape::Constant(constant) => place.offset = place.offset.wrapping_add(constant.wrapping_mul(factor)),
+            Shape::Sum(a, b) if depth > 0 => {
+                add(place, (a, widening, factor));
+                // Only a constant is looked for on both sides, or the work would double at each level.
+                self.add_terms(
+                    function,
+                    types,
+                    place,
+                    (b, widening, factor),
+                    if function[a].ty.is_int() { depth / 3 } else { depth / 2 },
+                );
+            }
+            Shape::Difference(a, b) if depth > 0 => {
+                add(place, (a, widening, factor));
+                self.add_terms(function, types, place, (b, widening, factor.wrapping_neg()), 0);
+            }
+            Shape::Scaled(a, by) if depth > 0 => add(place, (a, widening, factor.wrapping_mul(by))),
+            Shape::Widened(a, inner) if depth > 0 => add(place, (a, inner, factor)),
+            _ => {
+                let next = self.bases.len() as u32 + 1;
+                place.base = *self.bases.entry((place.base, value, widening, factor)).or_insert(next);
+            }
+        }
+    }
+}
+
+/// The least offset of a pointer in its object, and whether that is its only one.
+fn floor_of(function: &Function, mut pointer: Value, object: Value) -> (Option<i64>, bool) {
+    let mut floor = 0_i64;
+    let mut is_exact = true;
+    // What a load or a call gives may be another pointer on the next trip of a loop.
+    if object == Value::NONE || !matches!(function[object].op, Op::ALLOCA | Op::PARAM | Op::GLOBAL) {
+        return (None, false);
+    }
+    for _ in 0..DEPTH {
+        match (function[pointer].op, function.args(pointer)) {
+            _ if pointer == object => return (Some(floor), is_exact),
+            (Op::PTRADD, &[_, step]) if let Some(step) = function.signed(step) => floor = floor.wrapping_add(step),
+            (Op::PTRADD, _) if function[pointer].flags.contains(Flags::NUW) => is_exact = false,
+            (Op::ADDRSPACECAST, _) => {}
+            _ => break,
+        }
+        pointer = function.arg(pointer, 0);
+    }
+    (None, false)
+}
+
+/// Whether `size` bytes at `pointer` lie in an alloca or a variable, at a multiple of `align`. They can then be read
+/// at any time.
+pub fn is_dereferenceable(context: &Context, function: &Function, pointer: Value, size: u64, align: u64) -> bool {
+    let (object, offset) = strip_offsets_and_cast(function, pointer);
+    let extent = match function[object].op {
+        Op::ALLOCA => function.fixed_size(object).map(|size| (size, function[object].access().align())),
+        Op::GLOBAL => {
+            let global = &context.module.globals[function[object].global() as usize];
+            let Definition::Variable(variable) = &global.definition else { return false };
+            let align = variable.alignment(context.types());
+            (global.is_defined() && global.linkage != Linkage::Weak).then(|| (context.types().size(variable.ty), align))
+        }
+        _ => None,
+    };
+    let Ok(offset) = u64::try_from(offset) else { return false };
+    extent
+        .is_some_and(|(length, known)| offset.saturating_add(size) <= length && (known | offset).is_multiple_of(align))
+}

@@ -1,0 +1,33 @@
+//! One module for each pass. Each opens with what it does, what it needs and what it leaves.
+
+pub mod addresses;
+pub mod allocas;
+pub mod arguments;
+pub mod bypass;
+pub mod byval;
+pub mod coalesce;
+pub mod copies;
+pub mod dce;
+pub mod deadloops;
+pub mod dse;
+pub mod inline;
+pub mod intrinsics;
+pub mod invariant;
+pub mod latches;
+pub mod layout;
+pub mod licm;
+pub mod loads;
+pub mod markers;
+pub mod objects;
+pub mod preheaders;
+pub mod relax;
+pub mod rotate;
+pub mod sccp;
+pub mod simplify;
+pub mod simplifycfg;
+pub mod slots;
+pub mod spaces;
+pub mod speculate;
+pub mod sroa;
+pub mod unroll;
+pub mod vectorize;

@@ -1,0 +1,132 @@
+//! One thread's buffers, and the stages that it takes a function through.
+
+use lowerdeck_ir::{Body, Error, Form, GlobalId, Result};
+use lowerdeck_opt::{Callee, Callees, Optimizer, Progress};
+use lowerdeck_read::{BodyReader, Program};
+
+use crate::function::{Backend, Compiled, Job};
+use crate::unit::Unit;
+
+/// After a function with more values, the reader's memory is freed for the later stages to use.
+const LONG_FUNCTION: usize = 1 << 12;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Prepare,
+    Optimize,
+    Compile,
+}
+
+#[derive(Default)]
+pub struct Worker {
+    reader: BodyReader,
+    body: Body,
+    pub optimizer: Optimizer,
+    backend: Backend,
+    /// What `--print-after` asked for.
+    pub printed: Vec<(Job, Stage, String)>,
+}
+
+/// What all threads share.
+#[derive(Clone, Copy)]
+pub struct Shared<'a, 's> {
+    pub program: &'a Program<'s>,
+    pub unit: &'a Unit<'a, 's>,
+}
+
+impl Worker {
+    /// Reads a function, and gives it ready to wait for its callees.
+    pub fn prepare(&mut self, shared: Shared, id: GlobalId) -> Result<(Body, Progress)> {
+        self.watch(shared, Job::Function(id), Stage::Prepare, |this| {
+            let progress = this.read(shared, id)?;
+            Ok((this.optimizer.keep(&mut this.body), progress))
+        })
+    }
+
+    pub fn optimize(
+        &mut self,
+        shared: Shared,
+        callees: &dyn Callees,
+        id: GlobalId,
+        prepared: (Body, Progress),
+        call_count: u32,
+    ) -> Result<Callee> {
+        let (mut body, mut progress) = prepared;
+        self.watch(shared, Job::Function(id), Stage::Optimize, |this| {
+            this.optimizer.analyses.invalidate();
+            this.optimizer.optimize(&shared.unit.passes, callees, id, &mut body, &mut progress)?;
+            Ok(this.optimizer.summarize(&shared.unit.passes, callees, id, body, progress, call_count))
+        })
+    }
+
+    /// Takes a function through all the stages that it has not been through.
+    pub fn compile(&mut self, shared: Shared, callees: &dyn Callees, job: Job) -> Result<Compiled> {
+        let unit = shared.unit;
+        self.watch(shared, job, Stage::Compile, |this| {
+            this.optimizer.analyses.invalidate();
+            let read_in_place = match job {
+                Job::Routine(op) => {
+                    crate::function::build_routine(unit, op, &mut this.body);
+                    Vec::new()
+                }
+                Job::Function(id) => this.lower(shared, callees, unit.resolve(id))?.read_in_place,
+            };
+            let cfg = this.optimizer.analyses.cfg(&this.body.function);
+            this.backend.compile(unit, job, &mut this.body, cfg, &read_in_place)
+        })
+    }
+
+    fn read(&mut self, shared: Shared, id: GlobalId) -> Result<Progress> {
+        shared.program.read_body(id, &mut self.reader, &mut self.body)?;
+        if self.body.function.value_count() > LONG_FUNCTION {
+            self.reader = BodyReader::default();
+        }
+        self.optimizer.prepare(&shared.unit.passes, id, &mut self.body)
+    }
+
+    fn lower(&mut self, shared: Shared, callees: &dyn Callees, id: GlobalId) -> Result<Progress> {
+        let Unit { passes, gpu, module, .. } = shared.unit;
+        let mut progress = if let Some(optimized) = callees.get(id) {
+            self.body = optimized.body.clone();
+            optimized.progress.clone()
+        } else {
+            let mut progress = self.read(shared, id)?;
+            self.optimizer.optimize(passes, callees, id, &mut self.body, &mut progress)?;
+            progress
+        };
+        self.optimizer.suit_to_target(passes, callees, id, &mut self.body, &mut progress)?;
+        let least_table_cases = gpu.target.least_table_cases() as usize;
+        lowerdeck_ir::lower(
+            &mut self.body.function,
+            &mut self.optimizer.analyses,
+            &module.types,
+            passes.operations,
+            least_table_cases,
+        )?;
+        self.optimizer.observe(passes, id, &self.body, "finish", Form::Lowered)?;
+        Ok(progress)
+    }
+
+    /// Keeps what a stage prints, whether or not it fails.
+    fn watch<R>(
+        &mut self,
+        shared: Shared,
+        job: Job,
+        stage: Stage,
+        run: impl FnOnce(&mut Self) -> Result<R>,
+    ) -> Result<R> {
+        let outcome = run(self);
+        if !self.optimizer.printed.is_empty() {
+            self.printed.push((job, stage, std::mem::take(&mut self.optimizer.printed)));
+        }
+        outcome.map_err(|error| match job {
+            // Bitcode has no lines, so the function's name is all that can lead to the place.
+            Job::Function(id)
+                if shared.program.has_bitcode() && !error.message.contains(&shared.unit.display_name(id)) =>
+            {
+                Error::new(error.source, format!("{} (in `{}`)", error.message, shared.unit.display_name(id)))
+            }
+            _ => error,
+        })
+    }
+}
