@@ -65,7 +65,8 @@ impl Rewrite {
     }
 }
 
-pub(super) fn check(rewrite: &Rewrite) -> Result<()> {
+/// Gives the cases.
+pub(super) fn check(rewrite: &Rewrite) -> Result<Vec<Case>> {
     let counts = rewrite.first_of_each_type().map(|first| rewrite.pattern[first].types.members().count());
     if counts.fold(1, usize::saturating_mul) > MAX_CASES {
         return Err(rewrite.at.problem(format!("this rewrite has more than {MAX_CASES} combinations of types")));
@@ -82,7 +83,7 @@ pub(super) fn check(rewrite: &Rewrite) -> Result<()> {
         }
         expect(rewrite, &rewrite.replacement, case[0], case)?;
     }
-    Ok(())
+    Ok(cases)
 }
 
 fn expect_exact(rewrite: &Rewrite, number: f64, ty: Ty) -> Result<()> {

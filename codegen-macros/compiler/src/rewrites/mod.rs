@@ -97,8 +97,9 @@ pub struct Signature {
     pub is_commutative: bool,
     /// Those that it can carry.
     pub flags: Flags,
-    /// Its part in the measure of progress. The second height is for when an operand is a constant.
-    weight: i64,
+    /// Its part in the measure of progress. The second weight is for when its first operand is wide, and the second
+    /// height for when an operand is a constant.
+    weights: [i64; 2],
     heights: [i64; 2],
 }
 
@@ -111,7 +112,7 @@ pub fn compile(root: Option<&Path>, sources: &mut Sources) -> Result<Vec<Rewrite
     });
     let (mut rewrites, mut problems) = read::read(&items);
     for rewrite in &mut rewrites {
-        match cases::check(rewrite).and_then(|()| termination::check(rewrite)) {
+        match cases::check(rewrite).and_then(|cases| termination::check(rewrite, &cases)) {
             Ok(gain) => rewrite.gain = gain,
             Err(problem) if problems.iter().any(|known| known.at == problem.at) => {}
             Err(problem) => problems.push(*problem),

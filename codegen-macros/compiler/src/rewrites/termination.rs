@@ -5,13 +5,20 @@
 //! *lift*: the sum, over the operations, of each one's height times the weight of its subtree. Only finitely many
 //! trees have one weight, so the lift can't rise for ever.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Fact, Form, Number, Replacement, Rewrite, Signature, Unary};
+use lowerdeck_ir::Ty;
+
+use super::{Case, Fact, Form, Number, Replacement, Rewrite, Signature, Unary, bits_of};
 use crate::problem::Result;
 
 /// A rule that keeps the weight is checked for each set of its operands that may be constants.
 const MAX_OPERANDS: usize = 8;
+
+/// An operation on such a type may weigh more.
+fn is_wide(ty: Ty) -> bool {
+    bits_of(ty) > u32::BITS
+}
 
 /// A sum of a number and of multiples of the operands' unknown weights.
 #[derive(Clone, Default)]
@@ -38,16 +45,21 @@ struct Measure {
     weight: Sum,
     lift: Sum,
     is_constant: bool,
+    is_wide: bool,
 }
 
 impl Measure {
-    fn constant() -> Measure {
-        Measure { is_constant: true, ..Measure::default() }
+    fn of_type(ty: Ty) -> Measure {
+        Measure { is_wide: is_wide(ty), ..Measure::default() }
     }
 
-    fn operation(signature: &Signature, operands: &[Measure]) -> Measure {
-        let mut whole = Measure::default();
-        whole.weight.known = signature.weight;
+    fn constant(ty: Ty) -> Measure {
+        Measure { is_constant: true, ..Measure::of_type(ty) }
+    }
+
+    fn operation(signature: &Signature, ty: Ty, operands: &[Measure]) -> Measure {
+        let mut whole = Measure::of_type(ty);
+        whole.weight.known = signature.weights[usize::from(operands.first().is_some_and(|first| first.is_wide))];
         for operand in operands {
             whole.weight.add(&operand.weight, 1);
             whole.lift.add(&operand.lift, 1);
@@ -58,24 +70,26 @@ impl Measure {
     }
 }
 
-/// A rule, with some of its operands taken to be constants.
+/// A rule on certain types, with some of its operands taken to be constants.
 struct Instance<'r> {
     rewrite: &'r Rewrite,
+    case: &'r Case,
     constants: Vec<usize>,
 }
 
 impl Instance<'_> {
     fn matched(&self, value: usize) -> Measure {
+        let ty = self.case[value];
         match &self.rewrite.pattern[value].form {
-            form if form.is_constant() || self.constants.contains(&value) => Measure::constant(),
+            form if form.is_constant() || self.constants.contains(&value) => Measure::constant(ty),
             Form::Operand { .. } => {
-                Measure { weight: Sum { known: 0, operands: [(value, 1)].into() }, ..Measure::default() }
+                Measure { weight: Sum { known: 0, operands: [(value, 1)].into() }, ..Measure::of_type(ty) }
             }
             Form::Same(first) => self.matched(*first),
             Form::Operation { signature, operands, .. } => {
-                Measure::operation(signature, &operands.iter().map(|&it| self.matched(it)).collect::<Vec<_>>())
+                Measure::operation(signature, ty, &operands.iter().map(|&it| self.matched(it)).collect::<Vec<_>>())
             }
-            _ => Measure::default(),
+            _ => Measure::of_type(ty),
         }
     }
 
@@ -83,8 +97,8 @@ impl Instance<'_> {
     fn emitted(&self, replacement: &Replacement) -> Vec<Measure> {
         match replacement {
             Replacement::Operand(value) => vec![self.matched(*value)],
-            Replacement::Int(..) | Replacement::Float(..) => vec![Measure::constant()],
-            Replacement::Undef(_) => vec![Measure::default()],
+            Replacement::Int(_, ty) | Replacement::Float(_, ty) => vec![Measure::constant(ty.among(self.case))],
+            Replacement::Undef(ty) => vec![Measure::of_type(ty.among(self.case))],
             Replacement::If(_, arms) => arms.iter().flat_map(|arm| self.emitted(arm)).collect(),
             Replacement::Operation(emitted) => {
                 let mut lists: Vec<Vec<Measure>> = vec![Vec::new()];
@@ -92,9 +106,10 @@ impl Instance<'_> {
                     let longer = |list: &[Measure], way: &Measure| [list, std::slice::from_ref(way)].concat();
                     lists = lists.iter().flat_map(|list| ways.iter().map(move |way| longer(list, way))).collect();
                 }
+                let ty = emitted.ty.among(self.case);
                 let whole = |operands: &Vec<Measure>| match operands.iter().all(|operand| operand.is_constant) {
-                    true => Measure::constant(),
-                    false => Measure::operation(&emitted.signature, operands),
+                    true => Measure::constant(ty),
+                    false => Measure::operation(&emitted.signature, ty, operands),
                 };
                 lists.iter().map(whole).collect()
             }
@@ -115,9 +130,15 @@ impl Instance<'_> {
 }
 
 /// Gives the least weight that the rule takes off.
-pub(super) fn check(rewrite: &Rewrite) -> Result<i64> {
+pub(super) fn check(rewrite: &Rewrite, cases: &[Case]) -> Result<i64> {
+    let mut seen = BTreeSet::new();
+    let mut distinct = cases.iter().filter(|case| seen.insert(case.iter().map(|&ty| is_wide(ty)).collect::<Vec<_>>()));
+    distinct.try_fold(i64::MAX, |least, case| Ok(least.min(check_case(rewrite, case)?)))
+}
+
+fn check_case(rewrite: &Rewrite, case: &Case) -> Result<i64> {
     let fault = |why: String| Err(rewrite.at.problem(format!("rewriting might not end: {why}")));
-    let general = Instance { rewrite, constants: Vec::new() };
+    let general = Instance { rewrite, case, constants: Vec::new() };
     let before = general.matched(0).weight;
     let mut gain = i64::MAX;
     for after in general.emitted(&rewrite.replacement) {
@@ -142,7 +163,7 @@ pub(super) fn check(rewrite: &Rewrite) -> Result<i64> {
     }
     for chosen in 0..1 << open.len() {
         let constants = open.iter().enumerate().filter(|(n, _)| chosen >> n & 1 == 1).map(|(_, &it)| it).collect();
-        let instance = Instance { rewrite, constants };
+        let instance = Instance { rewrite, case, constants };
         if !instance.makes_progress() {
             let names: Vec<_> = instance.constants.iter().map(|&it| format!("`{}`", rewrite.spell(it))).collect();
             let when =

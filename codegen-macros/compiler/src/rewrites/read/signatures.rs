@@ -69,8 +69,14 @@ impl<'a> Reader<'a> {
             guard = Number::binary(Binary::Both, guard, self.truth(clause)?);
         }
         let word = || Val::Word(name.into());
-        let weight = self.ask("weight", vec![word()], at)?;
-        if weight < 1 {
+        let mut ask_both = |question: &str| -> Result<[i64; 2]> {
+            let [no, yes] =
+                [Number::FALSE, Number::TRUE].map(|truth| self.ask(question, vec![word(), Val::Number(truth)], at));
+            Ok([no?, yes?])
+        };
+        let weights = ask_both("weight")?;
+        let heights = ask_both("height")?;
+        if weights.iter().any(|&weight| weight < 1) {
             return Err(at.problem(format!("the weight of `{name}` must be positive")));
         }
         Ok(Signature {
@@ -81,11 +87,8 @@ impl<'a> Reader<'a> {
             is_commutative: has_trait("commutative"),
             flags: flags_of(name, &variables),
             variables,
-            weight,
-            heights: [
-                self.ask("height", vec![word(), Val::Number(Number::FALSE)], at)?,
-                self.ask("height", vec![word(), Val::Number(Number::TRUE)], at)?,
-            ],
+            weights,
+            heights,
         })
     }
 
