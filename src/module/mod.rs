@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 
 use lowerdeck_ir::{Error, Module, Result};
 use lowerdeck_opt::{Context, PASSES, PassTime};
-use lowerdeck_read::{Input, Program, ReadOptions};
+use lowerdeck_read::{Input, Program, ReadOptions, Wanted};
 
 use crate::function::weak;
 use crate::internal::{Inspection, Observations};
@@ -35,7 +35,9 @@ pub fn compile(
     if options.short_pointers {
         narrowable.iter().for_each(|space| data_layout += &format!("-p{space}:32:32"));
     }
-    let module = Program::read(inputs, &ReadOptions { data_layout: &data_layout, narrowable: &narrowable })?;
+    // Nothing prints debug values yet, so they are not read.
+    let wanted = Wanted { facts: options.opt_level >= 2, debug_values: false };
+    let module = Program::read(inputs, &ReadOptions { data_layout: &data_layout, narrowable: &narrowable, wanted })?;
     if options.triple == Triple::Checked {
         check_triples(&module)?;
     }

@@ -1,13 +1,15 @@
 //! Reads, verifies and links LLVM IR, and hands out each function in the IR's flat form.
 //!
 //! A reader only decodes its format. What the IR means, and whether it is valid, is decided in `build` for
-//! instructions and constants, in `image` for initialisers, in `metadata` for nodes and in `link` for symbols.
+//! instructions and constants, in `image` for initialisers, in `metadata` and `facts` for nodes and in `link` for
+//! symbols.
 
 #[macro_use]
 extern crate lowerdeck_ir;
 
 mod bitcode;
 mod build;
+mod facts;
 mod image;
 mod link;
 mod metadata;
@@ -22,7 +24,7 @@ use lowerdeck_ir::{
     Initializer, InlineAsm, Linkage, Module, Param, Relocation, Result, Signature, Types, Variable, limits, types,
 };
 pub use place::Place;
-pub use program::{BodyReader, Input, Program, ReadOptions};
+pub use program::{BodyReader, Input, Program, ReadOptions, Wanted};
 
 /// The number of the calling convention `ptx_kernel`.
 const KERNEL_CONVENTION: u64 = 71;

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use lowerdeck_ir::Flags;
+
 use crate::limits::ATTACHED_ENTRIES;
 use crate::{Definition, Global, GlobalId, Param, Result};
 
@@ -16,6 +18,38 @@ pub(crate) enum Item<'s> {
     Global(u32),
     Node(Handle),
     Other,
+}
+
+/// The kinds of attachment that can affect code, but for `!dbg`.
+#[derive(Clone, Copy)]
+pub(crate) enum Attachment {
+    InvariantLoad,
+    Loop,
+    CallAlign,
+    Tbaa,
+    AliasScope,
+    NoAlias,
+    Range,
+    NonNull,
+    NoUndef,
+}
+
+impl Attachment {
+    #[inline]
+    pub fn named(name: &[u8]) -> Option<Self> {
+        Some(match name {
+            b"invariant.load" => Attachment::InvariantLoad,
+            b"llvm.loop" => Attachment::Loop,
+            b"callalign" => Attachment::CallAlign,
+            b"tbaa" => Attachment::Tbaa,
+            b"alias.scope" => Attachment::AliasScope,
+            b"noalias" => Attachment::NoAlias,
+            b"range" => Attachment::Range,
+            b"nonnull" => Attachment::NonNull,
+            b"noundef" => Attachment::NoUndef,
+            _ => return None,
+        })
+    }
 }
 
 /// The fields of a node of debug information that line tables need.
@@ -58,17 +92,19 @@ pub(crate) trait Nodes<'s> {
         Ok(items)
     }
 
-    /// Whether a `!llvm.loop` node forbids unrolling.
-    fn forbids_unrolling(&self, node: Handle, at: u32) -> Result<bool> {
+    /// What a `!llvm.loop` node says of unrolling. A ban wins over a request.
+    fn loop_hints(&self, node: Handle, at: u32) -> Result<Flags> {
+        let mut flags = Flags::empty();
         for item in self.attached(node, at)? {
             let Item::Node(hint) = item else { continue };
-            match &self.start_of_tuple(hint, 3)?[..] {
-                [Item::String(name), ..] if **name == *b"llvm.loop.unroll.disable" => return Ok(true),
-                [Item::String(name), Item::Integer(1)] if **name == *b"llvm.loop.unroll.count" => return Ok(true),
+            let [Item::String(name), arguments @ ..] = &self.start_of_tuple(hint, 3)?[..] else { continue };
+            match (name.strip_prefix(b"llvm.loop.unroll."), arguments) {
+                (Some(b"disable"), _) | (Some(b"count"), [Item::Integer(1)]) => return Ok(Flags::NOUNROLL),
+                (Some(b"enable" | b"full"), _) | (Some(b"count"), [Item::Integer(2..)]) => flags = Flags::UNROLL,
                 _ => {}
             }
         }
-        Ok(false)
+        Ok(flags)
     }
 
     /// The entries of a `!callalign` node.

@@ -5,6 +5,7 @@ use std::ops::Deref;
 
 use lowerdeck_ir::{DebugInfo, Module, Result, SourceLocation};
 
+use crate::facts::TypeTags;
 use crate::link::{Home, Part, link};
 use crate::metadata::{DebugNode, Handle, Nodes};
 use crate::scopes::{ScopePlace, Scopes};
@@ -25,6 +26,16 @@ pub struct ReadOptions<'a> {
     pub data_layout: &'a str,
     /// Address spaces whose pointers are 32 bits wide if the first input's data layout says so.
     pub narrowable: &'a [u32],
+    pub wanted: Wanted,
+}
+
+/// What bodies keep besides their meaning. Each costs time, so by default they keep none.
+#[derive(Clone, Copy, Default)]
+pub struct Wanted {
+    /// Alias metadata becomes alias tags, and promises about values become `ASSUME` markers.
+    pub facts: bool,
+    /// Debug records, and calls of `llvm.dbg.value` and `llvm.dbg.declare`, become `DEBUG_VALUE` markers.
+    pub debug_values: bool,
 }
 
 /// A [`Module`], with the inputs that its bodies and its debug information are read from.
@@ -33,6 +44,8 @@ pub struct Program<'s> {
     units: Vec<Unit<'s>>,
     homes: Vec<Home>,
     scopes: Scopes,
+    type_tags: TypeTags,
+    wanted: Wanted,
 }
 
 /// An input, ready to have its bodies and nodes read. Its positions and its handles start at `base`.
@@ -67,6 +80,8 @@ pub(crate) struct BodyRequest<'m, 's> {
     /// The function's place among them.
     pub index: u32,
     pub signature: &'m crate::Signature,
+    pub type_tags: &'m TypeTags,
+    pub wanted: Wanted,
 }
 
 /// One thread's buffers for reading bodies.
@@ -121,7 +136,14 @@ impl<'s> Program<'s> {
             }
             unit.ids = ids;
         }
-        Ok(Program { module, units, homes: linked.homes, scopes: Scopes::default() })
+        Ok(Program {
+            module,
+            units,
+            homes: linked.homes,
+            scopes: Scopes::default(),
+            type_tags: TypeTags::default(),
+            wanted: options.wanted,
+        })
     }
 
     pub fn has_bitcode(&self) -> bool {
@@ -136,7 +158,14 @@ impl<'s> Program<'s> {
             _ => refuse!(global.source, "`@{}` has no body", global.name.escape_ascii()),
         };
         let unit = &self.units[input as usize];
-        let request = BodyRequest { module: self, ids: &unit.ids, index, signature };
+        let request = BodyRequest {
+            module: self,
+            ids: &unit.ids,
+            index,
+            signature,
+            type_tags: &self.type_tags,
+            wanted: self.wanted,
+        };
         match &unit.format {
             Format::Text(index) => index.read_body(&request, reader, body)?,
             Format::Bitcode(index) => index.read_body(&request, reader, body)?,

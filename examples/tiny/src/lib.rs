@@ -26,7 +26,7 @@ pub fn compile(ir: &str, function: &str, folds: bool, machine: &mut Machine) -> 
 }
 
 fn lower(inputs: &[Input], name: &str, folds: bool, machine: &mut Machine) -> Result<String> {
-    let module = Program::read(inputs, &ReadOptions { data_layout: "e-p:32:32", narrowable: &[] })?;
+    let module = Program::read(inputs, &ReadOptions { data_layout: "e-p:32:32", ..ReadOptions::default() })?;
     let id = module.globals.iter().position(|global| *global.name == *name.as_bytes() && global.is_defined());
     let id = id.ok_or_else(|| Error::new(0, format!("there is no function `{name}`")))? as u32;
     let context = Context {

@@ -9,10 +9,17 @@ use super::Index;
 use super::codes::attribute as code;
 use super::stream::{self, Fields, Record, Stream};
 use crate::build::alignment;
+use crate::facts::{Bounds, Promise};
 use crate::{Attributes, Extension, Param, Result, Types};
 
 /// The place of the function's own attributes. The result's is 0, and the parameters' follow.
 const FUNCTION: u64 = u32::MAX as u64;
+
+/// `memory` has two bits for each kind of location, the higher one for writes. Its top byte is a version.
+const MEMORY_ACCESSES: u64 = u64::MAX >> 8;
+const MEMORY_WRITES: u64 = MEMORY_ACCESSES / 3 * 2;
+/// `captures` has four bits for the result and four for all else. The higher two of each are for provenance.
+const CAPTURES_PROVENANCE: u64 = 0b1100_1100;
 
 #[derive(Default)]
 pub(super) struct Table {
@@ -27,6 +34,7 @@ struct Group {
     /// For the function's own, an index into the module's attributes.
     attributes: u32,
     param: Param,
+    promise: Promise,
     /// The number of its type, which old writers leave to the pointer.
     byval: Option<Option<u64>>,
     /// The number of the type in `elementtype`.
@@ -34,6 +42,17 @@ struct Group {
 }
 
 impl Table {
+    /// The groups of a list, which is numbered from 1. A valid one has at most one group for each place.
+    fn groups_of(&self, list: u64, param_count: usize) -> impl Iterator<Item = &Group> {
+        let numbers = self.lists.get((list as usize).wrapping_sub(1)).map_or(&[][..], Vec::as_slice);
+        numbers.iter().take(param_count + 2).filter_map(|number| self.groups.get(number))
+    }
+
+    /// What a list promises, each with 0 for the result or a parameter's place from 1.
+    pub fn promises(&self, list: u64, param_count: usize) -> impl Iterator<Item = (u64, Promise)> {
+        self.groups_of(list, param_count).map(|group| (group.place, group.promise))
+    }
+
     pub fn read_lists(&mut self, mut stream: Stream) -> Result<()> {
         let mut record = Record::default();
         while stream.next_record(&mut record)? {
@@ -76,8 +95,12 @@ impl Group {
                 return function.add_string((key.into(), value.into()), fields.at);
             }
             form @ (7 | 8) => {
-                let count = fields.next().and_then(|_kind| if form == 8 { fields.next() } else { Ok(1) })?;
+                let kind = fields.next()?;
+                let count = if form == 8 { fields.next()? } else { 1 };
                 let bits = fields.next()?;
+                if let (code::RANGE, 1..=64, &[start, end, ..]) = (kind, bits, fields.rest) {
+                    self.promise.bounds = Bounds::around(Ty::int(bits as u32), &[[start, end].map(stream::signed)]);
+                }
                 return (0..count).try_for_each(|_| fields.skip_range(bits));
             }
             _ => return Err(fields.corrupt("an attribute has an unknown form")),
@@ -89,10 +112,20 @@ impl Group {
             code::BYVAL => self.byval = Some(value),
             code::ELEMENT_TYPE => self.element_type = value,
             code::NO_ALIAS => self.param.no_alias = true,
-            code::READ_NONE => (self.param.read_only, function.no_memory) = (true, true),
-            code::READ_ONLY => self.param.read_only = true,
-            // The top byte is the version of the encoding.
-            code::MEMORY => function.no_memory = value.is_some_and(|effects| effects << 8 == 0),
+            code::READ_NONE => (self.param.read_only, function.read_only, function.no_memory) = (true, true, true),
+            code::READ_ONLY => (self.param.read_only, function.read_only) = (true, true),
+            code::MEMORY => {
+                function.no_memory = value.is_some_and(|effects| effects & MEMORY_ACCESSES == 0);
+                function.read_only = value.is_some_and(|effects| effects & MEMORY_WRITES == 0);
+            }
+            code::NO_CAPTURE => self.param.no_capture = true,
+            code::CAPTURES => self.param.no_capture = value.is_some_and(|parts| parts & CAPTURES_PROVENANCE == 0),
+            code::NO_UNDEF => self.promise.is_defined = true,
+            code::NON_NULL => self.promise.is_non_null = true,
+            code::DEREFERENCEABLE => self.promise.is_dereferenceable = value.is_some_and(|bytes| bytes > 0),
+            code::CONVERGENT => function.is_convergent = true,
+            code::NO_OPTIMIZE => function.no_optimize = true,
+            code::COLD => function.is_cold = true,
             code::SIGN_EXTEND => self.param.extension = Extension::Sign,
             code::ZERO_EXTEND => self.param.extension = Extension::Zero,
             code::ALWAYS_INLINE => function.always_inline = true,
@@ -127,14 +160,10 @@ pub(super) struct Target<'a> {
 }
 
 impl Index<'_> {
-    /// Applies a list, which is numbered from 1, and returns the index of the function's own attributes.
+    /// Applies a list, and returns the index of the function's own attributes.
     pub(super) fn apply_attributes(&self, list: u64, target: Target, types: &Types, at: u32) -> Result<u32> {
-        let numbers = self.attributes.lists.get((list as usize).wrapping_sub(1)).map_or(&[][..], Vec::as_slice);
         let mut attributes = 0;
-        // A valid list has at most one group for each place.
-        for group in
-            numbers.iter().take(target.params.len() + 2).filter_map(|number| self.attributes.groups.get(number))
-        {
+        for group in self.attributes.groups_of(list, target.params.len()) {
             let param = match group.place {
                 0 => Some(&mut *target.result),
                 place => target.params.get_mut(place as usize - 1),
@@ -153,7 +182,13 @@ impl Index<'_> {
             };
             let byval = byval.map(|number| self.types.get(number, at)).transpose()?;
             let element_type = group.element_type.map(|number| self.types.get(number, at)).transpose()?;
-            *param = Param { ty: param.ty, byval, element_type, ..group.param };
+            *param = Param {
+                ty: param.ty,
+                byval,
+                element_type,
+                non_null: group.promise.rules_out_null(param.ty),
+                ..group.param
+            };
         }
         for param in target.params.iter() {
             if param.ty == Ty::VOID {

@@ -1,12 +1,13 @@
 //! A function's block, and the numbers of its values.
 
 use lowerdeck_ir::Ty;
+use smallvec::SmallVec;
 
 use super::codes::{block, inst};
 use super::stream::{Entry, Fields, Record, Span, Stream, corrupt};
 use super::{Index, Reader};
 use crate::build::{Builder, Local, Operand, check_bundle};
-use crate::metadata::Nodes;
+use crate::metadata::Handle;
 use crate::program::BodyRequest;
 use crate::{Body, BodyReader, Error, Result};
 
@@ -31,7 +32,8 @@ impl<'s> Index<'s> {
     }
 
     fn read_function(&self, request: &BodyRequest<'_, 's>, buffers: &mut BodyReader, body: &mut Body) -> Result<()> {
-        let span = self.bodies[self.body_places[&request.index]].span;
+        let place = self.body_places[&request.index];
+        let span = self.bodies[place].span;
         let (mut stream, mut record) = (self.enter(block::FUNCTION, span), Record::default());
         let (constants, mut block_count) = (&mut buffers.bitcode.constants, 0);
         constants.clear();
@@ -53,15 +55,27 @@ impl<'s> Index<'s> {
             scratch: &mut buffers.bitcode.scratch,
             depth: 0,
         };
-        reader.build.begin_function(request.signature, span.at());
+        reader.build.begin_function(request.signature, request.wanted, span.at());
+        reader.build.has_typed_pointers = self.types.has_typed_pointers;
+        let mut parameters = SmallVec::<[Operand; 8]>::new();
         for param in &request.signature.params {
             let (local, operand) = (reader.build.add_local(), reader.build.parameter(param.ty)?);
             reader.build.define(local, operand, span.at())?;
             reader.scratch.parameters.push(local);
+            parameters.push(operand);
+        }
+        if request.wanted.facts {
+            for (place, promise) in self.attributes.promises(self.body_attributes[place], parameters.len()) {
+                if let Some(&parameter) = parameters.get((place as usize).wrapping_sub(1))
+                    && let Some(bounds) = promise.sure_bounds(parameter.ty)
+                {
+                    reader.build.bound_parameter(parameter, bounds);
+                }
+            }
         }
         reader.scratch.blocks.extend((0..block_count).map(|_| reader.build.add_local()));
         reader.records(stream, record)?;
-        reader.build.finish()
+        reader.build.finish(self, request.type_tags)
     }
 }
 
@@ -72,6 +86,11 @@ impl<'s> Reader<'_, 's> {
         loop {
             match (entry, record.code) {
                 (Entry::Block(block::ATTACHMENTS, span), _) => self.attachments(span)?,
+                (Entry::Record, inst::DEBUG_VALUE | inst::DEBUG_DECLARE | inst::SIMPLE_DEBUG_VALUE)
+                    if self.build.wanted.debug_values =>
+                {
+                    self.debug_record(&record)?
+                }
                 (Entry::Block(..), _) | (Entry::Record, inst::BLOCK_ADDRESS_USERS..=inst::LAST_DEBUG_RECORD) => {}
                 (Entry::End, _) if self.build.is_in_block() || self.block_count() < self.scratch.blocks.len() => {
                     return Err(corrupt(record.at, "a function ends early"));
@@ -83,13 +102,39 @@ impl<'s> Reader<'_, 's> {
                     }
                     self.build.set_debug(self.build.emitted(), location);
                 }
-                (_, inst::BUNDLE) => {
-                    let tag = self.index.bundle_tags.get(record.fields().next()? as usize);
-                    check_bundle(tag.map_or(&[], Vec::as_slice), record.at)?;
-                }
+                (_, inst::BUNDLE) => self.bundle(&mut record.fields())?,
                 _ => self.statement(&record)?,
             }
             entry = stream.next(&mut record)?;
+        }
+    }
+
+    /// It comes before its call, which may be the one to begin a block. So its operand is only noted here.
+    fn bundle(&mut self, fields: &mut Fields) -> Result<()> {
+        let tag = self.index.bundle_tags.get(fields.next()? as usize).map_or(&[][..], Vec::as_slice);
+        check_bundle(tag, fields.at)?;
+        if self.build.wanted.facts && tag == b"nonnull" && !fields.rest.is_empty() {
+            let pointer = self.reference(fields)?;
+            self.scratch.non_null.push(pointer);
+        }
+        Ok(())
+    }
+
+    /// It is written after the instruction that it stands before.
+    fn debug_record(&mut self, record: &Record) -> Result<()> {
+        let &[_location, variable, _expression, operand, ..] = &record.fields[..] else { return Ok(()) };
+        let view = self.index.view(record.at)?;
+        let number = match record.code {
+            inst::SIMPLE_DEBUG_VALUE => Some(self.next_number().wrapping_sub(operand as u32).into()),
+            _ => view.value(operand.wrapping_add(1)),
+        };
+        self.debug_value(number, view.handle(variable.wrapping_add(1)));
+        Ok(())
+    }
+
+    pub fn debug_value(&mut self, number: Option<u64>, variable: Handle) {
+        if let Some(local) = number.and_then(|number| self.local(number as u32)) {
+            self.build.debug_value(local, variable);
         }
     }
 
@@ -117,7 +162,7 @@ impl<'s> Reader<'_, 's> {
     }
 
     fn attachments(&mut self, span: Span<'s>) -> Result<()> {
-        let (index, kinds) = (self.index, &self.index.kinds);
+        let index = self.index;
         let (mut stream, mut record) = (index.enter(block::ATTACHMENTS, span), Record::default());
         while stream.next_record(&mut record)? {
             // Those of the function itself have no instruction's number before their pairs.
@@ -125,13 +170,9 @@ impl<'s> Reader<'_, 's> {
             let emitted = self.scratch.emitted.get(*number as usize);
             let emitted = emitted.ok_or_else(|| corrupt(record.at, "metadata is attached to no instruction"))?;
             for &[kind, node] in pairs {
-                let (kind, node) = (Some(kind), || index.view(record.at).map(|view| view.handle(node.wrapping_add(1))));
-                if kind == kinds.invariant_load {
-                    self.build.set_invariant(emitted.clone());
-                } else if kind == kinds.loop_hints && index.forbids_unrolling(node()?, record.at)? {
-                    self.build.set_no_unroll(emitted.clone());
-                } else if kind == kinds.call_align {
-                    self.build.set_call_alignments(emitted.clone(), &index.call_alignments(node()?, record.at)?);
+                if let Some(&kind) = index.kinds.get(&kind).filter(|&&kind| self.build.wants(kind)) {
+                    let node = index.view(record.at)?.handle(node.wrapping_add(1));
+                    self.build.attach(emitted.clone(), kind, node, index, record.at)?;
                 }
             }
         }

@@ -1,12 +1,15 @@
 //! Calls.
 
 use lowerdeck_ir::Ty;
+use smallvec::SmallVec;
 
 use super::attributes::Target;
 use super::stream::Fields;
 use super::types::FunctionType;
 use super::{Reader, operators};
 use crate::build::{Call, Callee, Operand};
+use crate::facts::Promise;
+use crate::metadata::Handle;
 use crate::{Param, Result};
 
 const HAS_TYPE: u64 = 1 << 15;
@@ -24,8 +27,11 @@ impl Reader<'_, '_> {
         let symbol = index.symbols.get(callee.number as usize);
         if result.ty == Ty::VOID
             && let Some(symbol) = symbol
-            && module.globals[ids[symbol.index as usize] as usize].name.starts_with(b"llvm.dbg.")
+            && let Some(kind) = module.globals[ids[symbol.index as usize] as usize].name.strip_prefix(b"llvm.dbg.")
         {
+            if self.build.wanted.debug_values && matches!(kind, b"value" | b"declare") {
+                self.debug_call(fields)?;
+            }
             return Ok(Operand::VOID);
         }
         let callee = match self.record_of(callee.number.into()).map_or(Ok(None), |constant| constant.asm(at))? {
@@ -33,7 +39,16 @@ impl Reader<'_, '_> {
             None if let Some(&symbol) = symbol => Callee::Address(self.global(symbol, at)),
             None => Callee::Address(self.resolve(callee, at)?),
         };
-        self.arguments(&function, fields)?;
+        let node = self.arguments(&function, fields)?;
+        let mut non_null = SmallVec::<[Operand; 1]>::new();
+        for pointer in std::mem::take(&mut self.scratch.non_null) {
+            non_null.push(self.resolve(pointer, at)?);
+        }
+        let promise = if self.build.wanted.facts && result.ty != Ty::VOID {
+            self.result_promise(list)
+        } else {
+            Promise::default()
+        };
         let target = Target { result: &mut result, params: &mut self.scratch.params, param_types: function.params };
         let attributes = &module.attributes[index.apply_attributes(list, target, &module.types, at)? as usize];
         if let Callee::Asm(_) = callee {
@@ -45,18 +60,60 @@ impl Reader<'_, '_> {
         let (params, args, fixed) = (&self.scratch.params, &self.scratch.operands, function.params.len() as u32);
         let (fixed, &crate::Attributes { no_inline, no_memory, .. }) =
             (function.is_variadic.then_some(fixed), attributes);
-        self.build.call(Call { callee, flags, result, params, args, fixed, no_inline, no_memory }, &module.globals)
+        self.build.call(
+            Call {
+                callee,
+                flags,
+                result,
+                params,
+                args,
+                fixed,
+                no_inline,
+                no_memory,
+                promise,
+                node,
+                non_null: &non_null,
+            },
+            &module.globals,
+        )
     }
 
-    /// Fills `scratch.params` and `scratch.operands`.
-    fn arguments(&mut self, function: &FunctionType, fields: &mut Fields) -> Result<()> {
+    fn result_promise(&self, list: u64) -> Promise {
+        let mut promises = self.index.attributes.promises(list, self.scratch.params.len());
+        promises.find(|&(place, _)| place == 0).map(|(_, promise)| promise).unwrap_or_default()
+    }
+
+    /// A `metadata` argument, as a field of a node would name it.
+    fn metadata_argument(&self, fields: &mut Fields) -> Result<u64> {
+        Ok(u64::from(self.number(fields)?) + 1)
+    }
+
+    /// The arguments are the value, the variable and an expression.
+    fn debug_call(&mut self, fields: &mut Fields) -> Result<()> {
+        if fields.rest.len() == 3 {
+            let view = self.index.view(fields.at)?;
+            let number = view.value(self.metadata_argument(fields)?);
+            self.debug_value(number, view.handle(self.metadata_argument(fields)?));
+        }
+        Ok(())
+    }
+
+    /// Fills `scratch.params` and `scratch.operands`. If facts are wanted, it gives the last node among them, or 0.
+    fn arguments(&mut self, function: &FunctionType, fields: &mut Fields) -> Result<Handle> {
+        let mut node = 0;
         self.scratch.params.clear();
         let mut fixed = function.params.iter();
         loop {
             let (ty, arg) = match fixed.next().map(|&number| self.index.types.get(number, fields.at)).transpose()? {
-                Some(Ty::METADATA) => (Ty::METADATA, fields.next().map(|_| Operand::VOID)?),
+                Some(Ty::METADATA) => {
+                    let field = self.metadata_argument(fields)?;
+                    if self.build.wanted.facts {
+                        node = self.index.view(fields.at)?.handle(field);
+                    }
+                    (Ty::METADATA, Operand::VOID)
+                }
                 Some(ty) => (ty, self.operand(fields, ty)?),
-                None if fields.rest.is_empty() => return Ok(()),
+                None if fields.rest.is_empty() => return Ok(node),
                 None if function.is_variadic => self.typed_operand(fields).map(|arg| (arg.ty, arg))?,
                 None => return Err(fields.corrupt("a call has too many arguments")),
             };

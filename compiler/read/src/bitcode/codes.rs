@@ -73,6 +73,7 @@ pub mod attribute {
     pub const BYVAL: u64 = 3;
     pub const INLINE_HINT: u64 = 4;
     pub const NO_ALIAS: u64 = 9;
+    pub const NO_CAPTURE: u64 = 11;
     pub const NO_INLINE: u64 = 14;
     pub const NO_RETURN: u64 = 17;
     pub const READ_NONE: u64 = 20;
@@ -80,10 +81,18 @@ pub mod attribute {
     pub const SIGN_EXTEND: u64 = 24;
     pub const STACK_ALIGN: u64 = 25;
     pub const ZERO_EXTEND: u64 = 34;
+    pub const COLD: u64 = 36;
+    pub const NO_OPTIMIZE: u64 = 37;
     pub const IN_ALLOCA: u64 = 38;
+    pub const NON_NULL: u64 = 39;
+    pub const DEREFERENCEABLE: u64 = 41;
+    pub const CONVERGENT: u64 = 43;
     pub const PREALLOCATED: u64 = 65;
+    pub const NO_UNDEF: u64 = 68;
     pub const ELEMENT_TYPE: u64 = 77;
     pub const MEMORY: u64 = 86;
+    pub const RANGE: u64 = 92;
+    pub const CAPTURES: u64 = 102;
     pub const DENORMAL_FPENV: u64 = 106;
 }
 
@@ -185,5 +194,8 @@ pub mod inst {
     pub const FREEZE: u32 = 58;
     pub const ATOMIC_UPDATE: u32 = 59;
     pub const BLOCK_ADDRESS_USERS: u32 = 60;
+    pub const DEBUG_VALUE: u32 = 61;
+    pub const DEBUG_DECLARE: u32 = 62;
+    pub const SIMPLE_DEBUG_VALUE: u32 = 64;
     pub const LAST_DEBUG_RECORD: u32 = 65;
 }

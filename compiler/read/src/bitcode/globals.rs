@@ -157,7 +157,7 @@ impl<'s> Index<'s> {
         Ok((global(Definition::Variable(variable), linkage, space, fields.at)?, initializer.checked_sub(1)))
     }
 
-    fn function(&self, mut fields: Fields, types: &Types) -> Result<Global<'s>> {
+    fn function(&mut self, mut fields: Fields, types: &Types) -> Result<Global<'s>> {
         let (ty, at) = (self.types.function(fields.next()?, fields.at)?, fields.at);
         let (convention, is_declaration, linkage) = (fields.next()?, fields.next()? != 0, fields.next()?);
         let (list, _align, _section) = (fields.next()?, fields.next()?, fields.next()?);
@@ -174,6 +174,9 @@ impl<'s> Index<'s> {
             has_body: !is_declaration,
             ..FunctionHeader::declaration(Signature { result, params, is_variadic: ty.is_variadic })
         };
+        if header.has_body {
+            self.body_attributes.push(list);
+        }
         global(Definition::Function(header), linkage, space, at)
     }
 

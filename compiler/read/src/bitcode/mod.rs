@@ -47,6 +47,8 @@ pub(crate) struct Index<'s> {
     bundle_tags: Vec<Vec<u8>>,
     /// In the order of the file.
     bodies: Vec<nodes::FunctionBlock<'s>>,
+    /// The list of attributes of each of `bodies`.
+    body_attributes: Vec<u64>,
     /// By a function's place among the input's globals, its place in `bodies`.
     body_places: FxHashMap<u32, usize>,
 }
@@ -95,6 +97,8 @@ struct Scratch {
     operands: Vec<Operand>,
     labels: Vec<Local>,
     params: Vec<Param>,
+    /// The pointers of the "nonnull" bundles that the next call has.
+    non_null: Vec<body::Reference>,
 }
 
 impl Scratch {
@@ -103,6 +107,7 @@ impl Scratch {
         self.results.clear();
         self.blocks.clear();
         self.emitted.clear();
+        self.non_null.clear();
         // Clearing a table costs as much as it is large, so one huge function must not tax all that follow.
         self.awaited.clear();
         self.awaited.shrink_to(256);

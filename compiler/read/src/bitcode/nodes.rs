@@ -3,19 +3,16 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
+use rustc_hash::FxHashMap;
+
 use super::Index;
 use super::codes::{block, inst, node as code};
 use super::stream::{self, Bits, Entry, Record, Span, Stream};
 use crate::Result;
-use crate::metadata::{DebugNode, Handle, Item, Nodes};
+use crate::metadata::{Attachment, DebugNode, Handle, Item, Nodes};
 
-/// The numbers of the kinds of attachment that can affect code.
-#[derive(Default)]
-pub(super) struct Kinds {
-    pub invariant_load: Option<u64>,
-    pub loop_hints: Option<u64>,
-    pub call_align: Option<u64>,
-}
+/// The kinds of attachment that can affect code, by their numbers.
+pub(super) type Kinds = FxHashMap<u64, Attachment>;
 
 /// The number of the kind `dbg`, which is fixed.
 const DEBUG_KIND: u64 = 0;
@@ -54,12 +51,11 @@ impl<'s> Table<'s> {
                     b"llvm.module.flags" => self.flags.extend(nodes),
                     _ => {}
                 },
-                (code::KIND, &[number, ref name @ ..]) => match &stream::bytes(name)[..] {
-                    b"invariant.load" => kinds.invariant_load = Some(number),
-                    b"llvm.loop" => kinds.loop_hints = Some(number),
-                    b"callalign" => kinds.call_align = Some(number),
-                    _ => {}
-                },
+                (code::KIND, &[number, ref name @ ..]) => {
+                    if let Some(kind) = Attachment::named(&stream::bytes(name)) {
+                        kinds.insert(number, kind);
+                    }
+                }
                 (code::GLOBAL_ATTACHMENT | code::INDEX_OFFSET | code::INDEX, _) => {}
                 (code::VALUE | code::TUPLE | code::DISTINCT_TUPLE | code::LOCATION | code::FILE, fields)
                 | (code::COMPILE_UNIT..=code::LEXICAL_BLOCK_FILE, fields) => self.add(record.at, record.code, fields),
@@ -155,6 +151,11 @@ impl<'a, 's> View<'a, 's> {
 
     pub fn handle(self, field: u64) -> Handle {
         self.node(field).map_or(0, |(node, _)| node.at)
+    }
+
+    /// The number of the value that a node wraps.
+    pub fn value(self, field: u64) -> Option<u64> {
+        if let (Node { code: code::VALUE, .. }, &[_, value]) = self.node(field)? { Some(value) } else { None }
     }
 
     fn string(self, field: u64) -> Cow<'s, [u8]> {

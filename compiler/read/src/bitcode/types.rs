@@ -11,6 +11,7 @@ use crate::{Result, Types, limits};
 pub(super) struct Table {
     entries: Vec<Entry>,
     fields: Vec<u64>,
+    pub has_typed_pointers: bool,
 }
 
 struct Entry {
@@ -36,6 +37,7 @@ impl Table {
             if !matches!(record.code, code::COUNT | code::STRUCT_NAME) {
                 let fields = self.fields.len()..self.fields.len() + record.fields.len();
                 self.fields.extend(&record.fields);
+                self.has_typed_pointers |= record.code == code::TYPED_POINTER;
                 self.entries.push(Entry { code: record.code, fields, at: record.at, is_begun: false, ty: None });
             }
         }

@@ -3,6 +3,8 @@
 use lowerdeck_ir::{Flags, Inst, Op, Span, Ty, Value};
 
 use super::{Builder, Emitted, Operand};
+use crate::facts::Promise;
+use crate::metadata::Handle;
 use crate::{CallSite, Definition, Global, InlineAsm, Param, Result};
 
 pub(crate) enum Callee {
@@ -20,18 +22,27 @@ pub(crate) struct Call<'a> {
     pub fixed: Option<u32>,
     pub no_inline: bool,
     pub no_memory: bool,
+    /// Of the result.
+    pub promise: Promise,
+    /// The last `metadata` argument, or 0. Only facts need it.
+    pub node: Handle,
+    /// The pointers of its "nonnull" bundles. Only facts need them.
+    pub non_null: &'a [Operand],
 }
 
 impl Builder<'_> {
     pub fn call(&mut self, mut call: Call, globals: &[Global]) -> Result<Operand> {
         self.scratch.values.clear();
         let asm = self.body.asms.len() as u32;
+        let mut name: &[u8] = &[];
         let op = match call.callee {
             Callee::Address(address) => {
                 self.require(address, Ty::is_pointer, "a pointer to a function")?;
                 let callee = self.strip_casts(address.value());
                 if let target @ Inst { op: Op::GLOBAL, .. } = self.body.function[callee] {
-                    self.check_intrinsic(&call, &globals[target.global() as usize], address.at)?;
+                    let global = &globals[target.global() as usize];
+                    self.check_intrinsic(&call, global, address.at)?;
+                    name = &global.name;
                 }
                 self.scratch.values.push(callee);
                 Op::CALL
@@ -52,7 +63,15 @@ impl Builder<'_> {
             no_inline: call.no_inline,
             asm: if op == Op::ASM { asm } else { 0 },
         });
-        self.emit_with_results(inst, call.result.ty)
+        let result = self.emit_with_results(inst, call.result.ty)?;
+        if self.wanted.facts {
+            match name {
+                b"llvm.assume" => call.non_null.iter().for_each(|&pointer| self.assume_non_null(pointer)),
+                b"llvm.experimental.noalias.scope.decl" if call.node != 0 => self.declare_scopes(call.node),
+                _ => self.promise_result(call.promise),
+            }
+        }
+        Ok(result)
     }
 
     /// The global behind casts between address spaces, if there is one.
@@ -107,7 +126,7 @@ impl Builder<'_> {
     }
 
     /// For `!callalign`.
-    pub fn set_call_alignments(&mut self, emitted: Emitted, entries: &[u64]) {
+    pub(super) fn set_call_alignments(&mut self, emitted: Emitted, entries: &[u64]) {
         let body = &mut *self.body;
         for inst in emitted.map(|value| &body.function[Value(value)]).filter(|inst| inst.op == Op::CALL) {
             let site = &mut body.calls[inst.call_site()];

@@ -86,9 +86,9 @@ impl Builder<'_> {
         self.terminate(Op::SWITCH, labels.iter().copied())
     }
 
-    /// For a `!llvm.loop` that forbids unrolling.
-    pub fn set_no_unroll(&mut self, emitted: Emitted) {
-        self.amend(emitted, |inst| inst.flags.set(Flags::NOUNROLL, inst.op.is_terminator()));
+    /// For `!llvm.loop`.
+    pub(super) fn set_loop_hints(&mut self, emitted: Emitted, hints: Flags) {
+        self.amend(emitted, |inst| inst.flags.set(hints, inst.op.is_terminator()));
     }
 
     /// Comes before the entries of a phi.

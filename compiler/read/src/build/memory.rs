@@ -193,7 +193,7 @@ impl Builder<'_> {
     }
 
     /// For `!invariant.load`.
-    pub fn set_invariant(&mut self, emitted: Emitted) {
+    pub(super) fn set_invariant(&mut self, emitted: Emitted) {
         self.amend(emitted, |inst| {
             if inst.op == Op::LOAD {
                 *inst = inst.with_access(inst.access().with(Field::INVARIANT, 1));

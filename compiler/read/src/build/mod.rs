@@ -5,6 +5,7 @@ mod arithmetic;
 mod calls;
 mod constants;
 mod control;
+mod facts;
 mod locals;
 mod memory;
 mod verify;
@@ -14,7 +15,7 @@ use std::ops::Range;
 use lowerdeck_ir::{Block, Cfg, Dominators, Flags, Function, Inst, Location, Op, Origin, Ty, Value};
 
 use crate::types::is_leaf;
-use crate::{Body, Result, Signature, Types, limits};
+use crate::{Body, Result, Signature, Types, Wanted, limits};
 use aggregates::Versions;
 pub(crate) use arithmetic::{FAST_MATH, Predicate};
 pub(crate) use calls::{Call, Callee, check_bundle};
@@ -70,6 +71,7 @@ pub(crate) struct Scratch {
     values: Vec<Value>,
     blocks: Vec<Block>,
     leaf_types: Vec<(u64, Ty)>,
+    notes: facts::Notes,
     edges: verify::Edges,
     cfg: Cfg,
     dominators: Dominators,
@@ -77,6 +79,9 @@ pub(crate) struct Scratch {
 
 pub(crate) struct Builder<'m> {
     pub types: &'m Types,
+    pub wanted: Wanted,
+    /// The reader sets this before [`finish`](Self::finish).
+    pub has_typed_pointers: bool,
     body: &'m mut Body,
     scratch: &'m mut Scratch,
     /// Names the value or label that is written at a position, for messages.
@@ -103,6 +108,8 @@ impl<'m> Builder<'m> {
         let (result, block, label) = (Ty::VOID, Block::ENTRY, Local(0));
         let mut builder = Builder {
             types,
+            wanted: Wanted::default(),
+            has_typed_pointers: false,
             body,
             scratch,
             spell,
@@ -127,6 +134,7 @@ impl<'m> Builder<'m> {
         self.scratch.versions.clear();
         self.scratch.open.clear();
         self.scratch.hoisted.clear();
+        self.scratch.notes.clear();
         self.leaves_spent = 0;
     }
 
@@ -143,8 +151,10 @@ impl<'m> Builder<'m> {
     }
 
     /// Starts a function, which is written at `at`. [`parameter`](Self::parameter) follows, for each.
-    pub fn begin_function(&mut self, signature: &Signature, at: u32) {
-        (self.result, self.at) = (signature.result.ty, at);
+    pub fn begin_function(&mut self, signature: &Signature, wanted: Wanted, at: u32) {
+        self.result = signature.result.ty;
+        self.wanted = wanted;
+        self.at = at;
     }
 
     pub fn parameter(&mut self, ty: Ty) -> Result<Operand> {
@@ -160,9 +170,15 @@ impl<'m> Builder<'m> {
     /// Comes before the operands of each instruction.
     #[inline]
     pub fn begin_instruction(&mut self, at: u32) {
+        self.begin_debug_record(at);
+        self.ordinary += 1;
+    }
+
+    /// A record is no instruction, so a phi may still follow it.
+    #[inline]
+    pub fn begin_debug_record(&mut self, at: u32) {
         self.at = at;
         self.first_value = self.body.function.value_count() as u32;
-        self.ordinary += 1;
     }
 
     #[inline]

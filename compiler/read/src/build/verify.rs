@@ -4,6 +4,8 @@ use lowerdeck_ir::{Block, Function, Op, Ty, Value};
 
 use super::{Builder, Local};
 use crate::Result;
+use crate::facts::TypeTags;
+use crate::metadata::Nodes;
 
 const END: u32 = u32::MAX;
 
@@ -26,7 +28,7 @@ struct BlockEdges {
 
 impl Builder<'_> {
     /// Verifies the function and drops its unreachable blocks.
-    pub fn finish(mut self) -> Result<()> {
+    pub fn finish(mut self, nodes: &dyn Nodes, type_tags: &TypeTags) -> Result<()> {
         if self.undefined > 0 {
             let undefined = self.scratch.slots.iter().filter(|s| s.block == Block::NONE && s.operand.ty != Ty::VOID);
             let at = undefined.map(|slot| slot.operand.at).min().unwrap_or(self.at);
@@ -36,6 +38,9 @@ impl Builder<'_> {
         self.link_blocks()?;
         for block in self.body.function.blocks() {
             self.check_phis(block)?;
+        }
+        if self.wanted.facts || self.wanted.debug_values {
+            self.apply_notes(nodes, type_tags)?;
         }
         for &(label, value) in &self.scratch.hoisted {
             let insts = &mut self.body.function[self.scratch.slots[label.0 as usize].block];

@@ -6,6 +6,7 @@ use lowerdeck_ir::Ty;
 
 use super::{Parser, keywords};
 use crate::build::alignment;
+use crate::facts::{Bounds, Promise};
 use crate::{Attributes, Extension, Linkage, Param, Result};
 
 /// What may stand before a function's result type.
@@ -13,29 +14,38 @@ pub(super) struct Prefix {
     pub linkage: Linkage,
     pub is_kernel: bool,
     pub space: u32,
-    pub result: Param,
+    result: Param,
+    pub promise: Promise,
+}
+
+impl Prefix {
+    #[inline]
+    pub fn result_of(&self, ty: Ty) -> Param {
+        Param { ty, non_null: self.promise.rules_out_null(ty), ..self.result }
+    }
 }
 
 impl<'s> Parser<'_, 's> {
     /// A type and its attributes.
     #[inline]
-    pub fn param(&mut self) -> Result<Param> {
+    pub fn param(&mut self, promise: &mut Promise) -> Result<Param> {
         let at = self.at();
         self.context.pointee = Ty::VOID;
         let mut param = Param { ty: self.ty()?, ..Param::default() };
         if param.ty == Ty::VOID {
             refuse!(at, "a parameter can't have the type `void`");
         }
-        while param.ty != Ty::METADATA && self.param_attribute(&mut param)? {}
+        while param.ty != Ty::METADATA && self.param_attribute(&mut param, promise)? {}
+        param.non_null = promise.rules_out_null(param.ty);
         param.check(self.context.types, at)?;
         Ok(param)
     }
 
     /// Reads one attribute, if there is one here.
     #[inline]
-    fn param_attribute(&mut self, param: &mut Param) -> Result<bool> {
+    fn param_attribute(&mut self, param: &mut Param, promise: &mut Promise) -> Result<bool> {
         match self.peek() {
-            b'a'..=b'z' => self.param_keyword(param),
+            b'a'..=b'z' => self.param_keyword(param, promise),
             b'"' => {
                 param.grid_constant |= self.string_attribute()?.0 == "nvvm.grid_constant";
                 Ok(true)
@@ -44,8 +54,13 @@ impl<'s> Parser<'_, 's> {
         }
     }
 
-    fn param_keyword(&mut self, param: &mut Param) -> Result<bool> {
-        if self.eat_word("noundef") || self.eat_word("nonnull") {
+    fn param_keyword(&mut self, param: &mut Param, promise: &mut Promise) -> Result<bool> {
+        if self.eat_word("noundef") {
+            promise.is_defined = true;
+            return Ok(true);
+        }
+        if self.eat_word("nonnull") {
+            promise.is_non_null = true;
             return Ok(true);
         }
         let (word, at) = (self.word(), self.at());
@@ -61,7 +76,8 @@ impl<'s> Parser<'_, 's> {
             b"readonly" | b"readnone" => param.read_only = true,
             b"align" => param.align = Some(self.param_alignment()?),
             b"alignstack" => param.stack_align = Some(self.param_alignment()?),
-            b"dereferenceable" | b"dereferenceable_or_null" => _ = self.number_in_parentheses()?,
+            b"dereferenceable" => promise.is_dereferenceable = self.number_in_parentheses()? > 0,
+            b"dereferenceable_or_null" => _ = self.number_in_parentheses()?,
             b"byval" if self.eat(b'(') => {
                 param.byval = Some(self.ty()?);
                 self.expect(b')')?;
@@ -73,10 +89,13 @@ impl<'s> Parser<'_, 's> {
                 self.expect(b')')?;
             }
             b"inalloca" | b"preallocated" => refuse!(at, "`{}` belongs to another target", word.escape_ascii()),
-            b"range" => self.range(param)?,
-            // The commonest of those that are skipped.
-            b"captures" if has_arguments => self.skip()?,
-            b"dso_local" | b"fastcc" | b"nocapture" | b"writeonly" | b"immarg" => {}
+            b"range" => promise.bounds = self.range(param)?,
+            b"nocapture" => param.no_capture = true,
+            b"captures" if has_arguments => {
+                param.no_capture = self.lists_only(&["none", "address", "address_is_null"])?
+            }
+            // These are the commonest of those that are skipped.
+            b"dso_local" | b"fastcc" | b"writeonly" | b"immarg" => {}
             _ if let Some(meant) = keywords::mistyped(word) => {
                 refuse!(at, "unknown word `{}`; did you mean `{meant}`?", word.escape_ascii())
             }
@@ -86,16 +105,46 @@ impl<'s> Parser<'_, 's> {
         Ok(true)
     }
 
-    fn range(&mut self, param: &Param) -> Result<()> {
+    /// Reads a list such as `(none, argmem: read)`, and says whether each word that is no label is one of `words`.
+    fn lists_only(&mut self, words: &[&str]) -> Result<bool> {
+        let mut inner = self.fork();
+        self.skip()?;
+        inner.advance(1);
+        loop {
+            let word = inner.word();
+            inner.advance(word.len());
+            if inner.eat(b':') {
+                continue;
+            }
+            if !words.iter().any(|known| known.as_bytes() == word) {
+                return Ok(false);
+            }
+            if !inner.eat(b',') {
+                return Ok(inner.peek() == b')');
+            }
+        }
+    }
+
+    /// What follows `memory`.
+    fn memory_effects(&mut self, attributes: &mut Attributes) -> Result<()> {
+        let start = self.place;
+        attributes.no_memory = self.lists_only(&["none"])?;
+        self.place = start;
+        attributes.read_only = self.lists_only(&["none", "read"])?;
+        Ok(())
+    }
+
+    fn range(&mut self, param: &Param) -> Result<Option<Bounds>> {
         self.expect(b'(')?;
         let (at, ty) = (self.at(), self.ty()?);
         if !ty.is_int() || param.ty != Ty::VOID && param.ty.element() != ty {
             refuse!(at, "a `range` must have the integer type of its value");
         }
-        self.wide_integer(ty)?;
+        let start = self.wide_integer(ty)?.first().copied().unwrap_or(0);
         self.expect(b',')?;
-        self.wide_integer(ty)?;
-        self.expect(b')')
+        let end = self.wide_integer(ty)?.first().copied().unwrap_or(0);
+        self.expect(b')')?;
+        Ok(Bounds::around(ty, &[[start, end]]))
     }
 
     fn param_alignment(&mut self) -> Result<u32> {
@@ -109,10 +158,16 @@ impl<'s> Parser<'_, 's> {
         Ok((key, if self.eat(b'=') { self.text_string()? } else { "".into() }))
     }
 
-    /// All that precedes the result type of a function or a call. The result's type is left `void`.
+    /// All that precedes the result type of a function or a call.
     #[inline]
     pub fn prefix(&mut self) -> Result<Prefix> {
-        let mut prefix = Prefix { linkage: Linkage::External, is_kernel: false, space: 0, result: Param::default() };
+        let mut prefix = Prefix {
+            linkage: Linkage::External,
+            is_kernel: false,
+            space: 0,
+            result: Param::default(),
+            promise: Promise::default(),
+        };
         loop {
             match self.word() {
                 word if keywords::starts_type(word) => return Ok(prefix),
@@ -129,7 +184,7 @@ impl<'s> Parser<'_, 's> {
                     prefix.linkage = linkage;
                     self.advance(word.len());
                 }
-                _ if self.param_attribute(&mut prefix.result)? => {}
+                _ if self.param_attribute(&mut prefix.result, &mut prefix.promise)? => {}
                 _ => return Ok(prefix),
             }
         }
@@ -149,8 +204,12 @@ impl<'s> Parser<'_, 's> {
         match word {
             b"noreturn" => attributes.no_return = true,
             b"noinline" => attributes.no_inline = true,
-            b"readnone" => attributes.no_memory = true,
-            b"memory" if self.rest().starts_with(b"(none)") => self.skip().map(|()| attributes.no_memory = true)?,
+            b"readnone" => (attributes.no_memory, attributes.read_only) = (true, true),
+            b"readonly" => attributes.read_only = true,
+            b"memory" if self.peek() == b'(' => self.memory_effects(attributes)?,
+            b"convergent" => attributes.is_convergent = true,
+            b"optnone" => attributes.no_optimize = true,
+            b"cold" => attributes.is_cold = true,
             b"alwaysinline" => attributes.always_inline = true,
             b"inlinehint" => attributes.inline_hint = true,
             b"denormal_fpenv" => self.denormal_modes(attributes)?,

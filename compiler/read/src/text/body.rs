@@ -6,7 +6,7 @@ use super::cursor::{Name, is_name_byte};
 use super::locals::Locals;
 use super::{Index, Reader};
 use crate::build::{Builder, Local, Operand};
-use crate::metadata::Nodes;
+use crate::metadata::{Attachment, Handle};
 use crate::program::BodyRequest;
 use crate::{Body, BodyReader, Result};
 
@@ -28,18 +28,22 @@ impl<'s> Index<'s> {
         };
         reader.build.reserve(entry.body.len() / BYTES_PER_VALUE);
         let at = self.base + entry.name_place as u32;
-        reader.build.begin_function(request.signature, at);
-        for (param, &place) in
-            request.signature.params.iter().zip(&self.parameter_names[entry.first_parameter as usize..])
+        reader.build.begin_function(request.signature, request.wanted, at);
+        for (param, written) in request.signature.params.iter().zip(&self.parameters[entry.first_parameter as usize..])
         {
+            let place = written.name_place;
             reader.text.place = place as usize;
             let (at, name) = if place == 0 { (at, None) } else { (reader.text.at(), Some(reader.text.name()?)) };
             let (local, operand) = (reader.new_local(name, at)?, reader.build.parameter(param.ty)?);
             reader.build.define(local, operand, at)?;
+            if let Some(bounds) = written.bounds.filter(|_| request.wanted.facts) {
+                reader.build.bound_parameter(operand, bounds);
+            }
         }
         reader.text.place = entry.body.start;
         reader.blocks()?;
-        reader.build.finish()
+        reader.build.has_typed_pointers = reader.text.context.has_typed_pointers;
+        reader.build.finish(self, request.type_tags)
     }
 }
 
@@ -102,9 +106,48 @@ impl<'s> Reader<'_, 's> {
     }
 
     fn debug_record(&mut self) -> Result<()> {
+        let at = self.text.at();
         self.text.place += 1;
-        self.text.advance(self.text.word().len());
-        if self.text.peek() == b'(' { self.text.skip() } else { Err(self.text.expected("`(`")) }
+        let kind = self.text.word();
+        self.text.advance(kind.len());
+        if self.text.peek() != b'(' {
+            return Err(self.text.expected("`(`"));
+        }
+        if self.build.wanted.debug_values && matches!(kind, b"dbg_value" | b"dbg_declare") {
+            self.build.begin_debug_record(at);
+            self.peek_debug_value();
+        }
+        self.text.skip()
+    }
+
+    /// Looks at the arguments of a debug record or call, and leaves them uneaten. They are otherwise skipped unread, so
+    /// a mistake in them only drops the value.
+    pub fn peek_debug_value(&mut self) {
+        let start = self.text.place;
+        if let Some((local, variable)) = self.debug_arguments() {
+            self.build.debug_value(local, variable);
+        }
+        self.text.place = start;
+    }
+
+    fn debug_arguments(&mut self) -> Option<(Local, Handle)> {
+        self.text.expect(b'(').ok()?;
+        self.text.eat_word("metadata");
+        while !matches!(self.text.peek(), b',' | b')') {
+            let is_name = self.text.peek() == b'%';
+            let start = self.text.place;
+            self.text.place += usize::from(is_name);
+            self.text.skip().ok()?;
+            // A name that ends the argument is a value's, and any other is a type's.
+            if is_name && self.text.peek() == b',' {
+                self.text.place = start;
+                let local = self.local().ok()?;
+                self.text.advance(1);
+                self.text.eat_word("metadata");
+                return Some((local, self.text.node(self.text.context.index).ok()?));
+            }
+        }
+        None
     }
 
     #[inline]
@@ -114,9 +157,12 @@ impl<'s> Reader<'_, 's> {
             let (emitted, at) = (self.build.emitted(), self.text.at());
             match self.text.attachment(index)? {
                 (b"dbg", node) => self.build.set_debug(emitted, node),
-                (b"invariant.load", _) => self.build.set_invariant(emitted),
-                (b"llvm.loop", node) if index.forbids_unrolling(node, at)? => self.build.set_no_unroll(emitted),
-                (b"callalign", node) => self.build.set_call_alignments(emitted, &index.call_alignments(node, at)?),
+                (name, node)
+                    if let Some(kind) = Attachment::named(name)
+                        && self.build.wants(kind) =>
+                {
+                    self.build.attach(emitted, kind, node, index, at)?
+                }
                 _ => {}
             }
         }

@@ -1,32 +1,52 @@
 //! Calls.
 
 use lowerdeck_ir::Ty;
+use smallvec::SmallVec;
 
 use super::types::FunctionType;
 use super::{Reader, keywords};
 use crate::build::{Call, Callee, FAST_MATH, Operand, check_bundle};
-use crate::{Attributes, InlineAsm, Param, Result};
+use crate::facts::Promise;
+use crate::metadata::Handle;
+use crate::{Attributes, InlineAsm, Result};
 
 impl<'s> Reader<'_, 's> {
     pub fn call(&mut self) -> Result<Operand> {
         let (flags, prefix, at) = (self.flags(FAST_MATH)?, self.text.prefix()?, self.text.at());
         let (ty, function) = self.text.type_or_function()?;
-        let result = Param { ty, ..prefix.result };
+        let result = prefix.result_of(ty);
         result.check(self.build.types, at)?;
         if ty == Ty::VOID && self.text.rest().starts_with(b"@llvm.dbg.") {
+            let has_value = self.build.wanted.debug_values
+                && (self.text.is_at_word("@llvm.dbg.value") || self.text.is_at_word("@llvm.dbg.declare"));
             self.text.name()?;
+            if has_value {
+                self.peek_debug_value();
+            }
             self.text.skip()?;
             self.call_attributes()?;
             return Ok(Operand::VOID);
         }
         let callee =
             if self.text.eat_word("asm") { self.asm()? } else { Callee::Address(self.untyped_address(prefix.space)?) };
-        self.arguments(function.as_ref(), matches!(callee, Callee::Asm(_)))?;
+        let node = self.arguments(function.as_ref(), matches!(callee, Callee::Asm(_)))?;
         let Attributes { no_inline, no_memory, .. } = self.call_attributes()?;
-        self.bundles()?;
+        let non_null = &self.bundles()?;
         let fixed = function.filter(|function| function.is_variadic).map(|function| function.params.len() as u32);
         let (params, args) = (&self.scratch.params, &self.scratch.operands);
-        let call = Call { callee, flags, result, params, args, fixed, no_inline, no_memory };
+        let call = Call {
+            callee,
+            flags,
+            result,
+            params,
+            args,
+            fixed,
+            no_inline,
+            no_memory,
+            promise: prefix.promise,
+            node,
+            non_null,
+        };
         let result = self.build.call(call, self.linked.map_or(&[], |(module, _)| &module.globals));
         self.scratch.operands.clear();
         result
@@ -40,20 +60,26 @@ impl<'s> Reader<'_, 's> {
         Ok(Callee::Asm(InlineAsm { text, constraints: self.text.text_string()?.into_owned(), has_side_effects }))
     }
 
-    /// Fills `scratch.params` and `scratch.operands`.
-    fn arguments(&mut self, function: Option<&FunctionType>, is_asm: bool) -> Result<()> {
+    /// Fills `scratch.params` and `scratch.operands`, and gives the last node among the arguments, or 0.
+    fn arguments(&mut self, function: Option<&FunctionType>, is_asm: bool) -> Result<Handle> {
+        let mut node = 0;
         let at = self.text.at();
         self.text.expect(b'(')?;
         self.scratch.params.clear();
         while self.text.list_continues(self.scratch.params.is_empty(), b')')? {
-            let (at, mut param) = (self.text.at(), self.text.param()?);
+            let (at, mut param) = (self.text.at(), self.text.param(&mut Promise::default())?);
             if is_asm && param.ty.is_pointer() && self.text.context.pointee != Ty::VOID {
                 param.element_type.get_or_insert(self.text.context.pointee);
             }
             if let Some(&expected) = function.and_then(|function| function.params.get(self.scratch.params.len())) {
                 self.build.require_type(param.ty, expected, at)?;
             }
-            let arg = if param.ty == Ty::METADATA { self.metadata_argument()? } else { self.operand(param.ty)? };
+            let arg = if param.ty == Ty::METADATA {
+                node = self.metadata_argument()?;
+                Operand::VOID
+            } else {
+                self.operand(param.ty)?
+            };
             self.scratch.params.push(param);
             self.scratch.operands.push(arg);
         }
@@ -63,16 +89,16 @@ impl<'s> Reader<'_, 's> {
         {
             refuse!(at, "the type of this call has {} parameters, but {given} arguments are given", params.len());
         }
-        Ok(())
+        Ok(node)
     }
 
-    fn metadata_argument(&mut self) -> Result<Operand> {
+    fn metadata_argument(&mut self) -> Result<Handle> {
         match self.text.rest() {
             [b'!', b'"', ..] => self.text.skip_list_item()?,
-            [b'!', ..] => _ = self.text.node(self.text.context.index)?,
+            [b'!', ..] => return self.text.node(self.text.context.index),
             _ => self.text.ty().and_then(|_| self.text.skip_list_item())?,
         }
-        Ok(Operand::VOID)
+        Ok(0)
     }
 
     /// Of the groups, only what a call site keeps is gathered.
@@ -103,15 +129,23 @@ impl<'s> Reader<'_, 's> {
         keywords::opcode(word).is_none() && !keywords::starts_type(word)
     }
 
-    /// `[ "tag"(...), ... ]`, if it is here.
-    fn bundles(&mut self) -> Result<()> {
+    /// `[ "tag"(...), ... ]`, if it is here. If facts are wanted, it gives the pointers that are said not to be null.
+    fn bundles(&mut self) -> Result<SmallVec<[Operand; 1]>> {
+        let mut non_null = SmallVec::new();
         let mut is_first = true;
         let has_bundles = self.text.eat(b'[');
         while has_bundles && self.text.list_continues(std::mem::take(&mut is_first), b']')? {
             let at = self.text.at();
-            check_bundle(&self.text.string()?, at)?;
+            let tag = self.text.string()?;
+            check_bundle(&tag, at)?;
+            if self.build.wanted.facts && *tag == *b"nonnull" && self.text.ahead(1) != b')' {
+                let start = self.text.place;
+                self.text.expect(b'(')?;
+                non_null.push(self.typed_operand()?);
+                self.text.place = start;
+            }
             self.text.skip()?;
         }
-        Ok(())
+        Ok(non_null)
     }
 }

@@ -1,17 +1,31 @@
 //! Operands, constants and initialisers.
 
 use lowerdeck_ir::Ty;
+use smallvec::{SmallVec, smallvec};
 
 use super::Reader;
 use super::cursor::{Cursor, is_name_byte};
 use super::find::memchr;
-use super::floats::{self, Words, multiply_add};
+use super::floats;
 use super::keywords::{self, Opcode};
 use crate::build::Operand;
 use crate::image::Image;
 use crate::refusals::no_intrinsic_address;
 use crate::types::{Shape, is_leaf};
 use crate::{Error, Result};
+
+/// A natural number, lowest word first.
+type Words = SmallVec<[u64; 4]>;
+
+fn multiply_add(words: &mut Words, factor: u64, addend: u64) {
+    let mut carry = addend;
+    for word in words.iter_mut() {
+        (*word, carry) = word.carrying_mul(factor, carry);
+    }
+    if carry != 0 {
+        words.push(carry);
+    }
+}
 
 impl<C> Cursor<'_, C> {
     /// An integer of up to 19 digits, in two's complement.
@@ -81,11 +95,11 @@ impl<C> Cursor<'_, C> {
         if rest[..len].ends_with(b"nan") && self.ahead(len) == b'(' {
             len = memchr(b')', rest).map_or(len, |close| close + 1);
         }
-        let Some(words) = str::from_utf8(&rest[..len]).ok().and_then(|text| floats::parse(text, ty)) else {
+        let Some(bits) = str::from_utf8(&rest[..len]).ok().and_then(|text| floats::parse(text, ty)) else {
             return Err(self.expected(&format!("a value of type `{ty}`")));
         };
         self.advance(len);
-        Ok(words)
+        Ok(smallvec![bits as u64, (bits >> 64) as u64])
     }
 
     /// The bracket that opens a constant of type `ty`, which is eaten. Returns the one that closes its list.

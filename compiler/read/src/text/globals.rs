@@ -4,8 +4,9 @@ use std::borrow::Cow;
 
 use super::cursor::Name;
 use super::locals::Locals;
-use super::{Entry, EntryKind, Index, Parser, Reader, Scratch, keywords};
+use super::{Entry, EntryKind, Index, Parameter, Parser, Reader, Scratch, keywords};
 use crate::build::{self, Builder, alignment};
+use crate::facts::Promise;
 use crate::image::{Image, address_of};
 use crate::program::Declarations;
 use crate::{Alias, Attributes, Body, Definition, FunctionHeader, Global, Linkage, Result, Signature, Types, Variable};
@@ -33,23 +34,23 @@ impl<'s> Index<'s> {
             }
         }
         // Initialisers need the address space of every global, so they come second.
-        let mut names = Vec::new();
+        let mut parameters = Vec::new();
         let mut globals = Vec::with_capacity(self.globals.len());
         for number in 0..self.globals.len() {
-            let (entry, first_parameter) = (&self.globals[number], names.len() as u32);
+            let (entry, first_parameter) = (&self.globals[number], parameters.len() as u32);
             let mut parser = self.parser(types, entry.header.start);
             let mut global = self.blank_global(entry);
             match entry.kind {
                 EntryKind::Data => global.space = parser.data_space()?,
                 EntryKind::Definition | EntryKind::Declaration => {
-                    parser.function(entry, &mut global, attributes, &mut names)?
+                    parser.function(entry, &mut global, attributes, &mut parameters)?
                 }
                 EntryKind::Implied => {}
             }
             (self.globals[number].space, self.globals[number].first_parameter) = (global.space, first_parameter);
             globals.push(global);
         }
-        self.parameter_names = names;
+        self.parameters = parameters;
         self.read_data(types, &mut globals)?;
         Ok(Declarations {
             globals,
@@ -102,20 +103,20 @@ impl<'s> Parser<'_, 's> {
         entry: &Entry,
         global: &mut Global<'s>,
         groups: &mut Vec<Attributes<'s>>,
-        names: &mut Vec<u32>,
+        parameters: &mut Vec<Parameter>,
     ) -> Result<()> {
         let mut header = FunctionHeader::declaration(Signature::default());
         while self.peek() == b'!' {
             self.attachment(self.context.index)?;
         }
         let (prefix, at) = (self.prefix()?, self.at());
-        header.signature.result = crate::Param { ty: self.ty()?, ..prefix.result };
+        header.signature.result = prefix.result_of(self.ty()?);
         header.signature.result.check(self.context.types, at)?;
         if self.place != entry.name_place {
             return Err(self.expected("the function's name"));
         }
         self.name()?;
-        self.parameters(&mut header.signature, names)?;
+        self.parameters(&mut header.signature, parameters)?;
         (header.is_kernel, global.linkage) = (prefix.is_kernel, prefix.linkage);
         (header.has_body, header.body_bytes) = (entry.kind == EntryKind::Definition, entry.body.len() as u32);
         let mut own = None::<Attributes>;
@@ -141,15 +142,18 @@ impl<'s> Parser<'_, 's> {
         global.check()
     }
 
-    fn parameters(&mut self, signature: &mut Signature, names: &mut Vec<u32>) -> Result<()> {
+    fn parameters(&mut self, signature: &mut Signature, parameters: &mut Vec<Parameter>) -> Result<()> {
         self.expect(b'(')?;
         while self.list_continues(signature.params.is_empty(), b')')? {
             if self.eat_word("...") {
                 signature.is_variadic = true;
                 return self.expect(b')');
             }
-            signature.params.push(self.param()?);
-            names.push(if self.peek() == b'%' { self.place as u32 } else { 0 });
+            let mut promise = Promise::default();
+            let param = self.param(&mut promise)?;
+            signature.params.push(param);
+            let name_place = if self.peek() == b'%' { self.place as u32 } else { 0 };
+            parameters.push(Parameter { name_place, bounds: promise.sure_bounds(param.ty) });
             if self.peek() == b'%' {
                 self.name()?;
             }

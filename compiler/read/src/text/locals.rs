@@ -1,9 +1,7 @@
 //! From the names and numbers of a function's values and labels to their locals.
 
 use std::borrow::Cow;
-use std::hash::{Hash, Hasher};
 
-use lowerdeck_ir::nearby::{NearbyMap, hash_in_run};
 use rustc_hash::FxHashMap;
 
 use super::Reader;
@@ -12,23 +10,14 @@ use crate::Result;
 use crate::build::Local;
 
 /// A name of up to 15 bytes and its length, which is hashed and compared without a loop.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct ShortName(u64, u64);
-
-/// Names that differ only in their last byte are a run.
-impl Hash for ShortName {
-    #[inline]
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        let (bits, shift) = (u128::from(self.1) << 64 | u128::from(self.0), 8 * (self.1 >> 56).saturating_sub(1));
-        hash_in_run(bits & !(0xff << shift), (bits >> shift) as u8, hasher);
-    }
-}
 
 /// The tables for the usual names, which outlive one function.
 #[derive(Default)]
 pub(super) struct Tables {
     numbered: Vec<Option<Local>>,
-    short: NearbyMap<ShortName, Local>,
+    short: FxHashMap<ShortName, Local>,
 }
 
 #[derive(Default)]
@@ -46,7 +35,7 @@ impl Locals<'_> {
         tables.numbered.clear();
         // Clearing a table costs as much as it is large, so one huge function must not tax all that follow.
         if tables.short.capacity() > len + 256 {
-            tables.short = NearbyMap::default();
+            tables.short = FxHashMap::default();
         }
         tables.short.clear();
         Locals { dense_limit: len, ..Locals::default() }

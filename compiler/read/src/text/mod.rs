@@ -27,6 +27,7 @@ use lowerdeck_ir::Ty;
 use rustc_hash::FxHashMap;
 
 use crate::build::{Builder, Local, Operand};
+use crate::facts::Bounds;
 use crate::{GlobalId, Module, Param, Types};
 use cursor::{Cursor, Name};
 use locals::Locals;
@@ -54,8 +55,15 @@ pub(crate) struct Index<'s> {
     annotations: Vec<usize>,
     flags: Vec<usize>,
     is_nvvm: bool,
-    /// The position of each parameter's name, or 0.
-    parameter_names: Vec<u32>,
+    /// Those of all functions, in order.
+    parameters: Vec<Parameter>,
+}
+
+/// What a body needs to know of a parameter, besides what the signature says.
+struct Parameter {
+    /// The position of its name, or 0.
+    name_place: u32,
+    bounds: Option<Bounds>,
 }
 
 /// A global, as the scan found it.
@@ -103,6 +111,7 @@ struct Context<'m, 's> {
     is_defining_type: bool,
     /// What the last typed pointer pointed to.
     pointee: Ty,
+    has_typed_pointers: bool,
     /// The last long structure type that was written out, which is often written again at once.
     recent: (&'s [u8], Ty),
 }
@@ -139,6 +148,7 @@ impl<'s> Index<'s> {
             depth: 0,
             is_defining_type: false,
             pointee: Ty::VOID,
+            has_typed_pointers: false,
             recent: (&[], Ty::VOID),
         };
         Cursor::new(self.text, self.base, place, context)

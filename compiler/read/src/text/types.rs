@@ -216,6 +216,7 @@ impl Parser<'_, '_> {
                 let space = self.address_space()?.unwrap_or(0);
                 self.expect(b'*')?;
                 (self.context.pointee, ty, function) = (ty, Ty::pointer(space), None);
+                self.context.has_typed_pointers = true;
             } else if function.is_some() {
                 refuse!(self.at(), "a function can't return a function");
             } else if self.context.is_defining_type {

@@ -1,13 +1,14 @@
 //! Bitcode says what its text says.
 
-use crate::{OPAQUE_TEXT, TYPED_TEXT, chance, input, list};
+use crate::{FACTS_TEXT, OPAQUE_TEXT, TYPED_TEXT, chance, input, list};
 
+const FACTS: &[u8] = include_bytes!("fixtures/facts.bc");
 const OPAQUE: &[u8] = include_bytes!("fixtures/opaque.bc");
 const TYPED: &[u8] = include_bytes!("fixtures/typed.bc");
 
 #[test]
 fn it_gives_the_same_module_as_text() {
-    for (bitcode, text) in [(OPAQUE, OPAQUE_TEXT), (TYPED, TYPED_TEXT)] {
+    for (bitcode, text) in [(FACTS, FACTS_TEXT), (OPAQUE, OPAQUE_TEXT), (TYPED, TYPED_TEXT)] {
         assert_eq!(list(&[input(bitcode)]).unwrap(), list(&[input(text)]).unwrap());
     }
     assert_eq!(list(&[input(TYPED), input(OPAQUE)]).unwrap(), list(&[input(TYPED_TEXT), input(OPAQUE_TEXT)]).unwrap());
@@ -30,7 +31,7 @@ fn a_file_that_is_cut_short_is_refused() {
 #[test]
 fn damaged_bitcode_is_read_or_refused() {
     let mut below = chance(3);
-    for bitcode in [OPAQUE, TYPED] {
+    for bitcode in [FACTS, OPAQUE, TYPED] {
         for _ in 0..500 {
             let mut damaged = bitcode.to_vec();
             damaged[4 + below(bitcode.len() - 4)] ^= 1 << below(8);

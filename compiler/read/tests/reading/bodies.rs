@@ -12,12 +12,12 @@ fn an_address_adds_its_constants_last() {
         %q = getelementptr inbounds {i8, [4 x [3 x i8]], i64}, ptr %same, i64 -1, i32 1, i32 %i, i64 %j
         ret ptr %q }";
     let expected = [
-        "%0 = sext i64 p1",
-        "%1 = mul i64 nsw %0 3",
-        "%2 = ptradd ptr nsw p0 %1",
-        "%3 = ptradd ptr nsw %2 p2",
-        "%4 = ptradd ptr nsw %3 -23",
-        "%5 = return void %4",
+        "%3: i64 = sext %1",
+        "%4: i64 = mul nsw %3, i64 3",
+        "%5: ptr = ptradd inbounds %0, %4",
+        "%6: ptr = ptradd inbounds %5, %2",
+        "%7: ptr = ptradd inbounds %6, i64 -23",
+        "return %7",
     ];
     assert_eq!(code(text), expected);
 }
@@ -30,11 +30,11 @@ fn offsets_have_the_width_and_shape_of_their_pointers() {
         %q = getelementptr i16, ptr addrspace(3) %p, <2 x i64> %i
         ret <2 x ptr addrspace(3)> %q }"#;
     let expected = [
-        "%0 = ptradd ptr addrspace(1) p2 p3",
-        "%1 = build <2 x ptr addrspace(3)> p0 p0",
-        "%2 = trunc <2 x i32> p1",
-        "%3 = mul <2 x i32> %2 <2 2>",
-        "%4 = ptradd <2 x ptr addrspace(3)> %1 %3",
+        "%4: ptr addrspace(1) = ptradd %2, %3",
+        "%5: <2 x ptr addrspace(3)> = build %0, %0",
+        "%6: <2 x i32> = trunc %1",
+        "%7: <2 x i32> = mul %6, <i32 2, i32 2>",
+        "%8: <2 x ptr addrspace(3)> = ptradd %5, %7",
     ];
     assert_eq!(code(text)[..5], expected);
 }
@@ -47,12 +47,12 @@ fn aggregates_are_loaded_and_stored_by_leaves() {
         store {i64, {}, i16} %b, ptr %p, align 2
         ret void }";
     let expected = [
-        "%0 = load i64 p0 #4",
-        "%1 = ptradd ptr nuw nsw p0 8",
-        "%2 = load i16 %1 #3",
-        "%3 = store void p0 5 #1",
-        "%4 = ptradd ptr nuw nsw p0 8",
-        "%5 = store void %4 %2 #1",
+        "%1: i64 = load %0, align 16",
+        "%2: ptr = ptradd inbounds nuw %0, i64 8",
+        "%3: i16 = load %2, align 8",
+        "store %0, i64 5, align 2",
+        "%4: ptr = ptradd inbounds nuw %0, i64 8",
+        "store %4, %3, align 2",
     ];
     assert_eq!(code(text)[..6], expected);
 }
@@ -69,7 +69,10 @@ fn every_version_of_an_aggregate_keeps_its_leaves() {
         text += &format!("%a{number} = insertvalue [4 x i8] %a{old}, i8 {number}, {place}\n");
     }
     for (number, [a, b, c, d]) in versions.iter().enumerate() {
-        assert_eq!(code(&format!("{text} ret [4 x i8] %a{number} }}"))[0], format!("%0 = return void {a} {b} {c} {d}"));
+        assert_eq!(
+            code(&format!("{text} ret [4 x i8] %a{number} }}"))[0],
+            format!("return i8 {a}, i8 {b}, i8 {c}, i8 {d}")
+        );
     }
 }
 
@@ -83,8 +86,8 @@ fn phis_get_one_entry_for_each_reachable_predecessor() {
             [ addrspacecast (ptr addrspace(3) @g to ptr), %a ], [ addrspacecast (ptr addrspace(3) @g to ptr), %a ]
         ret ptr %r }";
     let code = code(text);
-    assert_eq!(code[0], "%0 = addrspacecast ptr @g");
-    assert_eq!(code[3..], ["%3 = switch void p0 1 2 b1 b1 b1", "%4 = phi ptr %0 b0", "%5 = return void %4"]);
+    assert_eq!(code[0], "%1: ptr = addrspacecast @g");
+    assert_eq!(code[3..], ["switch %0, i8 1, i8 2, b1, b1, b1", "%4: ptr = phi [%1, b0]", "return %4"]);
 }
 
 #[test]
@@ -93,7 +96,7 @@ fn values_may_be_written_before_their_definitions() {
         br label %first
         second: %x = extractvalue {i8, i8} %pair, 1  ret i8 %x
         first: %pair = call {i8, i8} %p()  br label %second }";
-    assert_eq!(code(text), ["%0 = jump void b2", "%1 = return void %2.1", "%2 = call i8 p0", "%3 = jump void b1"]);
+    assert_eq!(code(text), ["jump b2", "return %2", "%1: i8, %2: i8 = call %0", "jump b1"]);
 }
 
 #[test]
@@ -121,9 +124,9 @@ fn atomics_carry_their_order_scope_and_alignment() {
 #[test]
 fn metadata_marks_loops_loads_and_lines() {
     let code = code(OPAQUE_TEXT).join("\n");
-    assert_eq!(code.matches("branch void nounroll").count(), 1);
-    assert!(code.contains(&format!("load i32 p0 #{:x}", Field::INVARIANT.mask() | 2)));
-    assert!(code.contains(" 1 at /usr/step.h:20:9 in _Z4stepv at /src/opaque.cu:4:2 in kernel\n"));
+    assert_eq!(code.matches("branch nounroll").count(), 1);
+    assert!(code.contains("i32 = load %0, align 4, invariant"));
+    assert!(code.contains("i32 1 at /usr/step.h:20:9 in _Z4stepv at /src/opaque.cu:4:2 in kernel\n"));
     assert!(!crate::code(&OPAQUE_TEXT.replace("LineTablesOnly", "NoDebug")).concat().contains(" at "));
 }
 

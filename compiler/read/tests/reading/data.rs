@@ -4,19 +4,21 @@ use lowerdeck_ir::{Address, Definition, Initializer};
 
 use crate::{input, module};
 
+struct Contents {
+    bytes: Vec<u8>,
+    /// Each with its offset and its size.
+    relocations: Vec<(u64, u8, Address)>,
+}
+
 /// The size, the alignment and the contents of a variable that follows `@a`, which is in address space 1.
 #[track_caller]
-fn variable(constant: &str) -> (u64, u64, Initializer) {
+fn variable(constant: &str) -> (u64, u64, Contents) {
     let text = format!("@a = addrspace(1) global [9 x i32] undef\n@v = global {constant}");
     let module = module(&[input(&text)]);
     let Definition::Variable(variable) = &module.globals[1].definition else { panic!("no variable") };
-    let image = variable.initializer.as_ref().unwrap();
-    let relocations = image.relocations.iter().map(|it| lowerdeck_ir::Relocation { ..*it }).collect();
-    (
-        module.types.size(variable.ty),
-        module.types.align(variable.ty),
-        Initializer { bytes: image.bytes.clone(), relocations, ..*image },
-    )
+    let Initializer { bytes, relocations, .. } = variable.initializer.as_ref().unwrap();
+    let relocations = relocations.iter().map(|it| (it.offset, it.size, it.address)).collect();
+    (module.types.size(variable.ty), module.types.align(variable.ty), Contents { bytes: bytes.clone(), relocations })
 }
 
 #[test]
@@ -74,6 +76,9 @@ fn literals_have_their_bits() {
         ("half 1.0e2000000000", 0x7c00),
         ("half -qnan", 0xfe00),
         ("bfloat 0x4000000000000000", 0x4000),
+        ("bfloat 0x7FF4000000000000", 0x7fa0),
+        ("half -0x1.8p+1", 0xc200),
+        ("x86_fp80 0x7FF8000000000000", 0x7fff_c000_0000_0000_0000),
         ("bfloat 3.14", 0x4049),
         ("fp128 0xL00000000000000013FFF000000000000", 0x3fff << 112 | 1),
         ("fp128 1.0e-1", 0x3ffb_9999_9999_9999_9999_9999_9999_999a),
@@ -104,10 +109,9 @@ fn addresses_become_relocations() {
         ptr getelementptr (i32, ptr addrspacecast (ptr addrspace(1) @a to ptr), i64 3),
         i32 sub (i32 ptrtoint (ptr addrspace(1) @a to i32), i32 4)}>";
     let contents = variable(constant).2;
-    let found = Vec::from_iter(contents.relocations.iter().map(|it| (it.offset, it.size, it.address)));
     assert_eq!(contents.bytes, [1]);
     assert_eq!(
-        found,
+        contents.relocations,
         [(1, 8, Address { global: 0, addend: 12, space: 0 }), (9, 4, Address { global: 0, addend: -4, space: 1 })]
     );
 }

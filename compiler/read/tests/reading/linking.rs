@@ -13,7 +13,7 @@ fn library(text: &str) -> Input<'_> {
 fn the_strongest_definition_wins() {
     let define = |linkage: &str, n| format!("define {linkage} i8 @f() {{ ret i8 {n} }}");
     let (copy, weak, strong) = (define("available_externally", 1), define("weak", 2), define("", 3));
-    let winner = |inputs: &[Input]| list(inputs).unwrap().split("return void ").nth(1).unwrap()[..1].to_owned();
+    let winner = |inputs: &[Input]| list(inputs).unwrap().split("return i8 ").nth(1).unwrap()[..1].to_owned();
     assert_eq!(winner(&[input("declare i8 @f()"), input(&copy)]), "1");
     assert_eq!(winner(&[input(&copy), input(&weak), input(&define("weak_odr", 4))]), "2");
     assert_eq!(winner(&[input(&weak), input(&strong), input(&weak)]), "3");
@@ -39,7 +39,7 @@ fn internal_names_stay_apart() {
     let first = "@x = internal global i8 1\n@x.1 = global i8 2\ndefine ptr @f() { ret ptr @x }";
     let second = "@x = global i8 3\ndefine ptr @g() { ret ptr @x }";
     let listing = list(&[input(first), input(second)]).unwrap();
-    let returned = Vec::from_iter(listing.lines().filter_map(|line| line.strip_prefix("  %0 = return void ")));
+    let returned = Vec::from_iter(listing.lines().filter_map(|line| line.strip_prefix("  return ")));
     assert_eq!(returned, ["@x.2", "@x"]);
 }
 
@@ -68,7 +68,7 @@ fn inputs_may_declare_an_intrinsic_differently() {
     let new = "declare void @llvm.lifetime.end.p0(ptr)";
     let old = "declare void @llvm.lifetime.end.p0(i64, ptr)
         define void @f(ptr %p) { call void @llvm.lifetime.end.p0(i64 4, ptr %p) ret void }";
-    assert!(list(&[input(new), library(old)]).unwrap().contains("call void @llvm.lifetime.end.p0 4 p0"));
+    assert!(list(&[input(new), library(old)]).unwrap().contains("call @llvm.lifetime.end.p0, i64 4, %0"));
 }
 
 #[test]

@@ -1,7 +1,13 @@
 //! Writes out all that a module says, in a form that is independent of its input's format.
 
-use lowerdeck_ir::{Body, DebugInfo, Definition, Function, Global, Op, Param, Result, Ty, Value};
+use std::sync::LazyLock;
+
+use lowerdeck_ir::{
+    Body, DebugInfo, Definition, Form, Global, Listing, Op, OperandKind, Operations, Param, Result, Traits, Ty, Types,
+    Value, verify,
+};
 use lowerdeck_read::{BodyReader, Program};
+use smallvec::SmallVec;
 
 pub fn module(module: &Program) -> Result<String> {
     let (triples, assembly) = (module.triples.iter().map(|it| &it.0), module.assembly.iter().map(|it| &it.0));
@@ -13,12 +19,13 @@ pub fn module(module: &Program) -> Result<String> {
         lines.push(definition(module, &global.definition)?);
         if matches!(&global.definition, Definition::Function(header) if header.has_body) {
             module.read_body(id, &mut reader, &mut body)?;
-            instructions(module, &body, &mut lines)?;
+            assert_eq!(verify(module, &NoTarget, &body, Form::Read), Ok(()));
+            lines.extend(instructions(module, &body)?.iter().map(|line| format!("  {line}")));
             for site in &body.calls {
                 let properties = (site.fixed, site.no_inline, site.asm);
                 lines.push(format!("call {} {properties:?}", signature(module, &site.result, body.args(site))));
             }
-            lines.push(format!("{:?}", body.asms));
+            lines.push(format!("{:?} {:?}", body.asms, body.scope_domains));
         }
     }
     Ok(lines.join("\n"))
@@ -63,41 +70,56 @@ fn place(module: &Program, mut debug: u32) -> Result<String> {
     Ok(text)
 }
 
-fn instructions(module: &Program, body: &Body, lines: &mut Vec<String>) -> Result<()> {
-    let function = &body.function;
-    let placed: Vec<_> = function.blocks().flat_map(|block| function[block].clone()).collect();
-    for (number, &value) in placed.iter().enumerate() {
-        let inst = &function[value];
-        let mut words = vec![format!("%{number} = {} {}", Op::NAMES[inst.op.index()].to_lowercase(), inst.ty)];
-        words.extend(inst.flags.iter_names().map(|(name, _)| name.to_lowercase()));
-        words.extend(function.args(value).iter().map(|&arg| operand(module, function, &placed, arg)));
-        if inst.op == Op::PHI || inst.op.is_terminator() {
-            words.extend(function.blocks_of(value).iter().map(|block| format!("b{}", block.0)));
-        } else if inst.imm != 0 {
-            words.push(format!("#{:x}", inst.imm));
-        }
-        lines.push(format!(
-            "  {}{}",
-            words.join(" "),
-            place(module, body.location(inst.origin.location).map_or(0, |it| it.node))?
-        ));
-    }
-    Ok(())
+/// A line for each instruction. A variable's handle is left out, as it is a position in the input.
+pub fn instructions(module: &Program, body: &Body) -> Result<Vec<String>> {
+    let listing = Listing::new(module, &NoTarget, body);
+    let line = |value: Value| {
+        let text = listing.instruction(value).to_string();
+        let text = text.split(", variable ").next().unwrap_or_default();
+        let location = body.location(body.function[value].origin.location);
+        Ok(format!("{text}{}", place(module, location.map_or(0, |it| it.node))?))
+    };
+    body.function.instructions().map(line).collect()
 }
 
-fn operand(module: &Program, function: &Function, placed: &[Value], value: Value) -> String {
-    let (inst, inner) = (&function[value], |value| operand(module, function, placed, value));
-    match inst.op {
-        Op::CONSTANT if inst.ty.is_int() => inst.ty.signed(inst.imm).to_string(),
-        Op::CONSTANT => format!("{:#x}", inst.imm),
-        Op::WIDE_CONSTANT => format!("{:x?}", function.wide(value)),
-        Op::VECTOR_CONSTANT => {
-            format!("<{}>", Vec::from_iter(function.args(value).iter().copied().map(inner)).join(" "))
-        }
-        Op::UNDEF => "undef".into(),
-        Op::GLOBAL => format!("@{}", module.globals[inst.imm as usize].name.escape_ascii()),
-        Op::PARAM => format!("p{}", inst.imm),
-        Op::RESULT => format!("{}.{}", inner(function.producer(value)), inst.imm),
-        _ => format!("%{}", placed.iter().position(|&it| it == value).expect("an operand stands in some block")),
+/// A reader makes only the IR's own operations, so there are no rules to ask.
+struct NoTarget;
+
+impl Operations for NoTarget {
+    fn name(&self, op: Op) -> &str {
+        static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| Op::NAMES.iter().map(|it| it.to_lowercase()).collect());
+        &NAMES[op.index()]
+    }
+
+    fn called(&self, _: &[u8]) -> SmallVec<[Op; 2]> {
+        SmallVec::new()
+    }
+
+    fn traits(&self, op: Op) -> Traits {
+        op.traits()
+    }
+
+    fn is_lanewise(&self, _: Op) -> bool {
+        false
+    }
+
+    fn operand(&self, _: Op, _: usize) -> Option<OperandKind> {
+        None
+    }
+
+    fn result(&self, _: Op, _: usize) -> Option<OperandKind> {
+        None
+    }
+
+    fn accepts(&self, _: Op, _: &[Ty], _: &[Ty], _: &Types) -> bool {
+        true
+    }
+
+    fn result_range(&self, _: Op) -> Option<(u64, u64)> {
+        None
+    }
+
+    fn spaces(&self) -> &[u32] {
+        &[0]
     }
 }

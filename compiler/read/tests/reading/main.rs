@@ -3,17 +3,22 @@
 mod bitcode;
 mod bodies;
 mod data;
+mod facts;
 mod linking;
 mod listing;
 mod mistakes;
 mod spellings;
 
 use lowerdeck_ir::Error;
-use lowerdeck_read::{Input, Place, Program, ReadOptions};
+use lowerdeck_read::{Input, Place, Program, ReadOptions, Wanted};
 
-const OPTIONS: ReadOptions =
-    ReadOptions { data_layout: "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64", narrowable: &[3, 4, 5] };
+const OPTIONS: ReadOptions = ReadOptions {
+    data_layout: "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64",
+    narrowable: &[3, 4, 5],
+    wanted: Wanted { facts: true, debug_values: true },
+};
 
+const FACTS_TEXT: &str = include_str!("fixtures/facts.ll");
 const OPAQUE_TEXT: &str = include_str!("fixtures/opaque.ll");
 const TYPED_TEXT: &str = include_str!("fixtures/typed.ll");
 

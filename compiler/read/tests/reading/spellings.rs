@@ -25,9 +25,9 @@ fn how_a_file_is_saved_changes_nothing() {
 #[test]
 fn typed_pointers_are_read_as_opaque_ones() {
     let code = code(TYPED_TEXT);
-    assert_eq!(code[..2], ["%0 = ptradd ptr nsw p0 8", "%1 = load ptr %0 #3"]);
-    assert!(code[6].starts_with("%6 = atomic_fadd float p1 0x3fc00000"));
-    assert_eq!(code[10], "%10 = call void @visit %9");
+    assert_eq!(code[..2], ["%2: ptr = ptradd inbounds %0, i64 8", "%3: ptr = load %2, align 8"]);
+    assert!(code[6].starts_with("%8: float = atomic_fadd %1, float 0x3fc00000"));
+    assert_eq!(code[11], "call @visit, %11");
 }
 
 #[test]
@@ -48,8 +48,7 @@ fn names_and_numbers_may_be_implied_skipped_or_quoted() {
         br label %4000000000
         4000000000: %"b" = phi i8 [ %"a }", %8 ]
         ret i8 %b }"#;
-    let expected =
-        ["%0 = add i8 p0 p1", "%1 = xor i8 %0 1", "%2 = jump void b1", "%3 = phi i8 %1 b0", "%4 = return void %3"];
+    let expected = ["%2: i8 = add %0, %1", "%3: i8 = xor %2, i8 1", "jump b1", "%4: i8 = phi [%3, b0]", "return %4"];
     assert_eq!(code(text), expected);
 }
 
@@ -60,7 +59,7 @@ fn unknown_attributes_and_metadata_are_skipped() {
         %x = call newcc fresh i8 @f(ptr shiny(4) null) latest #9, !new !DIUnheardOf(a: 1)
         ret i8 %x }
         attributes #3 = { noinline later=4 "k"="v" }"#;
-    assert_eq!(code(text), ["%0 = call i8 @f 0x0", "%1 = return void %0"]);
+    assert_eq!(code(text), ["%1: i8 = call @f, ptr 0", "return %1"]);
     let module = module(&[input(text)]);
     let Definition::Function(header) = &module.globals[0].definition else { panic!("no function") };
     let attributes = &module.attributes[header.attributes as usize];
@@ -72,5 +71,5 @@ fn unknown_attributes_and_metadata_are_skipped() {
 #[test]
 fn intrinsics_need_no_declaration() {
     let text = "define i8 @f(i8 %x) { %y = call i8 @llvm.ctpop.i8(i8 %x) ret i8 %y }";
-    assert_eq!(code(text)[0], "%0 = call i8 @llvm.ctpop.i8 p0");
+    assert_eq!(code(text)[0], "%1: i8 = call @llvm.ctpop.i8, %0");
 }
