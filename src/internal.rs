@@ -53,6 +53,11 @@ pub fn compile_with_rules(
     }
 }
 
+/// The settings of the built-in rules that the options stand for.
+pub fn settings(options: &Options) -> Result<lowerdeck_rules::Settings, Diagnostic> {
+    Ok(crate::target::Gpu::new(&lowerdeck_rules::RULES, options)?.target.settings)
+}
+
 /// Gives the PTX version that a text of inline assembly is taken to need, on the GPU of `options`.
 pub fn assembly_versions(options: &Options) -> Result<impl Fn(&str) -> i64 + use<>, Diagnostic> {
     let gpu = crate::target::Gpu::new(&lowerdeck_rules::RULES, options)?;

@@ -22,4 +22,5 @@ mod target;
 mod unit;
 
 pub use api::{Compilation, Diagnostic, DivisionPrecision, Input, Location, Options, Triple, compile, compile_inputs};
+#[cfg(feature = "abi")]
 pub use lowerdeck_abi as abi;

@@ -144,6 +144,9 @@ fn clients_command_lines_work_in_silence_through_a_link_named_llc() {
 #[test]
 fn mistaken_flags_say_what_to_do() {
     assert!(refusal(&["-mcpuu=sm_80"], "").contains("did you mean `-mcpu`?"));
+    assert!(refusal(&["rules", "prove", "--onyl=x"], "").contains("did you mean `--only`?"));
+    assert!(refusal(&["abi", "--frobnicate"], "").contains("see `lowerdeck abi --help`"));
+    assert!(refusal(&["abi", "--json=yes"], "").contains("takes no value"));
     assert!(refusal(&["-Os"], "").contains("-O0, -O1, -O2 and -O3"));
     assert!(refusal(&["-mcpu=sm_81"], "").contains("sm_80, sm_86"));
     assert!(refusal(&["-mcpu=sm_90", "-mattr=+ptx70"], "").contains("sm_90 needs PTX 7.8 or later"));

@@ -61,9 +61,7 @@ impl Program {
     }
 
     fn link(&self, mut options: Options) -> Result<String, Diagnostic> {
-        let mut inputs: Vec<_> = self.modules.iter().map(Module::input).collect();
-        // libNVVM's clients leave inlining to it, and lowerdeck inlines when it links.
-        inputs.push(Input::library("", b""));
+        let inputs: Vec<_> = self.modules.iter().map(Module::input).collect();
         options.least_ptx_version = Some(LOWEST_PTX);
         compile_inputs(&inputs, &options).map(|compilation| compilation.ptx)
     }

@@ -1,37 +1,63 @@
 //! `lowerdeck abi`: prints how the functions of a C or OpenCL C file are passed their arguments.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use lowerdeck::abi::{Error, Function, Language, ParseOptions, Passing, Signature, Target, Type, Types, Unit};
 use lowerdeck_ir::notice::{Excerpt, Label, Notice};
 use serde_json::{Value, json};
 
+use crate::flags::{Command, Flag, one_of};
 use crate::{error, input, shown};
 
-const USAGE: &str = "\
-usage: lowerdeck abi --target amdgpu|nvptx [OPTIONS] FILE
+const ABI: Command<Arguments> = Command {
+    name: "lowerdeck abi",
+    introduction: "\
+usage: lowerdeck abi --target amdgpu|nvptx [FLAGS] FILE
 
 Reads C (.c, .h, .i) or OpenCL C (.cl) declarations, and prints each function as LLVM IR.
 FILE may be the output of `clang -E`, and `-` is standard input.
+",
+    groups: &[("Flags", FLAGS)],
+    operand: |arguments, file| match arguments.file.replace(file.into()) {
+        None => Ok(()),
+        Some(_) => Err("name only one file".into()),
+    },
+};
 
-  --explain             print a table of each value's class, the reason and the registers left
-  --json                print the same, and the layout of each record, as JSON
-  --all                 keep the functions of included files too
-  --language c|opencl   the language, where the name doesn't tell; standard input is C by default
-";
+const FLAGS: &[Flag<Arguments>] = &[
+    Flag::text("--target amdgpu|nvptx", "whose convention to follow", |arguments, name| {
+        arguments.target = Some(one_of(name, &[("amdgpu", Target::Amdgpu), ("nvptx", Target::Nvptx)])?);
+        Ok(())
+    }),
+    Flag::bare("--explain", "print a table of each value's class, the reason and the registers left", |arguments| {
+        arguments.format = arguments.format.max(Format::Explain);
+    }),
+    Flag::bare("--json", "print the same, and the layout of each record, as JSON", |arguments| {
+        arguments.format = Format::Json;
+    }),
+    Flag::bare("--all", "keep the functions of included files too", |arguments| arguments.all = true),
+    Flag::text(
+        "--language c|opencl",
+        "where the name doesn't tell; standard input is C by default",
+        |arguments, name| {
+            arguments.language = Some(one_of(name, &[("c", Language::C), ("opencl", Language::OpenCl)])?);
+            Ok(())
+        },
+    ),
+];
 
 #[derive(Default)]
-struct Arguments<'a> {
+struct Arguments {
     target: Option<Target>,
     language: Option<Language>,
     format: Format,
     all: bool,
-    help: bool,
-    file: Option<&'a Path>,
+    file: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
+/// Each says more than the one before.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Format {
     #[default]
     Ir,
@@ -41,54 +67,18 @@ enum Format {
 
 /// Takes the arguments after `abi`. Returns the text for standard output, or the text of an error.
 pub fn run(arguments: &[OsString]) -> Result<String, String> {
-    let misuse = |problem: &str| error(format!("{problem}; see `lowerdeck abi --help`"));
-    let arguments = read_arguments(arguments).map_err(|problem| misuse(&problem))?;
-    if arguments.help {
-        return Ok(USAGE.to_owned());
-    }
+    let misuse = |problem: &str| error(ABI.misuse(problem));
+    let Some(arguments) = ABI.parse(arguments).map_err(error)? else { return Ok(ABI.help()) };
     let target = arguments.target.ok_or_else(|| misuse("choose `--target amdgpu` or `--target nvptx`"))?;
-    let file = arguments.file.ok_or_else(|| misuse("name a file, or `-` for standard input"))?;
+    let file = arguments.file.as_deref().ok_or_else(|| misuse("name a file, or `-` for standard input"))?;
     let language = arguments.language.or(language_of(file));
     let language = language.ok_or_else(|| misuse("the file's name doesn't tell its language: pass `--language`"))?;
     let mut options = ParseOptions::new(target, language);
     options.keep_included = arguments.all;
 
-    let contents = input::read_all(&[file], drop).map_err(error)?;
+    let contents = input::read_all(&[file]).map_err(error)?;
     let source = String::from_utf8_lossy(&contents[0]);
     report(&source, options, arguments.format).map_err(|fault| render(&fault, &input::name(file), &source))
-}
-
-fn read_arguments(words: &[OsString]) -> Result<Arguments<'_>, String> {
-    let mut arguments = Arguments::default();
-    let mut words = words.iter();
-    while let Some(word) = words.next() {
-        let Some(option) = word.to_str().filter(|word| word.starts_with('-') && *word != "-") else {
-            if arguments.file.replace(Path::new(word)).is_some() {
-                return Err("name only one file".to_owned());
-            }
-            continue;
-        };
-        let (name, attached) = option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value)));
-        let mut value = || attached.or_else(|| words.next()?.to_str()).unwrap_or("");
-        match (name.trim_start_matches('-'), attached) {
-            ("target", _) => match value() {
-                "amdgpu" => arguments.target = Some(Target::Amdgpu),
-                "nvptx" => arguments.target = Some(Target::Nvptx),
-                other => return Err(format!("the target is `amdgpu` or `nvptx`, not `{other}`")),
-            },
-            ("language", _) => match value() {
-                "c" => arguments.language = Some(Language::C),
-                "opencl" => arguments.language = Some(Language::OpenCl),
-                other => return Err(format!("the language is `c` or `opencl`, not `{other}`")),
-            },
-            ("explain", None) if arguments.format != Format::Json => arguments.format = Format::Explain,
-            ("explain" | "json", None) => arguments.format = Format::Json,
-            ("all", None) => arguments.all = true,
-            ("help" | "h", None) => arguments.help = true,
-            _ => return Err(format!("unknown option `{option}`")),
-        }
-    }
-    Ok(arguments)
 }
 
 fn language_of(file: &Path) -> Option<Language> {

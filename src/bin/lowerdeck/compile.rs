@@ -7,25 +7,19 @@ use std::path::{Path, PathBuf};
 use lowerdeck::Input;
 use lowerdeck::internal::{PassTime, compile_with_rules};
 
-use crate::flags::{self, Request};
-use crate::{error, input, output, shown};
+use crate::flags::llc::COMPILE;
+use crate::{error, input, output, print, shown};
 
 pub fn run(arguments: &[OsString]) -> Result<(), String> {
-    let mut job = match flags::parse(arguments).map_err(error)? {
-        Request::Print(text) => return crate::print(&text),
-        Request::Compile(job) => job,
-    };
-    // The standard library would also read the process's control groups, which takes as long as a small kernel.
-    #[cfg(target_os = "linux")]
-    if let (None, Ok(cores)) = (job.options.threads, rustix::thread::sched_getaffinity(None)) {
-        job.options.threads = std::num::NonZeroUsize::new(cores.count() as usize);
+    let Some(mut job) = COMPILE.parse(arguments).map_err(error)? else { return print(&COMPILE.help()) };
+    if job.asks_version {
+        return print(&format!("lowerdeck {}\nreads IR up to LLVM version 22.1\n", env!("CARGO_PKG_VERSION")));
+    }
+    if job.inputs.is_empty() {
+        job.inputs.push("-".into());
     }
     let paths: Vec<_> = job.inputs.iter().chain(&job.libraries).map(PathBuf::as_path).collect();
-    let prepare_heap = |_bytes| {
-        #[cfg(all(target_os = "linux", target_env = "gnu"))]
-        crate::heap::prepare(_bytes);
-    };
-    let contents = input::read_all(&paths, prepare_heap).map_err(error)?;
+    let contents = input::read_all(&paths).map_err(error)?;
     let names: Vec<_> = paths.into_iter().map(input::name).collect();
     let input = |n: usize| if n < job.inputs.len() { Input::module } else { Input::library }(&names[n], &contents[n]);
     let inputs: Vec<_> = (0..contents.len()).map(input).collect();

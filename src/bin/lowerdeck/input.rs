@@ -7,8 +7,8 @@ use std::path::Path;
 
 use lowerdeck_ir::limits::INPUT_BYTES;
 
-/// Reads no file unless all of them together are within the limit. `prepare` hears how long they are first.
-pub fn read_all(paths: &[&Path], prepare: impl FnOnce(u64)) -> Result<Vec<Vec<u8>>, String> {
+/// Reads no file unless all of them together are within the limit.
+pub fn read_all(paths: &[&Path]) -> Result<Vec<Vec<u8>>, String> {
     let too_long = |path: &Path| format!("{} makes the input longer than {INPUT_BYTES} bytes", name(path));
     let (mut lengths, mut total) = (Vec::new(), 0);
     for path in paths {
@@ -18,7 +18,6 @@ pub fn read_all(paths: &[&Path], prepare: impl FnOnce(u64)) -> Result<Vec<Vec<u8
             return Err(too_long(path));
         }
     }
-    prepare(total);
     let read = |(&path, length): (&&Path, Option<u64>)| {
         let room = INPUT_BYTES - total;
         let outcome = match length {

@@ -1,31 +1,25 @@
 //! The `lowerdeck` command.
 
-#![cfg_attr(all(target_os = "linux", target_env = "gnu", not(test)), no_main)]
-
 mod abi;
 mod compile;
 mod flags;
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-mod heap;
 mod input;
 mod output;
 mod rules;
-#[cfg(all(target_os = "linux", target_env = "gnu", not(test)))]
-mod start;
 
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
 
 use lowerdeck_ir::notice::{Label, Notice};
 
-#[cfg(not(all(target_os = "linux", target_env = "gnu", not(test))))]
-fn main() -> std::process::ExitCode {
-    run().into()
-}
-
-/// Gives the exit status.
-fn run() -> u8 {
+fn main() -> ExitCode {
+    // SAFETY: no handler is installed. An output file past its size limit is then an error, and not a signal.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN)
+    };
     std::panic::set_hook(Box::new(|fault| {
         let message = error("a fault of lowerdeck's own; please report it with this input");
         let _ = writeln!(std::io::stderr(), "{message}\n{fault}");
@@ -37,9 +31,9 @@ fn run() -> u8 {
         Some("rules") => rules::run(&arguments[1..]),
         _ => compile::run(&arguments),
     };
-    let Err(message) = outcome else { return 0 };
+    let Err(message) = outcome else { return ExitCode::SUCCESS };
     let _ = writeln!(std::io::stderr(), "{message}");
-    1
+    ExitCode::FAILURE
 }
 
 fn print(text: &str) -> Result<(), String> {
