@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{assemble, error, options, ptx, ptx_with, try_compile};
+use common::{error, options, ptx_with, try_compile};
 use lowerdeck_simulator::{Device, Grid};
 
 /// Runs the body at two levels, with `%p` pointing to the words 1, 2, 3 and 4.
@@ -39,19 +39,13 @@ fn an_indirect_output_in_a_register_is_stored_with_its_own_size() {
 }
 
 #[test]
-fn an_indirect_output_reaches_a_local_and_shared_memory() {
+fn an_indirect_output_reaches_a_local() {
     let body = r#"%local = alloca i32
         store i32 0, ptr %local
         call void asm "mov.b32 $0, 6;", "=*r"(ptr elementtype(i32) %local)
         %x = load i32, ptr %local
         store i32 %x, ptr %p"#;
     assert_leaves(body, [6, 2, 3, 4]);
-    let shared = ptx(r#"@s = addrspace(3) global i32 undef
-        define void @f() {
-          call void asm "mov.b32 $0, 6;", "=*imr"(ptr addrspace(3) elementtype(i32) @s)
-          ret void
-        }"#);
-    assert!(shared.contains("st.shared"), "{shared}");
 }
 
 #[test]
@@ -102,6 +96,33 @@ fn operands_that_have_no_place_are_refused() {
         ));
         assert!(message.starts_with("test.ll:2:") && message.contains(cause), "{message}");
     }
+}
+
+#[test]
+fn slips_in_inline_assembly_are_found_at_their_call() {
+    let ir = |text: &str| {
+        format!(
+            "define i32 @f(i32 %a, ptr %p) {{\n%r = call i32 asm \"{text}\", \"=r,r,l,n\"(i32 %a, ptr %p, i32 4)\nret i32 %r\n}}"
+        )
+    };
+    for (slip, cause) in [
+        ("add.s32 $0, $1 $1;", "a comma or a bracket is missing in `add.s32`"),
+        ("add.s32 $0, x$1, 1;", "a comma or a bracket is missing"),
+        ("mov.b32 $0, 0; ld.b32 $0, [$2;", "a `]` is missing in `ld.b32`"),
+        ("ld.b32 {$0], [$2];", "`]` closes nothing"),
+        ("ld.b32 $0, [$2 + ];", "an operand is missing"),
+        ("add.s32 $0, $1, ;", "an operand is missing"),
+        ("( .reg .b32 t;", "a statement starts with `(`"),
+        ("x.reg .b32 t;", "something stands before `.reg`"),
+        ("{ mov.b32 $0, 0;,", "a statement starts with `,`"),
+        ("add.s32 %0, %1, 1;", "`%0` is how C names an operand; in IR it is `$0`"),
+        ("mov.b32 $0, $4;", "`$4` names no operand"),
+        ("ld.b32 $0, [$) + 4];", "can only follow a `$(`"),
+    ] {
+        let message = error(&ir(slip));
+        assert!(message.starts_with("test.ll:2:") && message.contains(cause), "{message}");
+    }
+    assert!(error(&ir("").replace("l,n", "l,n,~memory")).contains("`~memory` is no clobber"));
 }
 
 fn with_text(text: &str) -> String {
@@ -176,33 +197,12 @@ fn the_version_is_the_lowest_that_covers_the_text() {
 }
 
 #[test]
-fn a_version_that_is_asked_for_is_never_raised_and_a_least_one_is() {
+fn a_least_version_is_raised() {
     let ir = with_text("ld.mmio.relaxed.sys.u32 r, [l];");
     let mut options = options("sm_80", 2);
     options.least_ptx_version = Some((8, 0));
     assert!(ptx_with(&with_text(""), &options).contains(".version 8.0\n"));
     assert!(ptx_with(&ir, &options).contains(".version 8.2\n"));
-    options.ptx_version = Some((7, 8));
-    let message = try_compile(&ir, &options).unwrap_err();
-    assert!(
-        message.starts_with("test.ll:2:") && message.contains("`ld.mmio.relaxed.sys.u32` needs PTX 8.2"),
-        "{message}"
-    );
     options.least_ptx_version = Some((7, 9));
     assert!(try_compile(&ir, &options).unwrap_err().contains("7.9 is not a PTX version"));
-}
-
-#[test]
-fn the_modules_own_assembly_counts_too() {
-    let ptx = ptx(r#"module asm ".func f() { .reg .b32 r; bmsk.clamp.b32 r, 1, 2; ret; }""#);
-    assert!(ptx.contains(".version 7.6\n"), "{ptx}");
-}
-
-#[test]
-fn a_wide_operand_needs_its_version_and_its_gpu() {
-    let ir = "define void @f(ptr %p) {\ncall void asm \"// $0\", \"=*q\"(ptr elementtype(i128) %p)\nret void\n}";
-    let ptx = try_compile(ir, &options("sm_70", 2)).unwrap();
-    assemble(&ptx);
-    assert!(ptx.contains(".version 8.3\n"), "{ptx}");
-    assert!(try_compile(ir, &options("sm_60", 2)).unwrap_err().contains("needs a newer GPU than sm_60"));
 }

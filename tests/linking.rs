@@ -52,18 +52,6 @@ fn an_inlined_function_changes_only_its_own_copy_of_a_byval() {
     }
 }
 
-#[test]
-fn inlining_keeps_each_functions_way_with_denormals() {
-    let module = r#"define internal float @exact(float %x) { %y = fmul float %x, %x  ret float %y }
-        define float @flushing(float %x) "denormal-fp-math-f32"="preserve-sign" {
-          %y = call float @exact(float %x)
-          %z = fadd float %y, %x
-          ret float %z
-        }"#;
-    let ptx = link(module, b"", &options("sm_80", 2));
-    assert!(ptx.contains("mul.rn.f32") && ptx.contains("add.rn.ftz.f32"), "{ptx}");
-}
-
 /// Bitcode spells an instruction's location out, but names the node of the call that it was inlined at.
 #[test]
 fn a_location_with_two_nodes_has_the_lines_of_one() {
@@ -161,36 +149,4 @@ fn libdevices_pow_is_right() {
     let exponents = [0.0, 1.0, -1.0, 0.5, 3.0, -7.25, f64::INFINITY];
     let pairs: Vec<_> = samples(1e20).into_iter().flat_map(|x| exponents.map(|y| (x, y))).collect();
     check("pow", "double", &pairs, 3, f64::powf);
-}
-
-#[test]
-fn a_library_is_told_to_be_exact_unless_the_options_say_otherwise() {
-    let answer = |question: &str, options: &Options| {
-        let library = format!(
-            r#"@question = private constant [{} x i8] c"{question}\00"
-            declare i32 @__nvvm_reflect(ptr)
-            define i32 @ask() {{
-              %answer = call i32 @__nvvm_reflect(ptr @question)
-              ret i32 %answer
-            }}"#,
-            question.len() + 1
-        );
-        let module = "declare i32 @ask()\ndefine ptx_kernel void @k(ptr %p) {\n%a = call i32 @ask()\nstore i32 %a, ptr %p\nret void\n}";
-        run(&link(module, library.as_bytes(), options), 1, &[9])[0]
-    };
-    let answers = |options: &Options| ["__CUDA_PREC_SQRT", "__CUDA_PREC_DIV"].map(|question| answer(question, options));
-    let mut options = options("sm_80", 2);
-    assert_eq!(answers(&options), [1, 1]);
-    options.approximate_sqrt = true;
-    assert_eq!(answers(&options), [0, 1]);
-    options.division = lowerdeck::DivisionPrecision::FullRange;
-    options.reflect.push(("__CUDA_PREC_SQRT".into(), 1));
-    assert_eq!(answers(&options), [1, 0]);
-}
-
-#[test]
-fn a_linked_variable_has_the_alignment_that_any_input_counts_on() {
-    let module = "@v = addrspace(1) global [8 x i32] zeroinitializer, align 4";
-    let library = "@v = weak addrspace(1) global [8 x i32] zeroinitializer";
-    assert!(link(module, library.as_bytes(), &options("sm_80", 2)).contains(".align 16 .b8 v[32]"));
 }

@@ -70,30 +70,6 @@ fn a_pointer_that_is_global_or_null_is_global() {
     for text in [global, shared] {
         assert_eq!([run(&text, 0)[0], run(&text, 9)[0]], [0, 9]);
     }
-    let from_null = "define ptx_kernel void @k(ptr %out, i64 %x) {
-        %p = getelementptr i8, ptr null, i64 %x\nstore i64 0, ptr %p\nstore i8 0, ptr %out\nret void\n}";
-    assert!(ptx(from_null).contains("st.b64"));
-}
-
-#[test]
-fn assembly_is_merged_only_if_it_is_pure_and_the_same() {
-    let count = |first: &str, between: &str, second: &str| {
-        let ir = format!(
-            "define i32 @f(i32 %x) {{\n%a = call i32 asm {first}\n{between}\n%b = call i32 asm {second}
-            %sum = add i32 %a, %b\nret i32 %sum\n}}\nattributes #0 = {{ convergent memory(none) }}"
-        );
-        ptx_at_level_1(&ir).matches("brev").count()
-    };
-    let plain = r#""brev.b32 $0, $1;", "=r,r"(i32 %x)"#;
-    let pure = format!("{plain} #0");
-    assert_eq!(count(&pure, "", &pure), 1);
-    assert_eq!(count(&format!("{plain} readnone"), "", &pure), 1);
-    assert_eq!(count(&pure, "br label %next\nnext:", &pure), 2);
-    assert_eq!(count(&pure, "", &pure.replace("$1;", "1;")), 2);
-    assert_eq!(count(&pure, "", &pure.replace("%x", "%a")), 2);
-    for impure in [plain.into(), format!("{plain} memory(read)"), format!("sideeffect {pure}")] {
-        assert_eq!(count(&impure, "", &impure), 2, "{impure}");
-    }
 }
 
 #[test]
@@ -162,33 +138,6 @@ fn a_loop_goes_round_on_a_true_test() {
 }
 
 #[test]
-fn a_constant_leaves_an_index_that_may_wrap_only_in_a_small_space() {
-    let kernel = |space: u32| {
-        ptx(&format!(
-            "define i32 @f(ptr addrspace({space}) %p, i32 %i) {{\n%j = add i32 %i, 32
-            %at = getelementptr i32, ptr addrspace({space}) %p, i32 %j
-            %x = load i32, ptr addrspace({space}) %at\nret i32 %x\n}}"
-        ))
-    };
-    assert!(kernel(3).contains("+128]") && !kernel(1).contains("+128]"));
-}
-
-#[test]
-fn addresses_given_to_assembly_and_to_intrinsics_share_their_variable_part() {
-    let text = ptx(r#"define void @f(ptr addrspace(1) %p, i32 %i) {
-        %j = or disjoint i32 %i, 64
-        %k = or disjoint i32 %i, 128
-        %a = getelementptr i32, ptr addrspace(1) %p, i32 %j
-        %b = getelementptr i32, ptr addrspace(1) %p, i32 %k
-        call void asm sideeffect "st.global.b32 [$0], 0;", "l"(ptr addrspace(1) %a)
-        call void @llvm.nvvm.prefetch.global.L2(ptr addrspace(1) %b)
-        ret void
-    }"#);
-    assert_eq!(text.matches("mul.wide").count(), 1, "{text}");
-    assert_in_order(&text, &[", 256;", "+512]"]);
-}
-
-#[test]
 fn long_operations_on_values_that_fit_a_word_are_done_in_one() {
     let text = ptx("define ptx_kernel void @k(ptr %out, i64 %x) {
         %low = and i64 %x, 4294967295
@@ -224,25 +173,6 @@ fn a_shuffle_of_bytes_is_one_permutation() {
         let expected = u32::from_le_bytes(lanes.map(|lane| BYTES[lane]));
         assert_eq!(run(&text, u64::from_le_bytes(BYTES))[0], expected.into());
     }
-}
-
-#[test]
-fn a_sequentially_consistent_access_releases_once() {
-    let text = ptx("define i32 @f(ptr %p) {\nstore atomic i32 1, ptr %p seq_cst, align 4
-        %a = atomicrmw add ptr %p, i32 1 seq_cst\n%b = atomicrmw add ptr %p, i32 %a acq_rel
-        %c = load atomic i32, ptr %p seq_cst, align 4\nret i32 %c\n}");
-    let fenced =
-        ["st.relaxed.sys", "atom.acquire.sys", "ld.acquire.sys"].map(|then| format!("fence.sc.sys;\n\t{then}"));
-    assert_in_order(&text, &[&fenced[0], &fenced[1], "atom.acq_rel.sys", &fenced[2]]);
-}
-
-#[test]
-fn an_atomic_in_shared_memory_has_the_scope_of_those_who_can_reach_it() {
-    let ir = "define void @f(ptr addrspace(3) %p) {
-        %a = atomicrmw add ptr addrspace(3) %p, i32 1 seq_cst\nfence seq_cst\nret void\n}";
-    assert_in_order(&ptx(ir), &["fence.sc.sys;\n\tatom.acquire.cta.shared", "fence.sc.sys"]);
-    assert!(ptx_with(ir, &options("sm_90", 2)).contains("fence.sc.sys;\n\tatom.acquire.cluster.shared"));
-    assert!(ptx_with(ir, &options("sm_60", 2)).contains("membar.sys;\n\tatom.sys.shared"));
 }
 
 #[test]

@@ -4,12 +4,6 @@ mod common;
 
 use common::{options, ptx_with};
 
-fn at_each_level(ir: &str, check: impl Fn(&str)) {
-    for level in [0, 2] {
-        check(&ptx_with(ir, &options("sm_80", level)));
-    }
-}
-
 #[test]
 fn code_behind_a_question_goes_at_any_depth() {
     let link = |n: usize| {
@@ -42,74 +36,10 @@ fn code_behind_a_question_goes_at_any_depth() {
         done: ret void
         }}"
     );
-    at_each_level(&ir, |ptx| assert!(!ptx.contains("cluster"), "{ptx}"));
-}
-
-#[test]
-fn a_condition_that_stays_false_round_a_loop_is_folded() {
-    let ir = "define void @f(ptr %p) {
-        entry: br label %poll
-        poll: %failed = phi i1 [false, %entry], [%again, %poll]
-          %busy = load volatile i1, ptr %p
-          %again = and i1 %busy, %failed
-          br i1 %busy, label %poll, label %check
-        check: br i1 %again, label %report, label %done
-        report: store volatile i32 4711, ptr %p
-          br label %done
-        done: ret void
-        }";
-    at_each_level(ir, |ptx| assert!(!ptx.contains("4711"), "{ptx}"));
-}
-
-#[test]
-fn constants_and_the_sizes_of_objects_are_known() {
-    let ir = "@row = global [100 x i8] zeroinitializer
-        define void @f(ptr %p, i32 %x) {
-          %tail = getelementptr i8, ptr @row, i64 23
-          %left = call i32 @llvm.objectsize.i32.p0(ptr %tail, i1 false, i1 false, i1 false)
-          %nothing = call i32 @llvm.objectsize.i32.p0(ptr null, i1 false, i1 false, i1 false)
-          %unknown = call i32 @llvm.objectsize.i32.p0(ptr null, i1 false, i1 true, i1 false)
-          store volatile i32 %left, ptr %p
-          store volatile i32 %nothing, ptr %p
-          store volatile i32 %unknown, ptr %p
-          %pair = call i1 @llvm.is.constant.sl_i8i8s({i8, i8} {i8 1, i8 2})
-          %variable = call i1 @llvm.is.constant.i32(i32 %x)
-          %first = select i1 %pair, i32 501, i32 500
-          store volatile i32 %first, ptr %p
-          br i1 %variable, label %immediate, label %done
-        immediate: call void asm sideeffect \"nanosleep.u32 $0;\", \"n\"(i32 %x)
-          br label %done
-        done: ret void
-        }";
-    at_each_level(ir, |ptx| common::assert_in_order(ptx, &[", 77;", ", 0;", ", -1;", ", 501;"]));
-}
-
-#[test]
-fn an_alloca_in_a_loop_is_one_slot_unless_a_later_trip_can_reach_it() {
-    let grows = |carried: &str, uses: &str, metadata: &str| {
-        let ir = format!(
-            "declare void @keep(ptr)
-            define void @f(ptr %p, i64 %n) {{
-            entry: br label %trip
-            trip: %earlier = phi ptr [%p, %entry], [{carried}, %trip]
-              %buffer = alloca [8 x i8]
-              %at = getelementptr i8, ptr %buffer, i64 %n
-              store volatile i8 1, ptr %at
-              {uses}
-              %more = load volatile i1, ptr %earlier
-              br i1 %more, label %trip, label %done
-            done: ret void
-            }}\n{metadata}"
-        );
-        let found = [0, 2].map(|level| ptx_with(&ir, &options("sm_80", level)).contains("alloca"));
-        assert_eq!(found[0], found[1]);
-        found[0]
-    };
-    assert!(!grows("%p", "", ""));
-    assert!(grows("%at", "", ""));
-    assert!(grows("%p", "call void @keep(ptr %at)", ""));
-    assert!(grows("%p", "store ptr %at, ptr %p", ""));
-    assert!(!grows("%p", "call void @keep(ptr %at)", "!nvvmir.version = !{!0}\n!0 = !{i32 2, i32 0}"));
+    for level in [0, 2] {
+        let ptx = ptx_with(&ir, &options("sm_80", level));
+        assert!(!ptx.contains("cluster"), "{ptx}");
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 #![allow(dead_code)]
 
 use std::process::Command;
+use std::sync::OnceLock;
 
 use lowerdeck::internal::{Inspection, compile_with_rules};
 use lowerdeck::{Input, Options};
@@ -40,7 +41,8 @@ pub fn error(ir: &str) -> String {
 }
 
 pub fn has_ptxas() -> bool {
-    let found = Command::new("ptxas").arg("--version").output().is_ok();
+    static FOUND: OnceLock<bool> = OnceLock::new();
+    let found = *FOUND.get_or_init(|| Command::new("ptxas").arg("--version").output().is_ok());
     assert!(found || std::env::var_os("CI").is_none(), "CI must have ptxas");
     if !found {
         eprintln!("skipped assembling: ptxas is not on PATH");

@@ -1,0 +1,46 @@
+;--- operands take their places
+; RUN: -mcpu=sm_80
+; CHECK-NOT: gone
+define void @f(i32 %a, float %b) {
+  ; CHECK: mov.b32 [[TIED:%r[0-9]+]], %r1;
+  ; CHECK-NEXT: add.s32 [[TIED]],
+  ; CHECK-SAME: [[TIED]], 5; // $ -5 ?
+  %r = call i32 asm "add.s32 $0, $1, ${2}; // $$ ${2:n} é", "=r,0,n"(i32 %a, i32 5)
+  ; CHECK: mov.b32 t, [[TIED]];
+  call void asm sideeffect "{ .reg .b32 t; mov.b32 t, $0; }", "r"(i32 %r)
+  ; CHECK: // %r3
+  call void asm sideeffect "// $0", "r"(float %b)
+  ; CHECK-NOT: gone
+  %unused = call i32 asm "gone $0;", "=r"()
+  ret void
+}
+
+;--- a wide operand is packed and unpacked
+; RUN: -mcpu=sm_90 -mattr=+ptx83
+; CHECK: mov.b128 %wide1, {
+; CHECK: mov.b128 %wide0, %wide1;
+; CHECK: }, %wide0;
+define i128 @f(i128 %w) {
+  %x = call i128 asm "mov.b128 $0, $1;", "=q,q"(i128 %w)
+  ret i128 %x
+}
+
+;--- a wide operand needs its version and its GPU
+; RUN: -mcpu=sm_70
+; RUN: -mcpu=sm_60 | fails | check OLD
+; CHECK: .version 8.3
+; OLD: needs a newer GPU than sm_60
+define void @f(ptr %p) {
+  call void asm "// $0", "=*q"(ptr elementtype(i128) %p)
+  ret void
+}
+
+;--- an indirect output reaches shared memory
+; RUN: -mcpu=sm_80
+; CHECK: st.shared
+@s = addrspace(3) global i32 undef
+
+define void @f() {
+  call void asm "mov.b32 $0, 6;", "=*imr"(ptr addrspace(3) elementtype(i32) @s)
+  ret void
+}

@@ -1,0 +1,14 @@
+;--- a version that is asked for is never raised
+; RUN: -mcpu=sm_80
+; RUN: -mcpu=sm_80 -mattr=+ptx78 | fails | check ASKED
+; CHECK: .version 8.2
+define ptx_kernel void @k() {
+  ; ASKED: versions.ll:[[@LINE+1]]:{{.*}}`ld.mmio.relaxed.sys.u32` needs PTX 8.2
+  call void asm sideeffect "{ .reg .b32 r; .reg .b64 l; ld.mmio.relaxed.sys.u32 r, [l]; }", ""()
+  ret void
+}
+
+;--- the module's own assembly counts too
+; RUN: -mcpu=sm_80
+; CHECK: .version 7.6
+module asm ".func f() { .reg .b32 r; bmsk.clamp.b32 r, 1, 2; ret; }"

@@ -1,0 +1,115 @@
+; Instructions that ptxas miscompiles are avoided at every level. docs/hazards.md lists them.
+; RUN: -mcpu=sm_80 -O0 | check CHECK,O0
+; RUN: -mcpu=sm_80 -O2 | check CHECK,O2
+
+; CHECK-LABEL: ) wrapping_abs_i16(
+; CHECK-NOT: abs.s
+define i16 @wrapping_abs_i16(i16 %x) {
+  %y = call i16 @llvm.abs.i16(i16 %x, i1 false)
+  ret i16 %y
+}
+
+; CHECK-LABEL: ) plain_abs_i16(
+; CHECK: abs.s
+define i16 @plain_abs_i16(i16 %x) {
+  %y = call i16 @llvm.abs.i16(i16 %x, i1 true)
+  ret i16 %y
+}
+
+; CHECK-LABEL: ) wrapping_abs_i32(
+; CHECK-NOT: abs.s
+define i32 @wrapping_abs_i32(i32 %x) {
+  %y = call i32 @llvm.abs.i32(i32 %x, i1 false)
+  ret i32 %y
+}
+
+; CHECK-LABEL: ) plain_abs_i32(
+; CHECK: abs.s
+define i32 @plain_abs_i32(i32 %x) {
+  %y = call i32 @llvm.abs.i32(i32 %x, i1 true)
+  ret i32 %y
+}
+
+; CHECK-LABEL: ) wrapping_abs_i64(
+; CHECK-NOT: abs.s
+define i64 @wrapping_abs_i64(i64 %x) {
+  %y = call i64 @llvm.abs.i64(i64 %x, i1 false)
+  ret i64 %y
+}
+
+; CHECK-LABEL: ) plain_abs_i64(
+; CHECK: abs.s
+define i64 @plain_abs_i64(i64 %x) {
+  %y = call i64 @llvm.abs.i64(i64 %x, i1 true)
+  ret i64 %y
+}
+
+; CHECK-LABEL: ) wrapping_abs_v2i16(
+; CHECK-NOT: abs.s
+define <2 x i16> @wrapping_abs_v2i16(<2 x i16> %x) {
+  %y = call <2 x i16> @llvm.abs.v2i16(<2 x i16> %x, i1 false)
+  ret <2 x i16> %y
+}
+
+; CHECK-LABEL: ) plain_abs_v2i16(
+; CHECK: abs.s
+define <2 x i16> @plain_abs_v2i16(<2 x i16> %x) {
+  %y = call <2 x i16> @llvm.abs.v2i16(<2 x i16> %x, i1 true)
+  ret <2 x i16> %y
+}
+
+; CHECK-LABEL: .func short_negation(
+; CHECK: sub.u16
+define void @short_negation(i16 %x, ptr %p) {
+  %y = sub i16 0, %x
+  store i16 %y, ptr %p
+  ret void
+}
+
+; CHECK-LABEL: .func byte_of_a_half(
+; CHECK: cvt.rn.f16.f32 [[HALF:%rs[0-9]+]],
+; CHECK: mov.b16 [[COPY:%rs[0-9]+]], [[HALF]];
+; CHECK: ], [[COPY]];
+define void @byte_of_a_half(float %x, ptr %p) {
+  %y = call i16 @llvm.nvvm.f2h.rn(float %x)
+  store i16 %y, ptr %p, align 1
+  ret void
+}
+
+; CHECK-LABEL: .func flag_as_float(
+; CHECK: selp.{{[ub]}}32
+; CHECK-COUNT-2: xor.b32
+; CHECK: st.f32
+define void @flag_as_float(i1 %x, ptr %p) {
+  %y = zext i1 %x to i32
+  %z = bitcast i32 %y to float
+  store float %z, ptr %p
+  ret void
+}
+
+; CHECK-LABEL: .func choice_of_normals(
+; CHECK: selp.b32
+; O0: xor
+; O2-NOT: xor
+define void @choice_of_normals(i1 %x, ptr %p) {
+  %y = select i1 %x, float -1.0, float 0.0
+  store float %y, ptr %p
+  ret void
+}
+
+; CHECK-LABEL: .func choice_of_a_denormal(
+; CHECK: selp.b32
+; CHECK-COUNT-2: xor.b32
+define void @choice_of_a_denormal(i1 %x, ptr %p) {
+  %y = select i1 %x, float 0x36A0000000000000, float 0.0
+  store float %y, ptr %p
+  ret void
+}
+
+; CHECK-LABEL: .func growing_stack(
+; CHECK: alloca.u64 {{.*}}, 16;
+define void @growing_stack(i32 %x, ptr %p) {
+  %y = alloca i64, i32 %x, align 8
+  store ptr %y, ptr %p
+  ret void
+}
