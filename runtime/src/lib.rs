@@ -2,7 +2,7 @@
 //!
 //! A [`Legalizer`](legalize::Legalizer) walks a function and hands each operation to the [`Code`] of some [`Rules`].
 //! That code calls back to emit simpler operations and to select instructions, which fill a
-//! [`Machine`](legalize::Machine).
+//! [`Machine`](ir::machine::Machine).
 
 pub mod interface;
 pub mod legalize;

@@ -135,11 +135,11 @@ impl<'h, 'a, 's> FunctionHost<'h, 'a, 's> {
     }
 
     /// Whether the function does more with the global than call it.
-    fn takes_address_of(&self, global: u64) -> bool {
+    fn takes_address_of(&self, global: GlobalId) -> bool {
         let function = &self.body.function;
         let operands = |&inst: &Value| &function.args(inst)[usize::from(function[inst].op == Op::CALL)..];
         let mut operands = function.blocks().flat_map(|block| &function[block]).flat_map(operands);
-        operands.any(|&value| function[value].op == Op::GLOBAL && u64::from(function[value].global()) == global)
+        operands.any(|&value| function[value].op == Op::GLOBAL && function[value].global() == global)
     }
 
     fn alloca(&self, legalizer: &mut Legalizer, source: &Function, inst: Value, size: Value) -> Value {
@@ -193,15 +193,15 @@ impl Host for FunctionHost<'_, '_, '_> {
         values
     }
 
-    fn global(&self, legalizer: &mut Legalizer, global: u64, ty: Ty) -> Value {
-        self.needs.borrow_mut().globals.push(global as GlobalId);
-        if let Some(fault) = lacks_address(self.unit, global as GlobalId)
+    fn global(&self, legalizer: &mut Legalizer, global: GlobalId, ty: Ty) -> Value {
+        self.needs.borrow_mut().globals.push(global);
+        if let Some(fault) = lacks_address(self.unit, global)
             && self.takes_address_of(global)
         {
             legalizer.fail(fault);
         }
-        let name = legalizer.text(|text| text.extend_from_slice(self.unit.names.of(global as GlobalId)));
-        let is_function = self.unit.module.header(self.unit.resolve(global as GlobalId)).is_some();
+        let name = legalizer.text(|text| text.extend_from_slice(self.unit.names.of(global)));
+        let is_function = self.unit.module.header(self.unit.resolve(global)).is_some();
         legalizer.symbol(name, ty, if is_function { Offsets::Never } else { Offsets::UnlessZero })
     }
 

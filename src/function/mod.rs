@@ -13,7 +13,7 @@ pub mod weak;
 use lowerdeck_emit::{Notes, Writer};
 use lowerdeck_ir::{Block, Body, Cfg, GlobalId, Inst, Location, Op, Origin, Result, Ty};
 use lowerdeck_rules::{Settings, input};
-use lowerdeck_runtime::legalize::{self, Legalizer, Machine, Scratch};
+use lowerdeck_runtime::legalize::{self, Legalizer, Scratch, Workspace};
 use lowerdeck_runtime::tables::Env;
 
 use crate::unit::Unit;
@@ -56,7 +56,7 @@ pub struct Compiled {
 /// One thread's buffers.
 #[derive(Default)]
 pub struct Backend {
-    machine: Machine,
+    workspace: Workspace,
     scratch: Scratch,
     writer: Writer,
 }
@@ -95,7 +95,7 @@ impl Backend {
             if subject.debug == 0 { 0 } else { body.add_location(Location { node: subject.debug, inlined_at: 0 }) };
         let origin = Origin { source: subject.source, location };
         let host = FunctionHost::new(unit, &subject, body, read_in_place);
-        let legalizer = Legalizer::new(unit.gpu.target.rules, &host, &options, &mut self.machine);
+        let legalizer = Legalizer::new(unit.gpu.target.rules, &host, &options, &mut self.workspace);
         legalizer
             .legalize(&body.function, cfg, origin, &mut self.scratch)
             .map_err(|failure| failure::explain(unit.gpu.tables(), failure))?;
@@ -109,7 +109,7 @@ impl Backend {
         let labels = unit.gpu.target.label_prefix(&unit.names.suffix);
         let mut body = Vec::with_capacity(BYTES_PER_VALUE * values.min(HUGE_FUNCTION));
         self.writer.coalesces = unit.options.opt_level >= 3;
-        self.writer.write(unit.gpu.tables(), &self.machine, &labels, &mut notes, &mut body);
+        self.writer.write(unit.gpu.tables(), &self.workspace.machine, &labels, &mut notes, &mut body);
         body.extend_from_slice(b"}\n");
         body.shrink_to_fit();
         let Lines { references, error, .. } = notes.lines;
@@ -128,7 +128,7 @@ impl Backend {
             routines: needs.routines,
             calls_pointer: needs.calls_pointer,
             version,
-            fired: self.machine.fired.clone(),
+            fired: self.workspace.fired.clone(),
         })
     }
 

@@ -37,7 +37,7 @@ pub fn check_comparisons(unit: &Unit, function: &Function) -> Result<()> {
     };
     let weak_variable = |address: Value| {
         let root = function[std::iter::successors(Some(address), uncast).take(1 + MOST_CASTS).last()?];
-        let id = root.imm as GlobalId;
+        let id = root.global();
         (root.op == Op::GLOBAL && is_weak_variable(&unit.module.globals[id as usize])).then_some(id)
     };
     let instructions = function.blocks().flat_map(|block| &function[block]);

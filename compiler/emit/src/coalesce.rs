@@ -4,8 +4,8 @@
 //! point of the text they must hold different values.
 
 use super::live::Liveness;
+use lowerdeck_ir::machine::Machine;
 use lowerdeck_ir::{Block, Cfg, Function, Op, Span, Value};
-use lowerdeck_runtime::legalize::Machine;
 
 /// These bound the work for each phi operand. A variable that exceeds one keeps a register to itself.
 const MOST_BLOCKS: usize = 128;

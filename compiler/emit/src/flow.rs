@@ -7,8 +7,8 @@
 use super::Printer;
 use super::live::Liveness;
 use super::statement::Operand;
+use lowerdeck_ir::machine::Machine;
 use lowerdeck_ir::{Block, Cfg, Flags, Op, Ty, Value};
-use lowerdeck_runtime::legalize::Machine;
 
 #[derive(Default)]
 pub(super) struct Flow {

@@ -9,8 +9,8 @@ mod registers;
 mod statement;
 mod text;
 
+use lowerdeck_ir::machine::Machine;
 use lowerdeck_ir::{Block, Cfg, Op};
-use lowerdeck_runtime::legalize::Machine;
 use lowerdeck_runtime::tables::Tables;
 use registers::Registers;
 

@@ -1,7 +1,7 @@
 //! Which instructions are needed. Expansions and folds leave many that are not.
 
+use lowerdeck_ir::machine::Machine;
 use lowerdeck_ir::{Op, Value};
-use lowerdeck_runtime::legalize::Machine;
 
 #[derive(Default)]
 pub(super) struct Liveness {

@@ -3,8 +3,8 @@
 //! A constant that must be in a register gets a copy, which comes first. So an instruction is composed in a buffer of
 //! its own, and joins the output once its operands are known.
 
+use lowerdeck_ir::machine::{Offsets, OperandSlot};
 use lowerdeck_ir::{Block, Inst, Op, Ty, Value};
-use lowerdeck_runtime::legalize::{Machine, Offsets, OperandSlot};
 use lowerdeck_runtime::tables::{Immediate, Repr};
 
 use super::Printer;
@@ -157,7 +157,7 @@ impl Printer<'_> {
         if inst.op != Op::SYMBOL {
             return self.constant(inst, out);
         }
-        let mut shows_offset = Machine::offset(inst) != 0;
+        let mut shows_offset = inst.offset() != 0;
         if let [base] = *self.machine.function.args(value) {
             let register = self.register_of(base);
             self.spell(register, out);
@@ -168,21 +168,21 @@ impl Printer<'_> {
         }
         if shows_offset {
             out.push(b'+');
-            append_number(out, Machine::offset(inst));
+            append_number(out, inst.offset());
         }
     }
 
     fn constant(&self, constant: &Inst, out: &mut Vec<u8>) {
         if constant.ty == Ty::I1 {
-            return append_number(out, constant.imm as i64);
+            return append_number(out, constant.bits() as i64);
         }
         let prefix = match self.immediate(constant.ty) {
             Immediate::Hex(prefix) => self.tables.str(prefix),
-            _ if constant.ty.is_int() => return append_number(out, constant.ty.signed(constant.imm)),
+            _ if constant.ty.is_int() => return append_number(out, constant.signed()),
             _ => "0x",
         };
         out.extend_from_slice(prefix.as_bytes());
         let digits = (0..constant.ty.bits().div_ceil(4)).rev();
-        out.extend(digits.map(|n| b"0123456789ABCDEF"[(constant.imm >> (4 * n) & 15) as usize]));
+        out.extend(digits.map(|n| b"0123456789ABCDEF"[(constant.bits() >> (4 * n) & 15) as usize]));
     }
 }

@@ -165,8 +165,11 @@ impl Function {
         self.make(Inst::new(Op::WIDE_CONSTANT, ty).with_imm(span.pack()), &[])
     }
 
-    /// The words of a `WIDE_CONSTANT`.
+    /// The words of a `WIDE_CONSTANT`, or the one of a `CONSTANT`.
     pub fn wide(&self, value: Value) -> &[u64] {
+        if self[value].op == Op::CONSTANT {
+            return std::slice::from_ref(&self[value].imm);
+        }
         &self.words[Span::unpack(self[value].imm).range()]
     }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::machine::SelectionId;
 use crate::{Access, AliasTag, GlobalId, Op, Ty};
 
 /// An instruction, and its first result.
@@ -134,7 +135,7 @@ pub struct Inst {
     pub ty: Ty,
     pub args: Span,
     /// What the operation needs besides its operands. Each kind of payload has its accessors below.
-    pub imm: u64,
+    pub(crate) imm: u64,
     pub origin: Origin,
 }
 
@@ -146,8 +147,14 @@ impl Inst {
 
     #[inline]
     #[must_use]
-    pub const fn with_imm(self, imm: u64) -> Inst {
+    pub(crate) const fn with_imm(self, imm: u64) -> Inst {
         Inst { imm, ..self }
+    }
+
+    #[inline]
+    #[must_use]
+    pub const fn with_type(self, ty: Ty) -> Inst {
+        Inst { ty, ..self }
     }
 
     #[inline]
@@ -298,6 +305,42 @@ impl Inst {
     #[must_use]
     pub const fn with_variadic_type(self, ty: Ty) -> Inst {
         self.with_upper(ty.0)
+    }
+
+    /// Of an instruction of a [`Machine`](crate::machine::Machine).
+    #[inline]
+    pub const fn selection(&self) -> SelectionId {
+        SelectionId(self.upper())
+    }
+
+    #[inline]
+    #[must_use]
+    pub const fn with_selection(self, id: SelectionId) -> Inst {
+        self.with_upper(id.0)
+    }
+
+    /// The entry of [`Machine::symbols`](crate::machine::Machine::symbols) for a `SYMBOL` that has no base.
+    #[inline]
+    pub const fn symbol(&self) -> usize {
+        self.upper() as usize
+    }
+
+    #[inline]
+    #[must_use]
+    pub const fn with_symbol(self, symbol: usize) -> Inst {
+        self.with_upper(symbol as u32)
+    }
+
+    /// Of a `SYMBOL`.
+    #[inline]
+    pub const fn offset(&self) -> i64 {
+        self.imm as i32 as i64
+    }
+
+    #[inline]
+    #[must_use]
+    pub const fn with_offset(self, offset: i32) -> Inst {
+        self.with_access(Access(offset as u32))
     }
 
     /// Whether the two have the same payload, but for an alias tag.

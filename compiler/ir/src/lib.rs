@@ -19,6 +19,8 @@ mod global;
 mod inst;
 pub mod limits;
 mod lower;
+pub mod machine;
+pub mod magic;
 mod module;
 pub mod nearby;
 pub mod notice;

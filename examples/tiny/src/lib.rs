@@ -5,11 +5,11 @@ pub mod machine;
 use std::io::Write;
 
 use lowerdeck_emit::Writer;
-use lowerdeck_ir::{Analyses, Body, Error, Function, Op, Origin, Result, Ty, Value};
+use lowerdeck_ir::{Analyses, Body, Error, Function, GlobalId, Op, Origin, Result, Ty, Value};
 use lowerdeck_opt::{Context, Memory, NoCallees, Optimizer};
 use lowerdeck_read::{BodyReader, Input, Place, Program, ReadOptions};
 use lowerdeck_runtime::legalize::{
-    Cause, Failure, Fragment, Host, Legalizer, Machine, OperandSlot, Options, Scratch, Values,
+    Cause, Failure, Fragment, Host, Legalizer, OperandSlot, Options, Scratch, Values, Workspace,
 };
 
 const NO_JUMP_TABLES: usize = 0;
@@ -19,13 +19,18 @@ pub mod rules {
 }
 
 /// Compiles one function of a module. Its arguments come from `in`, a word at a time, and its result goes to `out`.
-pub fn compile(ir: &str, function: &str, folds: bool, machine: &mut Machine) -> std::result::Result<String, String> {
+pub fn compile(
+    ir: &str,
+    function: &str,
+    folds: bool,
+    workspace: &mut Workspace,
+) -> std::result::Result<String, String> {
     let inputs = [Input { name: "input", bytes: ir.as_bytes(), is_library: false }];
-    lower(&inputs, function, folds, machine)
+    lower(&inputs, function, folds, workspace)
         .map_err(|error| format!("line {}: {}", Place::find(&inputs, error.source).line, error.message))
 }
 
-fn lower(inputs: &[Input], name: &str, folds: bool, machine: &mut Machine) -> Result<String> {
+fn lower(inputs: &[Input], name: &str, folds: bool, workspace: &mut Workspace) -> Result<String> {
     let module = Program::read(inputs, &ReadOptions { data_layout: "e-p:32:32", ..ReadOptions::default() })?;
     let id = module.globals.iter().position(|global| *global.name == *name.as_bytes() && global.is_defined());
     let id = id.ok_or_else(|| Error::new(0, format!("there is no function `{name}`")))? as u32;
@@ -51,7 +56,7 @@ fn lower(inputs: &[Input], name: &str, folds: bool, machine: &mut Machine) -> Re
     lowerdeck_ir::lower(&mut body.function, &mut analyses, &module.types, context.operations, NO_JUMP_TABLES)?;
 
     let options = Options { settings: rules::Settings::default().values(), folds, ..Options::default() };
-    let legalizer = Legalizer::new(&rules::RULES, &Ports, &options, machine);
+    let legalizer = Legalizer::new(&rules::RULES, &Ports, &options, workspace);
     legalizer
         .legalize(&body.function, analyses.cfg(&body.function), Origin::default(), &mut Scratch::default())
         .map_err(|Failure { source, cause }| match cause {
@@ -59,7 +64,7 @@ fn lower(inputs: &[Input], name: &str, folds: bool, machine: &mut Machine) -> Re
             other => Error::new(source, format!("this machine can't do that: {other:?}")),
         })?;
     let mut text = Vec::new();
-    Writer::default().write(&rules::RULES.tables, machine, b"block", &mut (), &mut text);
+    Writer::default().write(&rules::RULES.tables, &workspace.machine, b"block", &mut (), &mut text);
     Ok(String::from_utf8_lossy(&text).into_owned())
 }
 
@@ -98,7 +103,7 @@ impl Host for Ports {
         source.params.iter().map(|&param| read(source[param].ty)).collect()
     }
 
-    fn global(&self, legalizer: &mut Legalizer, _global: u64, ty: Ty) -> Value {
+    fn global(&self, legalizer: &mut Legalizer, _global: GlobalId, ty: Ty) -> Value {
         Self::refuse(legalizer, [ty].into_iter())[0]
     }
 

@@ -4,7 +4,7 @@ use lowerdeck_ir::{Function, Inst, Op, Ty, Value};
 use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single};
 use rustc_apfloat::{Float, FloatConvert};
 
-use super::{Legalizer, Machine, Values};
+use super::{Legalizer, Values};
 use crate::tables::{Key, Repr};
 
 /// The bits of the nearest number of another format.
@@ -100,18 +100,18 @@ impl Legalizer<'_> {
 
     /// A value of `source` that stands in no block. This emits no instruction.
     pub(super) fn import(&mut self, source: &Function, value: Value) -> Value {
-        let Inst { op, ty, imm, .. } = source[value];
+        let inst @ Inst { op, ty, .. } = source[value];
         if !self.accepts(ty) {
             return self.undef(ty);
         }
         match op {
-            Op::CONSTANT => self.out.function.constant(ty, imm),
+            Op::CONSTANT => self.out.function.constant(ty, inst.bits()),
             Op::WIDE_CONSTANT => self.constant_from_words(ty, source.wide(value)),
             Op::VECTOR_CONSTANT => {
                 let lanes: Values = source.args(value).iter().map(|&lane| self.import(source, lane)).collect();
                 self.build(ty, &lanes)
             }
-            Op::GLOBAL => self.host.global(self, imm, ty),
+            Op::GLOBAL => self.host.global(self, inst.global(), ty),
             _ => self.undef(ty),
         }
     }
@@ -121,11 +121,10 @@ impl Legalizer<'_> {
     pub(super) fn fold_constants(&mut self, key: &Key, args: &[Value]) -> Option<Value> {
         let first = &self.out.function[*args.first()?];
         match first.op {
-            Op::CONSTANT | Op::UNDEF => self.fold_with_first(first.imm, key, args),
+            Op::CONSTANT | Op::UNDEF => self.fold_with_first(first.bits(), key, args),
             Op::SYMBOL if key.op == Op::ADD && self.out.takes_offset(args[0]) => {
-                let offset = Machine::offset(first).checked_add(first.ty.signed(self.bits(args[1])?))?;
-                let imm = first.imm & !0xffff_ffff | u64::from(i32::try_from(offset).ok()? as u32);
-                let moved = first.with_imm(imm);
+                let offset = first.offset().checked_add(first.ty.signed(self.bits(args[1])?))?;
+                let moved = first.with_offset(offset.try_into().ok()?);
                 Some(self.out.function.make(moved, &[]))
             }
             _ => None,

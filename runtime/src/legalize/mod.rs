@@ -6,25 +6,28 @@
 
 mod constants;
 mod control;
-mod known_bits;
-mod machine;
 mod parts;
 mod rows;
 mod select;
 mod vectors;
 mod walk;
 
-use lowerdeck_ir::{Block, Function, Op, Origin, Span, Ty, Value};
+use fixedbitset::FixedBitSet;
+pub use lowerdeck_ir::machine::{Fragment, Offsets, OperandSlot};
+use lowerdeck_ir::machine::{KnownBits, Machine, SelectionId};
+use lowerdeck_ir::{Block, Function, GlobalId, Op, Origin, Span, Ty, Value};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub use known_bits::KnownBits;
-pub use machine::{Fragment, Machine, Offsets, OperandSlot, Selection, SelectionPool};
 pub use walk::{LARGEST_FUNCTION, Scratch};
 
 use crate::Code;
 use crate::tables::{Dispatch, Env, Key, OpInfo, Repr, SettingValues, Tables, Text};
 
 pub type Values = SmallVec<[Value; 8]>;
+
+/// Selections by their rule and key, which are packed into words.
+type SelectionCache = FxHashMap<(u64, u64, u64, u16), SelectionId>;
 
 /// Folds apply to what folds emit, this deep. Past it only total rules do, so no set of folds can loop.
 const MAX_FOLD_DEPTH: u32 = 16;
@@ -35,7 +38,7 @@ pub trait Host {
     fn parameters(&self, legalizer: &mut Legalizer, source: &Function) -> Values;
 
     /// Gives the address of a global, as a constant or a [`Legalizer::symbol`].
-    fn global(&self, legalizer: &mut Legalizer, global: u64, ty: Ty) -> Value;
+    fn global(&self, legalizer: &mut Legalizer, global: GlobalId, ty: Ty) -> Value;
 
     /// Lowers a `CALL`, `ASM`, `ALLOCA`, `VA_START` or `VA_ARG`, or stores the operands of a `RETURN`. Gives the results.
     fn lower(&self, legalizer: &mut Legalizer, source: &Function, inst: Value, args: &[Value]) -> Values;
@@ -74,6 +77,18 @@ pub enum Cause {
     TooLarge,
 }
 
+/// The legalizer's output, and what it keeps from one function to the next. So one workspace serves one rule set.
+#[derive(Default)]
+pub struct Workspace {
+    pub machine: Machine,
+    /// Each rule that has fired in this function, with the source of the first instruction that it served.
+    pub fired: Vec<(u32, u32)>,
+    has_fired: FixedBitSet,
+    /// The machine's shared selections, and the settings that they were spelled for.
+    selections: SelectionCache,
+    settings: Option<SettingValues>,
+}
+
 pub struct Legalizer<'a> {
     pub tables: &'a Tables<'a>,
     /// Those of the options, or of their ceiling while that is being tried.
@@ -82,6 +97,13 @@ pub struct Legalizer<'a> {
     host: &'a dyn Host,
     options: &'a Options,
     out: &'a mut Machine,
+    fired: &'a mut Vec<(u32, u32)>,
+    has_fired: &'a mut FixedBitSet,
+    selections: &'a mut SelectionCache,
+    /// The lanes that a packed vector was built from, as a `PARTS`.
+    built_from: FxHashMap<Value, Value>,
+    /// The packed vector and the lane that a scalar was taken from.
+    taken_from: FxHashMap<Value, (Value, u32)>,
     block: Block,
     origin: Origin,
     /// The rules being applied, outermost first, if they are traced.
@@ -155,8 +177,8 @@ impl Legalizer<'_> {
     /// Notes that a rule applies. Each rule calls this before it emits or selects.
     #[inline]
     pub fn fire(&mut self, rule: u32) {
-        if !self.out.has_fired.put(rule as usize) {
-            self.out.fired.push((rule, self.origin.source));
+        if !self.has_fired.put(rule as usize) {
+            self.fired.push((rule, self.origin.source));
         }
         if self.options.trace {
             self.trail.push(rule);
@@ -177,6 +199,10 @@ impl Legalizer<'_> {
     #[inline]
     pub fn ty(&self, value: Value) -> Ty {
         self.out.function[value].ty
+    }
+
+    pub fn known_bits(&self, value: Value) -> KnownBits {
+        self.out.known_bits_of(value)
     }
 
     #[inline]

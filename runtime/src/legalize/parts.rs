@@ -19,15 +19,15 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn part(&mut self, value: Value, n: u32) -> Value {
-        let Inst { op, ty, imm, .. } = self.out.function[value];
+        let inst @ Inst { op, ty, .. } = self.out.function[value];
         if op == Op::PARTS {
             return self.out.function.arg(value, n as usize);
         }
         let (part, _) = self.shape(ty).unwrap_or((ty, 1));
         match op {
             // A negative constant is more often compared or added than zero-extended, so it keeps its sign.
-            Op::CONSTANT if n == 0 => self.constant(part, ty.signed(imm)),
-            Op::CONSTANT => self.constant(part, ty.signed(imm) >> part.bits().min(63)),
+            Op::CONSTANT if n == 0 => self.constant(part, inst.signed()),
+            Op::CONSTANT => self.constant(part, inst.signed() >> part.bits().min(63)),
             _ => self.undef(part),
         }
     }
@@ -100,7 +100,9 @@ impl Legalizer<'_> {
     pub(super) fn built_in(&mut self, op: Op, [ty, other, ..]: [Ty; MAX_TYPES], args: &[Value]) -> Value {
         match op {
             Op::WIDEN => self.part(args[0], 0),
-            Op::NARROW if self.is_constant(args[0]) => self.out.function.constant(ty, self.out.function[args[0]].imm),
+            Op::NARROW if self.is_constant(args[0]) => {
+                self.out.function.constant(ty, self.out.function[args[0]].bits())
+            }
             Op::NARROW => self.out.parts(ty, args),
             Op::LO | Op::HI if ty.is_vector() => self.half_of_vector(args[0], op == Op::HI),
             Op::LO | Op::HI => self.part(args[0], u32::from(op == Op::HI)),

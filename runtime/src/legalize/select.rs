@@ -1,9 +1,9 @@
 //! Appending the instructions that rules select, and those that the host spells.
 
+use lowerdeck_ir::machine::{Selection, SelectionId, Symbol};
 use lowerdeck_ir::{Inst, Op, Span, Ty, Value};
 
-use super::machine::{SelectionId, Symbol};
-use super::{Fragment, Legalizer, Offsets, OperandSlot, Selection, Values};
+use super::{Fragment, Legalizer, Offsets, OperandSlot, Values};
 use crate::tables::{Effect, Hole, Key, TemplateInfo, Text};
 
 /// Spells a template, all but its operands and results.
@@ -40,7 +40,7 @@ impl Legalizer<'_> {
         let op = if std::ptr::eq(operands, args) || operands.iter().eq(args) { key.op } else { Op::FOLDED };
         let inst = Inst::new(op, Ty::VOID).with_flags(key.flags).with_access(key.access);
         let result = match self.out.selection_by_id(id).1.register {
-            Some(ty) => self.append(Inst { ty, ..inst }, id, operands),
+            Some(ty) => self.append(inst.with_type(ty), id, operands),
             None if self.tables.op(key.op).results.len == 0 => {
                 return self.append_with_results(inst, id, operands, &[]);
             }
@@ -56,12 +56,12 @@ impl Legalizer<'_> {
         let join = |low: u32, high: u32| u64::from(high) << 32 | u64::from(low);
         let [a, b, c, d] = key.types;
         let words = (join(rule, key.access.0), join(a.0, b.0), join(c.0, d.0), key.flags.bits());
-        if let Some(&id) = self.out.shared_ids.get(&words) {
+        if let Some(&id) = self.selections.get(&words) {
             return id;
         }
         let id = self.spell(key, info, speller);
         if !info.reads_operands {
-            self.out.shared_ids.insert(words, id);
+            self.selections.insert(words, id);
         }
         id
     }
@@ -119,9 +119,8 @@ impl Legalizer<'_> {
     }
 
     #[inline(always)]
-    fn append(&mut self, mut inst: Inst, id: SelectionId, operands: &[Value]) -> Value {
-        inst.imm |= u64::from(id.0) << 32;
-        let value = self.out.function.push(self.block, inst.with_origin(self.origin), operands);
+    fn append(&mut self, inst: Inst, id: SelectionId, operands: &[Value]) -> Value {
+        let value = self.out.function.push(self.block, inst.with_selection(id).with_origin(self.origin), operands);
         if self.out.selection_by_id(id).1.is_root {
             self.out.roots.push(value);
         }
@@ -138,7 +137,7 @@ impl Legalizer<'_> {
             return Value::NONE;
         }
         let registers = self.register_types(results);
-        let first = self.append(Inst { ty: registers.first().copied().unwrap_or(Ty::VOID), ..inst }, id, operands);
+        let first = self.append(inst.with_type(registers.first().copied().unwrap_or(Ty::VOID)), id, operands);
         for &ty in registers.iter().skip(1) {
             self.out.function.add_result(first, ty);
         }
@@ -171,8 +170,8 @@ impl Legalizer<'_> {
     /// The address of something that the assembly names.
     pub fn symbol(&mut self, name: Span, ty: Ty, offsets: Offsets) -> Value {
         self.out.symbols.push(Symbol { name, offsets });
-        let number = self.out.symbols.len() as u64 - 1;
-        self.out.function.make(Inst::new(Op::SYMBOL, ty).with_imm(number << 32), &[])
+        let number = self.out.symbols.len() - 1;
+        self.out.function.make(Inst::new(Op::SYMBOL, ty).with_symbol(number), &[])
     }
 
     /// Takes a constant offset out of an address.
@@ -185,7 +184,7 @@ impl Legalizer<'_> {
             && !function[function.arg(address, 0)].op.is_unplaced()
         {
             let base = function.arg(address, 0);
-            return function.make(Inst::new(Op::SYMBOL, ty).with_imm(u64::from(offset as u32)), &[base]);
+            return function.make(Inst::new(Op::SYMBOL, ty).with_offset(offset), &[base]);
         }
         address
     }

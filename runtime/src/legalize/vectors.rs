@@ -13,7 +13,7 @@ impl Legalizer<'_> {
     }
 
     pub fn lane(&mut self, vector: Value, lane: u32) -> Value {
-        let Inst { op, ty, imm, .. } = self.out.function[vector];
+        let inst @ Inst { op, ty, .. } = self.out.function[vector];
         let element = ty.element();
         match self.part_lanes(ty) {
             Some(1) => self.part(vector, lane),
@@ -22,8 +22,8 @@ impl Legalizer<'_> {
                 self.lane(part, lane % lanes)
             }
             None if op == Op::UNDEF => self.undef(element),
-            None if op == Op::CONSTANT => self.out.function.constant(element, imm >> (lane * element.bits())),
-            None => match self.out.built_from.get(&vector) {
+            None if op == Op::CONSTANT => self.out.function.constant(element, inst.bits() >> (lane * element.bits())),
+            None => match self.built_from.get(&vector) {
                 Some(&lanes) => self.out.function.arg(lanes, lane as usize),
                 None => self.unpack(vector, lane),
             },
@@ -44,7 +44,7 @@ impl Legalizer<'_> {
         let field = self.emit_as(Op::FIELD, &[word, offset], Ty::int(element.bits()));
         let scalar = self.bitcast(field, element);
         if self.is_made_since(scalar, mark) {
-            self.out.taken_from.insert(scalar, (vector, lane));
+            self.taken_from.insert(scalar, (vector, lane));
         }
         scalar
     }
@@ -68,12 +68,12 @@ impl Legalizer<'_> {
     fn pack(&mut self, ty: Ty, lanes: &[Value]) -> Value {
         let function = &self.out.function;
         if lanes.iter().all(|&lane| function[lane].op.is_constant()) {
-            let bits = lanes.iter().rev().fold(0, |bits, &lane| bits << ty.element().bits() | function[lane].imm);
+            let bits = lanes.iter().rev().fold(0, |bits, &lane| bits << ty.element().bits() | function[lane].bits());
             return self.out.function.constant(ty, bits);
         }
-        if let Some(&(whole, 0)) = self.out.taken_from.get(&lanes[0])
+        if let Some(&(whole, 0)) = self.taken_from.get(&lanes[0])
             && self.ty(whole) == ty
-            && (0..).zip(lanes).all(|(n, lane)| self.out.taken_from.get(lane) == Some(&(whole, n)))
+            && (0..).zip(lanes).all(|(n, lane)| self.taken_from.get(lane) == Some(&(whole, n)))
         {
             return whole;
         }
@@ -82,7 +82,7 @@ impl Legalizer<'_> {
         let vector = self.bitcast(word, ty);
         if self.is_made_since(vector, mark) {
             let lanes = self.out.parts(Ty::VOID, lanes);
-            self.out.built_from.insert(vector, lanes);
+            self.built_from.insert(vector, lanes);
         }
         vector
     }

@@ -2,7 +2,7 @@
 
 use lowerdeck_ir::{Block, Cfg, Function, Inst, Op, Origin, Span, Ty, Value};
 
-use super::{Cause, Failure, Host, KnownBits, Legalizer, MAX_FOLD_DEPTH, Machine, Options};
+use super::{Cause, Failure, Host, KnownBits, Legalizer, MAX_FOLD_DEPTH, Options, Workspace};
 use crate::Rules;
 use crate::tables::Key;
 
@@ -24,10 +24,13 @@ pub struct Scratch {
 }
 
 impl<'a> Legalizer<'a> {
-    pub fn new(rules: &'a Rules<'a>, host: &'a dyn Host, options: &'a Options, out: &'a mut Machine) -> Self {
+    pub fn new(rules: &'a Rules<'a>, host: &'a dyn Host, options: &'a Options, workspace: &'a mut Workspace) -> Self {
+        let Workspace { machine: out, fired, has_fired, selections, settings } = workspace;
         out.clear();
-        out.has_fired.grow(rules.tables.lines.len());
-        let has_new_settings = out.settings.replace(options.settings) != Some(options.settings);
+        fired.clear();
+        has_fired.clear();
+        has_fired.grow(rules.tables.lines.len());
+        let has_new_settings = settings.replace(options.settings) != Some(options.settings);
         let mut legalizer = Legalizer {
             tables: &rules.tables,
             settings: &options.settings,
@@ -35,6 +38,11 @@ impl<'a> Legalizer<'a> {
             host,
             options,
             out,
+            fired,
+            has_fired,
+            selections,
+            built_from: Default::default(),
+            taken_from: Default::default(),
             block: Block::ENTRY,
             origin: Origin::default(),
             trail: Vec::new(),
@@ -43,14 +51,14 @@ impl<'a> Legalizer<'a> {
         };
         if has_new_settings {
             legalizer.out.shared.clear();
-            legalizer.out.shared_ids.clear();
+            legalizer.selections.clear();
             legalizer.out.for_writer.clear();
             legalizer.select_for_writer();
         }
         legalizer
     }
 
-    /// Fills the [`Machine`] from `source`, where pointers have become integers, every block can be reached, and a
+    /// Fills the workspace's machine from `source`, where pointers have become integers, every block can be reached, and a
     /// `SWITCH` is a jump table: its one argument is an index into its blocks. `origin` is that of its header.
     pub fn legalize(
         mut self,
@@ -63,10 +71,7 @@ impl<'a> Legalizer<'a> {
         scratch.values.resize(source.value_count(), Value::NONE);
         scratch.exits.clear();
         scratch.open_phis.clear();
-        // Most instructions become one or two.
-        self.out.function.reserve(2 * source.value_count());
-        self.out.known_bits.reserve(2 * source.value_count() + 128);
-        self.out.roots.reserve(source.value_count());
+        self.out.reserve(source.value_count());
         for block in source.blocks() {
             self.out.function.add_block();
             self.out.function[block].reserve(2 * source[block].len());

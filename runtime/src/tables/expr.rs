@@ -2,9 +2,9 @@
 //!
 //! Every function here is total, so an expression can be computed whether or not its value is used.
 
+pub use lowerdeck_ir::magic::{sdiv_magic, sdiv_shift, udiv_magic, udiv_overflows, udiv_shift};
 use lowerdeck_ir::{Access, Flags, Ty};
 
-pub use super::magic::{sdiv_magic, sdiv_shift, udiv_magic, udiv_overflows, udiv_shift};
 use super::{MAX_TYPES, Repr, Tables};
 
 pub const MAX_SETTINGS: usize = 16;

@@ -4,7 +4,6 @@
 mod common;
 pub mod expr;
 mod key;
-mod magic;
 mod operations;
 mod text;
 

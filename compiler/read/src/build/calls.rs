@@ -105,7 +105,7 @@ impl Builder<'_> {
 
     /// Emits an instruction with the gathered arguments, and a result for each leaf of `ty`.
     pub(super) fn emit_with_results(&mut self, inst: Inst, ty: Ty) -> Result<Operand> {
-        let first = self.emit_gathered(Inst { ty: Ty::VOID, ..inst });
+        let first = self.emit_gathered(inst.with_type(Ty::VOID));
         if ty == Ty::VOID {
             return Ok(Operand::VOID);
         }

@@ -72,8 +72,7 @@ impl Builder<'_> {
             self.require_type(case.ty, key.ty, case.at)?;
             let inst = &function[case.value()];
             match inst.op {
-                Op::CONSTANT => sorted.push((std::slice::from_ref(&inst.imm), case.at)),
-                Op::WIDE_CONSTANT => sorted.push((function.wide(case.value()), case.at)),
+                Op::CONSTANT | Op::WIDE_CONSTANT => sorted.push((function.wide(case.value()), case.at)),
                 _ => refuse!(case.at, "a case of a `switch` must be an integer constant"),
             }
         }

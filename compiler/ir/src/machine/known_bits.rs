@@ -2,9 +2,11 @@
 //!
 //! Known bits follow from what instructions compute, never from flags that make poison, so `freeze` needs no care.
 
-use lowerdeck_ir::{Op, Ty, Value};
+use super::Machine;
+use crate::{Op, Ty, Value};
 
-use super::{Legalizer, Machine};
+/// The list grows by so many values at a time.
+pub(super) const GROWTH: usize = 128;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(Rust, packed(4))]
@@ -16,9 +18,9 @@ pub struct KnownBits {
 }
 
 impl KnownBits {
-    pub(super) const NONE: KnownBits = KnownBits { zeros: 0, sign_bits: 1 };
+    pub const NONE: KnownBits = KnownBits { zeros: 0, sign_bits: 1 };
 
-    pub(super) fn meet(self, other: KnownBits) -> KnownBits {
+    pub fn meet(self, other: KnownBits) -> KnownBits {
         KnownBits { zeros: self.zeros & other.zeros, sign_bits: self.sign_bits.min(other.sign_bits) }
     }
 
@@ -33,15 +35,9 @@ fn above(bits: u32) -> u64 {
     u64::MAX.checked_shl(bits).unwrap_or(0)
 }
 
-impl Legalizer<'_> {
-    pub fn known_bits(&self, value: Value) -> KnownBits {
-        self.out.known_bits_of(value)
-    }
-}
-
 impl Machine {
     #[inline]
-    pub(super) fn known_bits_of(&self, value: Value) -> KnownBits {
+    pub fn known_bits_of(&self, value: Value) -> KnownBits {
         let inst = &self.function[value];
         let Some(bits) = inst.ty.word_bits() else { return KnownBits::NONE };
         let known = match inst.op {
@@ -70,16 +66,16 @@ impl Machine {
     }
 
     /// Adds to what is known of a value in a register.
-    pub(super) fn learn(&mut self, value: Value, learnt: KnownBits) {
+    pub fn learn(&mut self, value: Value, learnt: KnownBits) {
         if self.known_bits.len() <= value.index() {
-            self.known_bits.resize(value.index() + 128, KnownBits::NONE);
+            self.known_bits.resize(value.index() + GROWTH, KnownBits::NONE);
         }
         let known = &mut self.known_bits[value.index()];
         *known = KnownBits { zeros: known.zeros | learnt.zeros, sign_bits: known.sign_bits.max(learnt.sign_bits) };
     }
 
     /// Notes that the value is an extension of its low bits, which are as many as `from` has.
-    pub(super) fn assume_extended(&mut self, value: Value, from: Ty, signed: bool) {
+    pub fn assume_extended(&mut self, value: Value, from: Ty, signed: bool) {
         let bits = self.function[value].ty.bits();
         if signed {
             self.learn(value, KnownBits { zeros: 0, sign_bits: bits.saturating_sub(from.bits()) + 1 });
@@ -89,7 +85,7 @@ impl Machine {
     }
 
     /// Records what follows for `result` from the operation that made it, whose first type is `from`.
-    pub(super) fn derive_known_bits(&mut self, op: Op, from: Ty, args: &[Value], result: Value) {
+    pub fn derive_known_bits(&mut self, op: Op, from: Ty, args: &[Value], result: Value) {
         if let Some(bits @ 2..) = self.function[result].ty.word_bits() {
             let learnt = self.known_bits_after(op, from.bits(), args, bits);
             if learnt.zeros & !above(bits) != 0 || learnt.sign_bits > 1 {

@@ -1,16 +1,15 @@
-//! The legalizer's output: a function whose instructions each have their text.
+//! The IR's last form: a function whose instructions each have their text. The legalizer makes it, and the writer
+//! prints it.
 
-use fixedbitset::FixedBitSet;
-use lowerdeck_ir::{Block, Function, Inst, Op, Span, Ty, Value};
+mod known_bits;
+
 use rustc_hash::FxHashMap;
 
-use super::KnownBits;
-use crate::tables::SettingValues;
+use crate::{Block, Function, Inst, Op, Span, Ty, Value};
+pub use known_bits::KnownBits;
 
 /// In `function`, a `CONSTANT` may have any scalar type, or be a vector that one register holds. One of more than
-/// 64 bits is its `imm`, sign-extended.
-///
-/// Selections are kept from one function to the next, so one machine serves one rule set.
+/// 64 bits is its bits, sign-extended.
 #[derive(Default)]
 pub struct Machine {
     pub function: Function,
@@ -18,29 +17,21 @@ pub struct Machine {
     pub next_block: Vec<Block>,
     /// The instructions that are printed even if nothing uses their results.
     pub roots: Vec<Value>,
-    /// Each rule that has fired in this function, with the source of the first instruction that it served.
-    pub fired: Vec<(u32, u32)>,
     /// The rules that led to each instruction, if they are being traced.
     pub trails: FxHashMap<Value, Vec<u32>>,
-    pub(super) has_fired: FixedBitSet,
-    pub(super) symbols: Vec<Symbol>,
-    pub(super) known_bits: Vec<KnownBits>,
-    /// The lanes that a packed vector was built from, as a `PARTS`.
-    pub(super) built_from: FxHashMap<Value, Value>,
-    /// The packed vector and the lane that a scalar was taken from.
-    pub(super) taken_from: FxHashMap<Value, (Value, u32)>,
+    pub symbols: Vec<Symbol>,
     /// The selections that serve one instruction, and the names of the symbols.
-    pub(super) own: SelectionPool,
-    /// The selections that serve every instruction with their rule and key, under `settings`.
-    pub(super) shared: SelectionPool,
-    pub(super) shared_ids: FxHashMap<(u64, u64, u64, u16), SelectionId>,
-    pub(super) for_writer: FxHashMap<(Op, Ty), SelectionId>,
-    pub(super) settings: Option<SettingValues>,
+    pub own: SelectionPool,
+    /// The selections that serve many instructions. They are kept from one function to the next.
+    pub shared: SelectionPool,
+    /// The labels, branches and copies that the writer may add. Only a `COPY` has a type that isn't `void`.
+    pub for_writer: FxHashMap<(Op, Ty), SelectionId>,
+    known_bits: Vec<KnownBits>,
 }
 
-/// An index into one of the pools. An instruction keeps it in the high half of its `imm`.
+/// An index into one of the pools.
 #[derive(Clone, Copy)]
-pub(super) struct SelectionId(pub u32);
+pub struct SelectionId(pub u32);
 
 impl SelectionId {
     pub const SHARED: u32 = 1 << 31;
@@ -51,14 +42,14 @@ impl SelectionId {
 pub struct Selection {
     pub fragments: Span,
     /// It is printed even if nothing uses its results.
-    pub(super) is_root: bool,
+    pub is_root: bool,
     /// The type of its result, if that is one register.
-    pub(super) register: Option<Ty>,
+    pub register: Option<Ty>,
 }
 
 #[derive(Default)]
 pub struct SelectionPool {
-    pub(super) selections: Vec<Selection>,
+    pub selections: Vec<Selection>,
     pub fragments: Vec<Fragment>,
     pub text: Vec<u8>,
 }
@@ -92,7 +83,7 @@ pub enum OperandSlot {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Symbol {
+pub struct Symbol {
     pub name: Span,
     pub offsets: Offsets,
 }
@@ -108,7 +99,7 @@ pub enum Offsets {
 }
 
 impl SelectionPool {
-    pub(super) fn clear(&mut self) {
+    pub fn clear(&mut self) {
         self.selections.clear();
         self.fragments.clear();
         self.text.clear();
@@ -117,37 +108,37 @@ impl SelectionPool {
 
 impl Machine {
     /// Forgets the last function.
-    pub(super) fn clear(&mut self) {
+    pub fn clear(&mut self) {
         self.function.clear();
         self.next_block.clear();
         self.roots.clear();
-        self.fired.clear();
         self.trails.clear();
-        self.has_fired.clear();
         self.symbols.clear();
         self.known_bits.clear();
         self.own.clear();
-        // Clearing a map costs as much as it is large, so one huge function would tax all that follow.
-        if !self.taken_from.is_empty() || !self.built_from.is_empty() {
-            self.built_from = FxHashMap::default();
-            self.taken_from = FxHashMap::default();
-        }
+    }
+
+    /// Makes room for what a function of so many values becomes. Most instructions become one or two.
+    pub fn reserve(&mut self, values: usize) {
+        self.function.reserve(2 * values);
+        self.known_bits.reserve(2 * values + known_bits::GROWTH);
+        self.roots.reserve(values);
     }
 
     /// An instruction's selection, with the pool that it lies in.
     #[inline]
     pub fn selection(&self, inst: &Inst) -> (&SelectionPool, &Selection) {
-        self.selection_by_id(SelectionId((inst.imm >> 32) as u32))
+        self.selection_by_id(inst.selection())
     }
 
-    /// The same for one of the [`WRITER_OPS`](crate::tables::WRITER_OPS). Only a `COPY` has a type that isn't `void`.
+    /// The same for one of the writer's own operations.
     #[inline]
     pub fn writer_selection(&self, op: Op, ty: Ty) -> (&SelectionPool, &Selection) {
         self.selection_by_id(*self.for_writer.get(&(op, ty)).expect("the rule compiler demands a `select`"))
     }
 
     #[inline]
-    pub(super) fn selection_by_id(&self, SelectionId(id): SelectionId) -> (&SelectionPool, &Selection) {
+    pub fn selection_by_id(&self, SelectionId(id): SelectionId) -> (&SelectionPool, &Selection) {
         let pool = if id & SelectionId::SHARED != 0 { &self.shared } else { &self.own };
         (pool, &pool.selections[(id & !SelectionId::SHARED) as usize])
     }
@@ -155,14 +146,8 @@ impl Machine {
     /// The name of a `SYMBOL` that has no base, and how offsets are spelled after it.
     #[inline]
     pub fn symbol(&self, inst: &Inst) -> (&[u8], Offsets) {
-        let symbol = self.symbols[(inst.imm >> 32) as usize];
+        let symbol = self.symbols[inst.symbol()];
         (&self.own.text[symbol.name.range()], symbol.offsets)
-    }
-
-    /// A `SYMBOL`'s offset.
-    #[inline]
-    pub fn offset(inst: &Inst) -> i64 {
-        i64::from(inst.imm as i32)
     }
 
     /// Whether a `SYMBOL` can have an offset, and stand as an address.
@@ -173,7 +158,7 @@ impl Machine {
     }
 
     /// Adds a block to the text, right after another.
-    pub(super) fn add_block_after(&mut self, before: Block) -> Block {
+    pub fn add_block_after(&mut self, before: Block) -> Block {
         let block = self.function.add_block();
         let next = std::mem::replace(&mut self.next_block[before.index()], block);
         self.next_block.push(next);
@@ -181,7 +166,7 @@ impl Machine {
     }
 
     #[inline]
-    pub(super) fn parts(&mut self, ty: Ty, parts: &[Value]) -> Value {
+    pub fn parts(&mut self, ty: Ty, parts: &[Value]) -> Value {
         self.function.make(Inst::new(Op::PARTS, ty), parts)
     }
 }
