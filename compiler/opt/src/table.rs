@@ -62,6 +62,7 @@ passes! {
     Licm "licm" = licm::run, Needs::Loops, "Loop-invariant code motion, with scalar promotion";
     DeadLoops "deadloops" = deadloops::run, Needs::Loops, "Deletes loops that end and do nothing";
     Unroll "unroll" = unroll::run, Needs::Loops, "Unrolls loops of a known trip count in full";
+    Carry "carry" = carry::run, Needs::Loops, "Keeps in a register what one trip loads from the last";
     Slots "slots" = slots::run, Needs::AnyOf(&[Op::LIFETIME_START]), "Lets allocas that never live together share a slot";
     Markers "markers" = markers::run, MARKERS, "Drops assumptions and lifetime markers";
     Copies "copies" = copies::run, BULK, "Turns short block copies and fills into loads and stores";
@@ -152,6 +153,8 @@ pub(crate) const OPTIMIZE: &[Step] = &[
             Run(Id::Dse, From(2)),
         ],
     ),
+    // Its phis would only hide a loop's accesses from the passes above.
+    Run(Id::Carry, From(2)),
     // ptxas can drop a whole loop when it finds a constant condition that goes round it, so we find those first.
     Run(Id::Sccp, Required),
     CLEAN_UP,

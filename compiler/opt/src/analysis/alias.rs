@@ -30,6 +30,9 @@ bitflags::bitflags! {
     }
 }
 
+/// A value, how it is widened, and what it is then multiplied by.
+pub type Term = (Value, Widening, i64);
+
 /// The bytes that an access touches.
 #[derive(Clone, Copy)]
 pub struct Place {
@@ -67,8 +70,10 @@ pub struct Aliases<'a, 's> {
     is_byval: Vec<bool>,
     objects: Vec<u32>,
     uses: Vec<Use>,
-    /// Numbers each sum of terms: a shorter sum, and one more term with its widening and its factor.
-    bases: FxHashMap<(u32, Value, Widening, i64), u32>,
+    /// Numbers each sum of terms: a shorter sum, and one more term.
+    bases: FxHashMap<(u32, Term), u32>,
+    /// The keys of `bases`, by number from 1.
+    sums: Vec<(u32, Term)>,
 }
 
 impl Place {
@@ -123,6 +128,7 @@ impl<'a, 's> Aliases<'a, 's> {
             objects,
             uses: vec![Use::empty(); function.value_count()],
             bases: FxHashMap::default(),
+            sums: Vec::new(),
         };
         for value in function.instructions() {
             for (n, &arg) in function.args(value).iter().enumerate() {
@@ -279,6 +285,12 @@ impl<'a, 's> Aliases<'a, 's> {
         place
     }
 
+    /// What a place's address is the sum of, besides its offset.
+    pub fn terms(&self, place: &Place) -> impl Iterator<Item = Term> {
+        let sum = |base: u32| self.sums.get(base.wrapping_sub(1) as usize);
+        std::iter::successors(sum(place.base), move |&&(shorter, _)| sum(shorter)).map(|&(_, term)| term)
+    }
+
     /// All of an alloca.
     pub fn whole(&self, alloca: Value) -> Place {
         let space = self.oracle.context.memory.stack;
@@ -326,14 +338,7 @@ impl<'a, 's> Aliases<'a, 's> {
         }
     }
 
-    fn add_terms(
-        &mut self,
-        function: &Function,
-        types: &Types,
-        place: &mut Place,
-        term: (Value, Widening, i64),
-        depth: u32,
-    ) {
+    fn add_terms(&mut self, function: &Function, types: &Types, place: &mut Place, term: Term, depth: u32) {
         let (value, widening, factor) = term;
         let mut add = |place: &mut Place, term| self.add_terms(function, types, place, term, depth - 1);
         match shape(function, types, value, widening) {
@@ -356,8 +361,10 @@ impl<'a, 's> Aliases<'a, 's> {
             Shape::Scaled(a, by) if depth > 0 => add(place, (a, widening, factor.wrapping_mul(by))),
             Shape::Widened(a, inner) if depth > 0 => add(place, (a, inner, factor)),
             _ => {
-                let next = self.bases.len() as u32 + 1;
-                place.base = *self.bases.entry((place.base, value, widening, factor)).or_insert(next);
+                place.base = *self.bases.entry((place.base, term)).or_insert_with_key(|&sum| {
+                    self.sums.push(sum);
+                    self.sums.len() as u32
+                });
             }
         }
     }
@@ -384,12 +391,23 @@ fn floor_of(function: &Function, mut pointer: Value, object: Value) -> (Option<i
     (None, false)
 }
 
-/// Whether `size` bytes at `pointer` lie in an alloca or a variable, at a multiple of `align`. They can then be read
+/// Whether `size` bytes at `pointer` lie in an alloca, a `byval` parameter or a variable, at a multiple of `align`. They can then be read
 /// at any time.
-pub fn is_dereferenceable(context: &Context, function: &Function, pointer: Value, size: u64, align: u64) -> bool {
+pub fn is_dereferenceable(
+    context: &Context,
+    header: &FunctionHeader,
+    function: &Function,
+    pointer: Value,
+    size: u64,
+    align: u64,
+) -> bool {
     let (object, offset) = strip_offsets_and_cast(function, pointer);
     let extent = match function[object].op {
         Op::ALLOCA => function.fixed_size(object).map(|size| (size, function[object].access().align())),
+        Op::PARAM => leaf_params(context, header).get(function[object].leaf()).and_then(|param| {
+            let ty = param.byval?;
+            Some((context.types().size(ty), context.types().align(ty).min(param.align.map_or(u64::MAX, u64::from))))
+        }),
         Op::GLOBAL => {
             let global = &context.module.globals[function[object].global() as usize];
             let Definition::Variable(variable) = &global.definition else { return false };

@@ -10,7 +10,9 @@
 //! do { *sum += a[i] } while (..)     =>     t = *sum; do { t += a[i] } while (..); *sum = t
 //! ```
 
-use lowerdeck_ir::{Access, Block, Body, Cfg, Dominators, Function, Inst, Loop, Loops, Op, Result, Ty, Value};
+use lowerdeck_ir::{
+    Access, Block, Body, Cfg, Dominators, Function, FunctionHeader, Inst, Loop, Loops, Op, Result, Ty, Value,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::preheaders::{add_preheaders, preheader};
@@ -24,6 +26,7 @@ const WORK_PER_VALUE: usize = 48;
 
 struct Motion<'m, 's> {
     oracle: Oracle<'m, 's>,
+    header: &'m FunctionHeader,
     body: &'m mut Body,
     cfg: &'m Cfg,
     dominators: &'m Dominators,
@@ -62,8 +65,18 @@ pub fn run(work: &mut Work) -> Result<bool> {
     function.find_homes(&mut homes);
     let aliases = Aliases::new(work.oracle, work.header, function, cfg);
     let allowance = WORK_PER_VALUE * function.value_count();
-    let mut motion =
-        Motion { oracle: work.oracle, body: work.body, cfg, dominators, loops, aliases, homes, allowance, has_changed };
+    let mut motion = Motion {
+        oracle: work.oracle,
+        header: work.header,
+        body: work.body,
+        cfg,
+        dominators,
+        loops,
+        aliases,
+        homes,
+        allowance,
+        has_changed,
+    };
     let mut promotions = Vec::new();
     for natural in &loops.all {
         let Some(preheader) = preheader(&motion.body.function, cfg, loops, natural) else { continue };
@@ -162,16 +175,23 @@ impl Motion<'_, '_> {
     fn may_hoist(&mut self, survey: &Survey, block: Block, value: Value) -> bool {
         let function = &self.body.function;
         let inst = function[value];
-        // What only some trips run would cost a register on all.
+        // What only some trips run would cost a register on all, which only a load is worth.
         let is_worthwhile = self.dominators.dominates(block, survey.runs_each_trip) || cost::of(function, value) == 0;
         match inst.op {
-            _ if !is_worthwhile => false,
+            _ if !is_worthwhile && inst.op != Op::LOAD => false,
             Op::UDIV | Op::SDIV | Op::UREM | Op::SREM if self.always_runs(survey, block) => true,
             Op::LOAD if inst.access().is_plain() => {
                 let size = self.oracle.context.types().store_size(inst.ty);
                 let address = function.arg(value, 0);
                 let is_safe = self.always_runs(survey, block)
-                    || is_dereferenceable(self.oracle.context, function, address, size, inst.access().align());
+                    || is_dereferenceable(
+                        self.oracle.context,
+                        self.header,
+                        function,
+                        address,
+                        size,
+                        inst.access().align(),
+                    );
                 let place = self.aliases.place(function, value, 0);
                 is_safe
                     && (place.is_constant
@@ -228,6 +248,7 @@ impl Motion<'_, '_> {
                 || (self.aliases.is_private(function, place.object)
                     && is_dereferenceable(
                         self.oracle.context,
+                        self.header,
                         function,
                         address,
                         place.size,

@@ -5,6 +5,7 @@ pub mod allocas;
 pub mod arguments;
 pub mod bypass;
 pub mod byval;
+pub mod carry;
 pub mod coalesce;
 pub mod copies;
 pub mod dce;

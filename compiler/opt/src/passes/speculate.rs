@@ -12,7 +12,9 @@
 //!                                  %v = select %c, %x, %y
 //! ```
 
-use lowerdeck_ir::{Access, Block, Editor, Function, Inst, Op, Result, Value, Values, blocks_with, edit};
+use lowerdeck_ir::{
+    Access, Block, Editor, Function, FunctionHeader, Inst, Op, Result, Value, Values, blocks_with, edit,
+};
 
 use crate::analysis::alias::is_dereferenceable;
 use crate::analysis::effects::Oracle;
@@ -42,7 +44,7 @@ pub fn run(work: &mut Work) -> Result<bool> {
             return editor.keep(value);
         }
         let (choice, offset) = strip_offsets(editor.function, editor.function.arg(value, 0));
-        let speculation = Speculation { oracle, load, offset };
+        let speculation = Speculation { oracle, header: work.header, load, offset };
         let result = match editor.function[choice].op {
             _ if !is_choice(&editor.function[choice]) || !chooses_alloca(editor.function, choice, DEPTH) => None,
             Op::SELECT => {
@@ -85,6 +87,7 @@ fn chooses_alloca(function: &Function, pointer: Value, depth: u32) -> bool {
 /// A load, and its offset from the chosen address.
 struct Speculation<'o, 's> {
     oracle: Oracle<'o, 's>,
+    header: &'o FunctionHeader,
     load: Inst,
     offset: i64,
 }
@@ -114,7 +117,8 @@ impl Speculation<'_, '_> {
         let align = self.load.access().align();
         let end = u64::try_from(self.offset).ok().map(|offset| offset + context.types().store_size(self.load.ty));
         end.is_some_and(|end| {
-            (self.offset as u64).is_multiple_of(align) && is_dereferenceable(context, function, pointer, end, align)
+            (self.offset as u64).is_multiple_of(align)
+                && is_dereferenceable(context, self.header, function, pointer, end, align)
         })
     }
 

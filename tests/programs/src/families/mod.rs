@@ -11,6 +11,7 @@ mod hazards;
 mod indices;
 mod masked;
 mod memory;
+mod procedures;
 mod scalars;
 mod scratch;
 mod vectors;
@@ -26,6 +27,7 @@ pub use hazards::hazards;
 pub use indices::indices;
 pub use masked::masked_memory;
 pub use memory::{block_memory, loads_and_stores};
+pub use procedures::procedures;
 pub use scalars::{conversions, floats, integers, narrow_integers, wide_integers, widest_conversions};
 pub use vectors::{lanewise, vector_shapes};
 
@@ -56,4 +58,5 @@ pub const ALL: &[(&str, Family)] = &[
     ("expressions", |seed| expressions(seed, 300)),
     ("control_flow", |seed| control_flow(seed, 200)),
     ("indices", |seed| indices(seed, 100)),
+    ("procedures", |seed| procedures(seed, 100)),
 ];
