@@ -1,4 +1,5 @@
-//! What the NVVM intrinsics become. `tests/templates` has ptxas check all of them.
+//! What the NVVM intrinsics become as their constants vary. `files/intrinsics` has other cases, and `templates` has
+//! ptxas check all of them.
 
 mod common;
 
@@ -68,16 +69,6 @@ fn numbers_choose_modifiers() {
 }
 
 #[test]
-fn a_lesser_target_is_told_what_it_lacks() {
-    let error = refusal("sm_75", "%r = call i32 @llvm.nvvm.redux.sync.add(i32 %w, i32 -1)");
-    assert!(error.contains("test.ll:2:"), "{error}");
-    assert!(error.contains("llvm.nvvm.redux.sync.add needs a target with sm >= 80 and ptx >= 70"), "{error}");
-
-    let error = refusal("sm_90", "call void @llvm.nvvm.wgmma.fence.sync.aligned()");
-    assert!(error.contains("needs a target with sm == 90 and variant == specific"), "{error}");
-}
-
-#[test]
 fn what_is_needed_may_depend_on_a_constant() {
     assert_eq!(instructions("sm_90", "cp.", &tensor_copy(false, false, 0)).len(), 1);
     let error = refusal("sm_90", &tensor_copy(false, false, 2));
@@ -110,49 +101,4 @@ fn an_operand_that_may_be_a_register_is_checked_only_as_a_constant() {
     let arrive = |count: &str| format!("call i64 @llvm.nvvm.mbarrier.arrive.noComplete(ptr %p, i32 {count})");
     assert_eq!(instructions("sm_80", "mbarrier.", &arrive("%w")).len(), 1);
     assert!(refusal("sm_80", &arrive("0")).contains("it needs argument 2 > 0"));
-}
-
-#[test]
-fn only_what_is_pure_is_merged() {
-    let twice = |register: &str| {
-        let call = format!("call i32 @llvm.nvvm.read.ptx.sreg.{register}()");
-        let body = format!("%x = {call}\n%y = {call}\nstore volatile i32 %x, ptr %p\nstore volatile i32 %y, ptr %p");
-        instructions("sm_80", "mov.u32", &body).len()
-    };
-    assert_eq!([twice("laneid"), twice("smid"), twice("clock")], [1, 2, 2]);
-}
-
-#[test]
-fn a_texture_variable_gives_a_handle() {
-    let body = "%handle = call i64 @llvm.nvvm.texsurf.handle.internal.p1(ptr addrspace(1) @image)
-        %width = call i32 @llvm.nvvm.txq.width(i64 %handle)
-        store i32 %width, ptr %p";
-    let variable = r#"@image = addrspace(1) global i64 0
-        !nvvm.annotations = !{!0}
-        !0 = !{ptr addrspace(1) @image, !"texture", i32 1}"#;
-    let ptx = ptx_with(&format!("{}\n{variable}", module(body)), &options("sm_80", 2));
-    assert!(ptx.lines().any(|line| line.contains("mov.u64") && line.ends_with(", image;")), "{ptx}");
-}
-
-#[test]
-fn an_intrinsic_is_spelled_for_the_version_that_the_module_ends_with() {
-    let module = |body: &str| {
-        format!(
-            "declare void @llvm.nvvm.wmma.m16n16k16.store.d.row.f16.p0(ptr, <2 x half>, <2 x half>, <2 x half>, <2 x half>)
-             declare i32 @llvm.nvvm.shfl.up.i32(i32, i32, i32)
-             define void @f(ptr %p, <2 x half> %h, i32 %n) {{
-               %stack = alloca i8, i32 %n
-               store ptr %stack, ptr %p
-               {body}
-               ret void
-             }}"
-        )
-    };
-    let volta = common::options("sm_70", 2);
-    let store = "call void @llvm.nvvm.wmma.m16n16k16.store.d.row.f16.p0(ptr %p, <2 x half> %h, <2 x half> %h, <2 x half> %h, <2 x half> %h)";
-    common::assert_in_order(&common::ptx_with(&module(store), &volta), &[".version 7.3", "wmma.store.d.sync.aligned"]);
-
-    let shuffle = "call i32 @llvm.nvvm.shfl.up.i32(i32 %n, i32 1, i32 0)";
-    let error = common::try_compile(&module(shuffle), &volta).unwrap_err();
-    assert!(error.starts_with("test.ll:6:") && error.contains("needs PTX 7.3, which no longer has"), "{error}");
 }
