@@ -171,7 +171,7 @@ fn show(set: &RuleSet, sources: &Sources, arguments: &Arguments) -> Result<Strin
 fn prove(set: &RuleSet, sources: &Sources, arguments: &Arguments) -> Result<(), String> {
     let cache = arguments.cache.clone().or_else(|| Some(dirs::cache_dir()?.join("lowerdeck/proofs")));
     let known = cache.as_ref().and_then(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
-    let solver = Solver::new(arguments.solver.as_deref().unwrap_or("z3".as_ref()).as_ref(), &known);
+    let solver = Solver::new(arguments.solver.as_deref().unwrap_or("z3".as_ref()), &known);
     let prover = Prover { set, tables: set.bytecode(), solver: &solver };
     let place = |rule: u32| place(sources, set.infos[rule as usize].at);
     let file = |rule: u32| &sources.files[set.infos[rule as usize].at.file as usize].name;

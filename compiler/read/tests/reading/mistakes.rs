@@ -1,6 +1,6 @@
 //! Invalid input gets an error at the offending token.
 
-use crate::{OPAQUE_TEXT, TYPED_TEXT, chance, input, list};
+use crate::{FACTS_TEXT, OPAQUE_TEXT, TYPED_TEXT, chance, input, list};
 
 /// A `^` in the text marks where the error must point.
 #[track_caller]
@@ -121,7 +121,7 @@ fn deep_nesting_is_refused() {
 #[test]
 fn damaged_text_is_read_or_refused_with_a_place() {
     let mut below = chance(2);
-    for text in [OPAQUE_TEXT, TYPED_TEXT] {
+    for text in [FACTS_TEXT, OPAQUE_TEXT, TYPED_TEXT] {
         let words: Vec<_> = text.split_inclusive([' ', ',', '(', ')']).collect();
         for _ in 0..500 {
             let mut damaged = words.clone();
