@@ -14,13 +14,31 @@
 #![warn(missing_docs)]
 
 mod api;
-mod function;
+#[doc(hidden)]
+mod inspection;
 #[doc(hidden)]
 pub mod internal;
 mod module;
-mod target;
-mod unit;
 
-pub use api::{Compilation, Diagnostic, DivisionPrecision, Input, Location, Options, Triple, compile, compile_inputs};
+pub use api::{Compilation, Diagnostic, DivisionPrecision, Input, Location, Options, Triple};
+use internal::{Inspection, compile_with_rules};
 #[cfg(feature = "abi")]
 pub use lowerdeck_abi as abi;
+
+/// Compiles one module, of text or bitcode, to PTX.
+///
+/// # Errors
+///
+/// The first fault in the input, or the first thing in it that the target can't do.
+pub fn compile(ir: impl AsRef<[u8]>, options: &Options) -> Result<String, Diagnostic> {
+    compile_inputs(&[Input::module("<input>", ir.as_ref())], options).map(|compilation| compilation.ptx)
+}
+
+/// Links modules and libraries, and compiles them to one PTX module.
+///
+/// # Errors
+///
+/// As for [`compile`], and symbols that two modules define.
+pub fn compile_inputs(inputs: &[Input], options: &Options) -> Result<Compilation, Diagnostic> {
+    compile_with_rules(&lowerdeck_rules::RULES, inputs, options, &mut Inspection::default())
+}

@@ -1,11 +1,10 @@
-//! The library's public calls.
+//! The library's public types.
 
 mod diagnostic;
 mod options;
 
 use std::fmt;
 
-use crate::internal::{Inspection, compile_with_rules};
 pub use diagnostic::{Diagnostic, Location};
 pub use options::{DivisionPrecision, Options, Triple};
 
@@ -41,22 +40,4 @@ pub struct Compilation {
     pub ptx: String,
     /// The functions that the PTX uses and doesn't define, by their names in the IR.
     pub undefined_functions: Vec<String>,
-}
-
-/// Compiles one module, of text or bitcode, to PTX.
-///
-/// # Errors
-///
-/// The first fault in the input, or the first thing in it that the target can't do.
-pub fn compile(ir: impl AsRef<[u8]>, options: &Options) -> Result<String, Diagnostic> {
-    compile_inputs(&[Input::module("<input>", ir.as_ref())], options).map(|compilation| compilation.ptx)
-}
-
-/// Links modules and libraries, and compiles them to one PTX module.
-///
-/// # Errors
-///
-/// As for [`compile`], and symbols that two modules define.
-pub fn compile_inputs(inputs: &[Input], options: &Options) -> Result<Compilation, Diagnostic> {
-    compile_with_rules(&lowerdeck_rules::RULES, inputs, options, &mut Inspection::default())
 }

@@ -1,5 +1,8 @@
 use std::num::NonZeroUsize;
 
+use lowerdeck_ptx::Gpu;
+use lowerdeck_runtime::Rules;
+
 use super::Diagnostic;
 
 /// How to compile. Start from [`Options::new`] or the default, and set fields.
@@ -93,7 +96,24 @@ impl Options {
     /// If there is no such GPU.
     pub fn new(gpu: &str) -> Result<Self, Diagnostic> {
         let options = Options { gpu: Some(gpu.to_owned()), ..Options::default() };
-        crate::target::Gpu::new(&lowerdeck_rules::RULES, &options)?;
+        options.gpu_of(&lowerdeck_rules::RULES)?;
         Ok(options)
+    }
+
+    /// The GPU, with the rules' settings as these options have them.
+    pub(crate) fn gpu_of<'r>(&self, rules: &'r Rules<'r>) -> Result<Gpu<'r>, Diagnostic> {
+        let gpu = Gpu::new(rules, self.gpu.as_deref(), self.ptx_version, self.least_ptx_version);
+        let mut gpu = gpu.map_err(Diagnostic::new)?;
+        let settings = &mut gpu.target.settings;
+        settings.ftz = self.flush_denormals;
+        settings.fuse = self.fuse_multiply_add;
+        settings.approximate_sqrt = self.approximate_sqrt;
+        settings.div_precision = match self.division {
+            DivisionPrecision::Approximate => 0,
+            DivisionPrecision::FullRange => 1,
+            DivisionPrecision::Exact => 2,
+            DivisionPrecision::AlwaysExact => 3,
+        };
+        Ok(gpu)
     }
 }

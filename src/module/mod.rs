@@ -1,26 +1,18 @@
-//! A whole module: what is compiled, by which thread, and in what order it is printed.
+//! A whole module: what is compiled, and by which thread.
 
-mod assemble;
 mod call_graph;
-mod constructors;
 mod schedule;
 mod threads;
-mod variables;
-mod version;
 mod worker;
-mod zeros;
-
-use std::sync::OnceLock;
 
 use lowerdeck_ir::{Error, Module, Result};
 use lowerdeck_opt::{Context, PASSES, PassTime};
+use lowerdeck_ptx::module::{Output, constructors, finish, version};
+use lowerdeck_ptx::{Gpu, Unit};
 use lowerdeck_read::{Input, Program, ReadOptions, Wanted};
 
-use crate::function::weak;
-use crate::internal::{Inspection, Observations};
-use crate::target::Gpu;
-use crate::unit::{Names, Unit};
-use crate::{Compilation, DivisionPrecision, Options, Triple};
+use crate::api::{Compilation, DivisionPrecision, Options, Triple};
+use crate::inspection::{Inspection, Observations};
 use threads::Pool;
 use worker::{Shared, Worker};
 
@@ -37,11 +29,13 @@ pub fn compile(
     }
     // Nothing prints debug values yet, so they are not read.
     let wanted = Wanted { facts: options.opt_level >= 2, debug_values: false };
-    let module = Program::read(inputs, &ReadOptions { data_layout: &data_layout, narrowable: &narrowable, wanted })?;
+    let mut module =
+        Program::read(inputs, &ReadOptions { data_layout: &data_layout, narrowable: &narrowable, wanted })?;
     if options.triple == Triple::Checked {
         check_triples(&module)?;
     }
 
+    let added = constructors::add_to(module.module_mut())?;
     let gpu = &gpu.at_version(version::starting(gpu, &module));
 
     let query_functions = gpu.target.query_functions().to_string();
@@ -69,31 +63,20 @@ pub fn compile(
     };
 
     let names_target = module.triples.iter().any(|(triple, _)| triple.starts_with("nvptx64"));
-    let passes_variadics_by_address = names_target || options.triple == Triple::Assumed;
-    let unit = Unit {
-        gpu: *gpu,
-        module: &module,
-        debug: &module,
-        passes,
-        names: Names::new(gpu, &module),
-        options,
-        inspection,
-        passes_variadics_by_address,
-        has_weak_variables: module.globals.iter().any(weak::is_weak_variable),
-        largest_parameter_alignment: gpu.target.largest_parameter_alignment() as u64,
-        assembly_versions: OnceLock::new(),
-        system_calls: gpu.target.system_calls().to_string(),
+    let backend_options = lowerdeck_ptx::Options {
+        folds: inspection.folds.unwrap_or(options.opt_level > 0),
+        coalesces: options.opt_level >= 3,
+        line_info: options.line_info,
+        passes_variadics_by_address: names_target || options.triple == Triple::Assumed,
+        rule_files: &inspection.rule_files,
     };
+    let unit = Unit::new(*gpu, &module, &module, backend_options);
     let mut pool = Pool::new(options.threads);
-    let work = schedule::run(Shared { program: &module, unit: &unit }, &mut pool);
+    let contents = schedule::run(Shared { program: &module, added: &added, passes: &passes, unit: &unit }, &mut pool);
     observe(pool.workers, observations);
-    let mut work = work?;
-    zeros::clear_in_kernels(&unit, &mut work);
-    let fired = version::fired_rules(gpu, &work.functions);
-    let (compilation, version) = assemble::assemble(&unit, work, version::needed_by(gpu, &fired))?;
-    version::check(gpu, &fired, version)?;
-    observations.fired = fired.into_iter().map(|(rule, _)| rule).collect();
-    Ok(compilation)
+    let Output { ptx, undefined_functions, fired } = finish(&unit, contents?)?;
+    observations.fired = fired;
+    Ok(Compilation { ptx, undefined_functions })
 }
 
 fn observe(workers: Vec<Worker>, observations: &mut Observations) {

@@ -3,35 +3,20 @@
 use std::collections::BTreeSet;
 
 use lowerdeck_ir::{Definition, Error, Global, GlobalId, Linkage, Result};
-use lowerdeck_rules::Construct;
+use lowerdeck_ptx::module::Contents;
+use lowerdeck_ptx::{Job, Unit};
 
 use super::call_graph::Optimized;
-use super::constructors;
 use super::threads::Pool;
 use super::worker::{Shared, Worker};
-use crate::function::{Compiled, Job};
-use crate::unit::Unit;
 
-pub struct Work {
-    /// Routines first, then in the order of the module.
-    pub functions: Vec<Compiled>,
-    /// For each global, whether it is printed.
-    pub is_needed: Vec<bool>,
-    /// The aliases that are printed as such. Other exported ones are copies of their function.
-    pub aliases: Vec<GlobalId>,
-    pub constructors: Vec<constructors::Entry>,
-}
-
-pub fn run(shared: Shared, pool: &mut Pool<Worker>) -> Result<Work> {
+pub fn run(shared: Shared, pool: &mut Pool<Worker>) -> Result<Contents> {
     let unit = shared.unit;
     let globals = &unit.module.globals;
-    let constructors = globals.iter().flat_map(|global| constructors::entries(unit, global)).collect();
-    let mut work =
-        Work { functions: Vec::new(), is_needed: vec![false; globals.len()], aliases: Vec::new(), constructors };
-    let uses_callees = unit.passes.uses_callees();
-    let mut pinned = listed_as_used(unit);
-    pinned.extend(work.constructors.iter().map(|entry| entry.function));
-    let mut wanted = roots(unit, uses_callees);
+    let mut contents = Contents { functions: Vec::new(), is_needed: vec![false; globals.len()], aliases: Vec::new() };
+    let uses_callees = shared.passes.uses_callees();
+    let pinned = listed_as_used(unit);
+    let mut wanted = roots(shared, uses_callees);
     let optimized = if uses_callees {
         Optimized::new(shared, pool, &[&wanted[..], &pinned].concat())?
     } else {
@@ -52,8 +37,8 @@ pub fn run(shared: Shared, pool: &mut Pool<Worker>) -> Result<Work> {
     let mut routines = BTreeSet::new();
     loop {
         while let Some(id) = wanted.pop() {
-            if !std::mem::replace(&mut work.is_needed[id as usize], true) {
-                expand(unit, id, &mut wanted, &mut jobs, &mut work.aliases)?;
+            if !std::mem::replace(&mut contents.is_needed[id as usize], true) {
+                expand(unit, id, &mut wanted, &mut jobs, &mut contents.aliases)?;
             }
         }
         if jobs.is_empty() {
@@ -71,17 +56,18 @@ pub fn run(shared: Shared, pool: &mut Pool<Worker>) -> Result<Work> {
                     .filter(|&&routine| routines.insert(routine))
                     .map(|&routine| Job::Routine(routine)),
             );
-            work.functions.push(function);
+            contents.functions.push(function);
         }
     }
-    work.functions.sort_unstable_by_key(|function| function.job);
-    work.aliases.sort_unstable();
-    Ok(work)
+    contents.functions.sort_unstable_by_key(|function| function.job);
+    contents.aliases.sort_unstable();
+    Ok(contents)
 }
 
 /// What is printed whether or not anything uses it.
-fn roots(unit: &Unit, inlines: bool) -> Vec<GlobalId> {
-    let is_query = |global: &Global| unit.passes.query_functions.iter().any(|name| *name.as_bytes() == *global.name);
+fn roots(shared: Shared, inlines: bool) -> Vec<GlobalId> {
+    let unit = shared.unit;
+    let is_query = |global: &Global| shared.passes.query_functions.iter().any(|name| *name.as_bytes() == *global.name);
     let may_lose_calls = inlines || unit.module.globals.iter().any(is_query);
     let mut roots = Vec::new();
     for (global, id) in
@@ -91,14 +77,12 @@ fn roots(unit: &Unit, inlines: bool) -> Vec<GlobalId> {
             (Definition::Variable(_), name) if name.starts_with(b"llvm.") || name.starts_with(b"nvvm.") => continue,
             (Definition::Variable(variable), _) if variable.section.as_deref() == Some("llvm.metadata") => continue,
             (Definition::Variable(_), _)
-                if unit.options.opt_level >= 2
-                    && global.linkage == Linkage::Internal
-                    && global.annotations.is_empty() =>
+                if shared.passes.level >= 2 && global.linkage == Linkage::Internal && global.annotations.is_empty() =>
             {
                 continue;
             }
             // llc exports even an internal alias of a function, and so do we where that needs no copy.
-            (Definition::Alias(_), _) if global.linkage == Linkage::Internal && !is_plain_alias(unit, id) => continue,
+            (Definition::Alias(_), _) if global.linkage == Linkage::Internal && !unit.is_plain_alias(id) => continue,
             _ if global.linkage == Linkage::AvailableExternally => continue,
             // A function that no other module can see may lose its calls, to inlining or with code for another GPU.
             (Definition::Function(header), _)
@@ -159,7 +143,7 @@ fn expand(
                 return Err(Error::new(global.source, message));
             }
 
-            if is_plain_alias(unit, id) {
+            if unit.is_plain_alias(id) {
                 aliases.push(id);
                 wanted.push(target);
             } else {
@@ -168,18 +152,4 @@ fn expand(
         }
     }
     Ok(())
-}
-
-/// Whether PTX can say that this is another name of a function.
-fn is_plain_alias(unit: &Unit, id: GlobalId) -> bool {
-    let Definition::Alias(alias) = &unit.module.globals[id as usize].definition else { return false };
-    let is_strong =
-        |id: GlobalId| matches!(unit.module.globals[id as usize].linkage, Linkage::External | Linkage::Internal);
-    let is_function =
-        unit.module.header(alias.target.global).is_some_and(|header| header.has_body && !header.is_kernel);
-    is_function
-        && alias.target.addend == 0
-        && is_strong(id)
-        && is_strong(alias.target.global)
-        && unit.gpu.has(Construct::FunctionAlias)
 }

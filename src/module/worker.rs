@@ -1,11 +1,10 @@
 //! One thread's buffers, and the stages that it takes a function through.
 
 use lowerdeck_ir::{Body, Error, Form, GlobalId, Result};
-use lowerdeck_opt::{Callee, Callees, Optimizer, Progress};
+use lowerdeck_opt::{Callee, Callees, Context, Optimizer, Progress};
+use lowerdeck_ptx::module::constructors::Kernel;
+use lowerdeck_ptx::{Backend, Compiled, Job, Unit, build_routine};
 use lowerdeck_read::{BodyReader, Program};
-
-use crate::function::{Backend, Compiled, Job};
-use crate::unit::Unit;
 
 /// After a function with more values, the reader's memory is freed for the later stages to use.
 const LONG_FUNCTION: usize = 1 << 12;
@@ -31,6 +30,9 @@ pub struct Worker {
 #[derive(Clone, Copy)]
 pub struct Shared<'a, 's> {
     pub program: &'a Program<'s>,
+    /// The functions that were added to the module, and have no body in any input.
+    pub added: &'a [Kernel],
+    pub passes: &'a Context<'a, 's>,
     pub unit: &'a Unit<'a, 's>,
 }
 
@@ -54,8 +56,8 @@ impl Worker {
         let (mut body, mut progress) = prepared;
         self.watch(shared, Job::Function(id), Stage::Optimize, |this| {
             this.optimizer.analyses.invalidate();
-            this.optimizer.optimize(&shared.unit.passes, callees, id, &mut body, &mut progress)?;
-            Ok(this.optimizer.summarize(&shared.unit.passes, callees, id, body, progress, call_count))
+            this.optimizer.optimize(shared.passes, callees, id, &mut body, &mut progress)?;
+            Ok(this.optimizer.summarize(shared.passes, callees, id, body, progress, call_count))
         })
     }
 
@@ -66,7 +68,7 @@ impl Worker {
             this.optimizer.analyses.invalidate();
             let read_in_place = match job {
                 Job::Routine(op) => {
-                    crate::function::build_routine(unit, op, &mut this.body);
+                    build_routine(unit, op, &mut this.body);
                     Vec::new()
                 }
                 Job::Function(id) => this.lower(shared, callees, unit.resolve(id))?.read_in_place,
@@ -77,15 +79,18 @@ impl Worker {
     }
 
     fn read(&mut self, shared: Shared, id: GlobalId) -> Result<Progress> {
-        shared.program.read_body(id, &mut self.reader, &mut self.body)?;
+        match shared.added.iter().find(|kernel| kernel.id == id) {
+            Some(kernel) => kernel.build(&mut self.body),
+            None => shared.program.read_body(id, &mut self.reader, &mut self.body)?,
+        }
         if self.body.function.value_count() > LONG_FUNCTION {
             self.reader = BodyReader::default();
         }
-        self.optimizer.prepare(&shared.unit.passes, id, &mut self.body)
+        self.optimizer.prepare(shared.passes, id, &mut self.body)
     }
 
     fn lower(&mut self, shared: Shared, callees: &dyn Callees, id: GlobalId) -> Result<Progress> {
-        let Unit { passes, gpu, module, .. } = shared.unit;
+        let Shared { passes, unit: Unit { gpu, module, .. }, .. } = shared;
         let mut progress = if let Some(optimized) = callees.get(id) {
             self.body = optimized.body.clone();
             optimized.progress.clone()

@@ -93,6 +93,11 @@ pub struct BodyReader {
 }
 
 impl<'s> Program<'s> {
+    /// Adding to the module is fine, but the bodies of added functions can't be read from here.
+    pub fn module_mut(&mut self) -> &mut Module<'s> {
+        &mut self.module
+    }
+
     /// Reads all but the bodies of functions.
     pub fn read(inputs: &[Input<'s>], options: &ReadOptions) -> Result<Self> {
         if inputs.iter().map(|input| input.bytes.len() as u64 + 1).sum::<u64>() > limits::INPUT_BYTES {

@@ -12,13 +12,13 @@ pub mod weak;
 
 use lowerdeck_emit::{Notes, Writer};
 use lowerdeck_ir::{Block, Body, Cfg, GlobalId, Inst, Location, Op, Origin, Result, Ty};
-use lowerdeck_rules::{Settings, input};
+use lowerdeck_rules::Settings;
 use lowerdeck_runtime::legalize::{self, Legalizer, Scratch, Workspace};
 use lowerdeck_runtime::tables::Env;
 
+use crate::lines::{Lines, Reference};
+use crate::text::append_ascii;
 use crate::unit::Unit;
-use crate::unit::lines::{Lines, Reference};
-pub use assembly::{Versions, append_ascii};
 pub use header::{Subject, visibility};
 use host::{FunctionHost, Needs};
 pub use system_calls::lacks_address;
@@ -87,8 +87,8 @@ impl Backend {
         }
         let options = legalize::Options {
             settings: settings.values(),
-            folds: unit.inspection.folds.unwrap_or(unit.options.opt_level > 0),
-            trace: !unit.inspection.rule_files.is_empty(),
+            folds: unit.options.folds,
+            trace: !unit.options.rule_files.is_empty(),
             ceiling: Some(Settings { ptx: unit.gpu.ceiling, ..settings }.values()),
         };
         let location =
@@ -106,9 +106,9 @@ impl Backend {
         }
 
         let mut notes = Annotations { unit, lines: Lines::new(&body.locations) };
-        let labels = unit.gpu.target.label_prefix(&unit.names.suffix);
+        let labels = unit.names.label_prefix();
         let mut body = Vec::with_capacity(BYTES_PER_VALUE * values.min(HUGE_FUNCTION));
-        self.writer.coalesces = unit.options.opt_level >= 3;
+        self.writer.coalesces = unit.options.coalesces;
         self.writer.write(unit.gpu.tables(), &self.workspace.machine, &labels, &mut notes, &mut body);
         body.extend_from_slice(b"}\n");
         body.shrink_to_fit();
@@ -133,23 +133,12 @@ impl Backend {
     }
 
     fn declare_storage(&self, unit: &Unit, needs: &Needs, out: &mut Vec<u8>) {
-        let target = &unit.gpu.target;
         let tables = unit.gpu.tables();
-        for (&(size, align), n) in needs.stack_slots.iter().zip(0..) {
-            let name = unit.names.own(unit.gpu.target.stack_slot_name(n));
-            out.extend_from_slice(&target.declare_stack_slot(input::DeclareStackSlot {
-                name: &name,
-                alignment: align as i64,
-                size: size.max(1) as i64,
-            }));
+        for (n, &(size, align)) in needs.stack_slots.iter().enumerate() {
+            put!(out, "\t.local .align ", align, " .b8 \t", &unit.names.stack_slot(n)[..], "[", size.max(1), "];\n");
         }
         for (class, count) in tables.classes.iter().zip(self.writer.register_counts()).filter(|entry| entry.1 > 0) {
-            let [ty, prefix] = [class.declared_as, class.prefix].map(|name| tables.str(name).as_bytes());
-            out.extend_from_slice(&target.declare_registers(input::DeclareRegisters {
-                ty,
-                prefix,
-                count: count.into(),
-            }));
+            put!(out, "\t.reg ", tables.str(class.declared_as), " \t", tables.str(class.prefix), "<", count, ">;\n");
         }
         out.push(b'\n');
     }
@@ -186,7 +175,7 @@ impl Notes for Annotations<'_, '_, '_> {
     fn trace(&mut self, rules: &[u32], out: &mut Vec<u8>) {
         let place = |&rule: &u32| {
             let place = self.unit.gpu.tables().lines[rule as usize];
-            format!("{}:{}", self.unit.inspection.rule_files[place.file as usize], place.line)
+            format!("{}:{}", self.unit.options.rule_files[place.file as usize], place.line)
         };
         append_ascii(&format!(" // {}", rules.iter().map(place).collect::<Vec<_>>().join(" > ")), out);
     }

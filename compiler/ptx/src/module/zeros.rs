@@ -5,7 +5,7 @@ use lowerdeck_ir::{Definition, Global, GlobalId, Linkage, Variable};
 use lowerdeck_rules::{input, space};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::schedule::Work;
+use super::Contents;
 use crate::function::Job;
 use crate::unit::Unit;
 
@@ -13,13 +13,13 @@ use crate::unit::Unit;
 const WORD_BYTES: u64 = 8;
 
 /// Ends the heads of those kernels with the code that clears.
-pub fn clear_in_kernels(unit: &Unit, work: &mut Work) {
-    let globals = unit.module.globals.iter().zip(0..).filter(|&(_, id)| work.is_needed[id as usize]);
+pub fn clear_in_kernels(unit: &Unit, contents: &mut Contents) {
+    let globals = unit.module.globals.iter().zip(0..).filter(|&(_, id)| contents.is_needed[id as usize]);
     let variables: Vec<_> = globals.filter_map(|(global, id)| Some((id, needing_zeros(unit, global)?))).collect();
     if variables.is_empty() {
         return;
     }
-    let uses = Uses::new(unit, work);
+    let uses = Uses::new(unit, contents);
     let mut starts = FxHashMap::<Job, Vec<u8>>::default();
     for (id, variable) in variables {
         let size = unit.module.types.size(variable.ty);
@@ -33,7 +33,7 @@ pub fn clear_in_kernels(unit: &Unit, work: &mut Work) {
             }));
         }
     }
-    for function in &mut work.functions {
+    for function in &mut contents.functions {
         let Some(start) = starts.get(&function.job) else { continue };
         function.head.extend_from_slice(start);
         function.head.extend_from_slice(&unit.gpu.target.await_clearing());
@@ -58,10 +58,10 @@ struct Uses {
 }
 
 impl Uses {
-    fn new(unit: &Unit, work: &Work) -> Self {
+    fn new(unit: &Unit, contents: &Contents) -> Self {
         let mut users = FxHashMap::<_, Vec<_>>::default();
         let mut indirect_callers = Vec::new();
-        for function in &work.functions {
+        for function in &contents.functions {
             let Job::Function(user) = function.job else { continue };
             for &used in &function.uses {
                 users.entry(unit.resolve(used)).or_default().push(user);

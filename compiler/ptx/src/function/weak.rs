@@ -1,17 +1,14 @@
 //! Declarations that say `extern_weak`. PTX has no symbol whose address may stay null.
 
-use lowerdeck_ir::{Definition, Error, Function, Global, GlobalId, Linkage, Op, Result, Value};
-use lowerdeck_rules::{Visibility, space};
+use lowerdeck_ir::{Definition, Error, Function, GlobalId, Linkage, Op, Result, Value};
+use lowerdeck_rules::space;
 
 use super::lacks_address;
-use crate::unit::Unit;
+use crate::directives::Visibility;
+use crate::unit::{Unit, is_weak_variable};
 
 /// An address is followed through so many casts.
 const MOST_CASTS: usize = 4;
-
-pub fn is_weak_variable(global: &Global) -> bool {
-    global.linkage == Linkage::ExternWeak && matches!(global.definition, Definition::Variable(_))
-}
 
 /// How a weak declaration is printed, if not as a plain import.
 pub fn visibility(unit: &Unit, id: GlobalId) -> Option<Visibility> {

@@ -6,21 +6,33 @@
 use std::borrow::Cow;
 
 use lowerdeck_ir::{GlobalId, Module};
-use lowerdeck_runtime::tables::Text;
 use rustc_hash::FxHashSet;
 
 use crate::target::Gpu;
 
+/// A symbol that ends in one of these, perhaps with numbers after it, could be hidden by a name of our own.
+const OWN_STEMS: [&str; 7] = ["_param", "param", "retval", "_vararg", "__local", "$L__BB", "$L__name"];
+const ROUTINE_PREFIX: &str = "__lowerdeck_";
+
+/// A name of our own: these parts, and the suffix.
+macro_rules! own_name {
+    ($names:expr, $($part:expr),+) => {{
+        let mut name = Vec::with_capacity(64);
+        put!(&mut name, $($part),+, &$names.suffix[..]);
+        name
+    }};
+}
+
 pub struct Names<'m> {
     symbols: Vec<Cow<'m, [u8]>>,
     /// Added to each name of our own, if a symbol's could be mistaken for one.
-    pub suffix: Vec<u8>,
+    suffix: Vec<u8>,
 }
 
 impl<'m> Names<'m> {
     pub fn new(gpu: &Gpu, module: &'m Module) -> Self {
-        let (reserved, marks) = (gpu.target.reserved_names().to_string(), gpu.target.own_name_marks().to_string());
-        let (reserved, marks): (Vec<_>, Vec<_>) = (reserved.split(' ').collect(), marks.split(' ').collect());
+        let reserved = gpu.target.reserved_names().to_string();
+        let reserved: Vec<_> = reserved.split(' ').collect();
         let is_spellable = |name: &[u8]| is_identifier(name) && !reserved.iter().any(|word| word.as_bytes() == name);
         let mut symbols: Vec<Cow<[u8]>> = module.globals.iter().map(|global| Cow::Borrowed(&*global.name)).collect();
         let needs_name = |id: &usize| {
@@ -37,7 +49,7 @@ impl<'m> Names<'m> {
         for id in renamed {
             unnamed += i64::from(module.globals[id].is_unnamed);
             let mut name = if module.globals[id].is_unnamed {
-                gpu.target.unnamed_symbol(unnamed).bytes
+                format!("__unnamed_{unnamed}").into_bytes()
             } else {
                 escaped(&symbols[id])
             };
@@ -51,11 +63,10 @@ impl<'m> Names<'m> {
             symbols[id] = name.into();
         }
 
-        let routines = gpu.target.routine_name(b"");
         let looks_like_ours = |name: &[u8]| {
             let stem =
                 &name[..name.iter().rposition(|byte| !b"0123456789_$".contains(byte)).map_or(0, |last| last + 1)];
-            name.starts_with(&routines) || marks.iter().any(|mark| stem.ends_with(mark.as_bytes()))
+            name.starts_with(ROUTINE_PREFIX.as_bytes()) || OWN_STEMS.iter().any(|mark| stem.ends_with(mark.as_bytes()))
         };
         let dollars = symbols
             .iter()
@@ -68,10 +79,46 @@ impl<'m> Names<'m> {
         &self.symbols[id as usize]
     }
 
-    /// A name of our own, from the rules' text for it.
-    pub fn own(&self, mut name: Text) -> Vec<u8> {
-        name.push_bytes(&self.suffix);
-        name.bytes
+    pub fn routine(&self, name: &str) -> Vec<u8> {
+        own_name!(self, ROUTINE_PREFIX, name)
+    }
+
+    /// A function's own parameter.
+    pub fn formal(&self, function: &[u8], n: usize) -> Vec<u8> {
+        own_name!(self, function, "_param_", n)
+    }
+
+    pub fn variadic_formal(&self, function: &[u8]) -> Vec<u8> {
+        own_name!(self, function, "_vararg")
+    }
+
+    /// A function's own result.
+    pub fn result(&self) -> Vec<u8> {
+        own_name!(self, "func_retval0")
+    }
+
+    /// An argument of a call.
+    pub fn argument(&self, n: usize) -> Vec<u8> {
+        own_name!(self, "param", n)
+    }
+
+    /// The result of a call.
+    pub fn returned(&self) -> Vec<u8> {
+        own_name!(self, "retval0")
+    }
+
+    pub fn stack_slot(&self, n: usize) -> Vec<u8> {
+        own_name!(self, "__local", n)
+    }
+
+    /// A block's label is this and its number.
+    pub fn label_prefix(&self) -> Vec<u8> {
+        own_name!(self, "$L__BB")
+    }
+
+    /// The label of an inlined function's name, in the line information.
+    pub fn string_label(&self, n: usize) -> Vec<u8> {
+        own_name!(self, "$L__name", n)
     }
 }
 

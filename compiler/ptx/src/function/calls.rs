@@ -7,9 +7,13 @@ use lowerdeck_runtime::legalize::{Fragment, Legalizer, OperandSlot, Values};
 use super::host::{FunctionHost, Place};
 use super::slots::Slot;
 use super::{Job, Subject, lacks_address};
+use crate::directives;
 
 /// A `byval` is copied without a loop, since a slot can't be indexed.
 const LARGEST_BYVAL: u64 = 1 << 20;
+
+/// The label of an indirect call's prototype, in the call's own scope.
+const PROTOTYPE: &str = "%prototype";
 
 pub struct Argument {
     pub slot: Slot,
@@ -68,7 +72,7 @@ impl FunctionHost<'_, '_, '_> {
         self.needs.borrow_mut().calls_pointer |= header.is_none();
         let callee = match declared {
             Some(_) => Callee::Named(unit.names.of(target.global())),
-            None => Callee::Pointer(args[0], site.fixed.is_some() && !unit.passes_variadics_by_address),
+            None => Callee::Pointer(args[0], site.fixed.is_some() && !unit.options.passes_variadics_by_address),
         };
         self.emit_call(legalizer, &callee, &arguments, result.as_ref())
     }
@@ -116,16 +120,16 @@ impl FunctionHost<'_, '_, '_> {
         result: Option<&Slot>,
     ) -> Values {
         let (unit, gpu) = (self.unit, &self.unit.gpu);
-        self.line(legalizer, |text| text.extend_from_slice(&gpu.target.open_call()));
+        self.line(legalizer, |text| text.push(b'{'));
         let mut names = Vec::with_capacity(8 * arguments.len());
         for (argument, n) in arguments.iter().zip(0..) {
-            let name = unit.names.own(gpu.target.argument_name(n));
+            let name = unit.names.argument(n);
             self.declare(legalizer, &argument.slot, &name);
             let place = self.slot_place(legalizer, &name, &argument.slot, space::CALL);
             self.store_argument(legalizer, place, argument);
             names.extend(if n > 0 { &b", "[..] } else { b"" }.iter().chain(&name));
         }
-        let returned = unit.names.own(gpu.target.returned_name());
+        let returned = unit.names.returned();
         result.inspect(|slot| self.declare(legalizer, slot, &returned));
 
         let is_direct = matches!(callee, Callee::Named(_));
@@ -137,7 +141,11 @@ impl FunctionHost<'_, '_, '_> {
             }))
         };
         let end = |text: &mut Vec<u8>| {
-            text.extend_from_slice(&gpu.target.call_end(input::CallEnd { arguments: &names, is_direct }))
+            put!(text, ",\n\t(", &names[..], ")");
+            if !is_direct {
+                put!(text, ", ", PROTOTYPE);
+            }
+            put!(text, ";");
         };
         match *callee {
             Callee::Named(name) => self.line(legalizer, |text| {
@@ -153,7 +161,7 @@ impl FunctionHost<'_, '_, '_> {
             }
         }
         let values = result.map(|slot| self.read_result(legalizer, slot, &returned)).unwrap_or_default();
-        self.line(legalizer, |text| text.extend_from_slice(&gpu.target.close_call()));
+        self.line(legalizer, |text| text.push(b'}'));
         values
     }
 
@@ -170,20 +178,18 @@ impl FunctionHost<'_, '_, '_> {
     }
 
     fn prototype(&self, arguments: &[Argument], is_variadic: bool, result: Option<&Slot>, out: &mut Vec<u8>) {
-        let (unit, unnamed) = (self.unit, self.unit.gpu.target.unnamed());
+        let unit = self.unit;
         let (mut returned, mut parameters) = (Vec::new(), Vec::new());
-        result.inspect(|slot| slot.declare(unit, &unnamed, &mut returned));
+        result.inspect(|slot| slot.declare(unit, b"_", &mut returned));
         for (n, argument) in arguments.iter().enumerate() {
             parameters.extend_from_slice(if n > 0 { b", " } else { b"" });
             if is_variadic && n + 1 == arguments.len() {
-                parameters.extend_from_slice(&unit.gpu.target.variadic_formal(&unnamed));
+                directives::variadic_formal(b"_", unit.gpu.target.variadic_alignment(), &mut parameters);
             } else {
-                argument.slot.declare(unit, &unnamed, &mut parameters);
+                argument.slot.declare(unit, b"_", &mut parameters);
             }
         }
-        out.extend_from_slice(
-            &unit.gpu.target.prototype(input::Prototype { result: &returned, parameters: &parameters }),
-        );
+        put!(out, PROTOTYPE, ": .callprototype (", &returned[..], ") _ (", &parameters[..], ");");
     }
 
     fn declare(&self, legalizer: &mut Legalizer, slot: &Slot, name: &[u8]) {

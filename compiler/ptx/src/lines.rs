@@ -6,16 +6,13 @@
 use std::ops::Range;
 
 use lowerdeck_ir::{Error, Location, Result, SourceLocation};
-use lowerdeck_rules::{Construct, input};
+use lowerdeck_rules::Construct;
 use rustc_hash::FxHashMap;
 
-use super::Unit;
+use crate::unit::Unit;
 
 /// An inlined-at chain is followed this far.
 const LONGEST_CHAIN: usize = 1024;
-/// Stand in the rules' text for the gaps. No other text has these bytes.
-const FILE: u8 = 0xfe;
-const FUNCTION: u8 = 0xff;
 
 /// A gap in a function's text, with the module's handle for what goes there.
 #[derive(Clone, Copy)]
@@ -47,7 +44,6 @@ pub struct Lines<'b> {
     by_location: FxHashMap<Location, Printed>,
     /// The bytes of the directive in force, where it was first printed.
     current: Range<usize>,
-    scratch: Vec<u8>,
 }
 
 impl<'b> Lines<'b> {
@@ -96,20 +92,20 @@ impl<'b> Lines<'b> {
         }
         for (location, place) in chain.into_iter().rev() {
             if let Some(place) = place {
-                printed = self.print_once(unit, SourceLocation { inlined_at: 0, ..place }, &printed, out);
+                printed = self.print_once(SourceLocation { inlined_at: 0, ..place }, &printed, out);
             }
             self.by_location.insert(location, printed.clone());
         }
         Ok(printed)
     }
 
-    fn print_once(&mut self, unit: &Unit, place: SourceLocation, call: &Printed, out: &mut Vec<u8>) -> Printed {
+    fn print_once(&mut self, place: SourceLocation, call: &Printed, out: &mut Vec<u8>) -> Printed {
         let key = (place, call.bytes.clone());
         if let Some(known) = self.by_place.get(&key) {
             return known.clone();
         }
         let (start, first_gap) = (out.len(), self.references.len());
-        self.directive(unit, place, call.place, out);
+        self.directive(place, call.place, out);
         self.current = start..out.len();
         let printed =
             Printed { bytes: self.current.clone(), gaps: first_gap..self.references.len(), place: Some(place) };
@@ -117,35 +113,21 @@ impl<'b> Lines<'b> {
         printed
     }
 
-    fn directive(&mut self, unit: &Unit, location: SourceLocation, call: Option<SourceLocation>, out: &mut Vec<u8>) {
-        let (target, text) = (&unit.gpu.target, &mut self.scratch);
-        text.clear();
-        text.extend_from_slice(&target.location(input::Location {
-            file: &[FILE],
-            line: location.line.into(),
-            column: location.column.into(),
-        }));
+    fn directive(&mut self, location: SourceLocation, call: Option<SourceLocation>, out: &mut Vec<u8>) {
+        put!(out, "\t.loc ");
+        self.place(location, out);
         if let Some(call) = call {
-            text.extend_from_slice(&target.inlined_from(input::InlinedFrom {
-                function: &[FUNCTION],
-                file: &[FILE],
-                line: call.line.into(),
-                column: call.column.into(),
-            }));
-        }
-        let mut file = location.file;
-        for &byte in text.iter() {
-            let handle = match byte {
-                FILE => std::mem::replace(&mut file, call.map_or(0, |call| call.file)),
-                FUNCTION => location.subprogram,
-                _ => {
-                    out.push(byte);
-                    continue;
-                }
-            };
-            self.references.push(Reference { offset: out.len() as u32, handle, is_file: byte == FILE });
+            put!(out, ", function_name ");
+            self.references.push(Reference { offset: out.len() as u32, handle: location.subprogram, is_file: false });
+            put!(out, ", inlined_at ");
+            self.place(call, out);
         }
         out.push(b'\n');
+    }
+
+    fn place(&mut self, location: SourceLocation, out: &mut Vec<u8>) {
+        self.references.push(Reference { offset: out.len() as u32, handle: location.file, is_file: true });
+        put!(out, " ", location.line, " ", location.column);
     }
 }
 
@@ -169,8 +151,8 @@ impl Numbering {
             let name = if is_file { unit.debug.file(handle)? } else { unit.debug.subprogram_name(handle)? };
             let numbers = &mut self.numbers[usize::from(!is_file)];
             let next = numbers.len() + 1;
-            let number = numbers.entry(name).or_insert(next).to_string().into_bytes();
-            let spelled = if is_file { number } else { unit.names.own(unit.gpu.target.string_label(&number)) };
+            let number = *numbers.entry(name).or_insert(next);
+            let spelled = if is_file { number.to_string().into_bytes() } else { unit.names.string_label(number) };
             out.extend_from_slice(self.spelled.entry((handle, is_file)).or_insert(spelled));
         }
         out.extend_from_slice(&text[done..]);
@@ -181,27 +163,21 @@ impl Numbering {
         let [files, functions] = self.numbers.map(|numbers| {
             let mut entries: Vec<_> = numbers.into_iter().map(|(name, number)| (number, name)).collect();
             entries.sort_unstable();
-            entries.into_iter().map(|(number, name)| (number.to_string().into_bytes(), name))
+            entries
         });
         for (number, path) in files {
-            out.extend_from_slice(
-                &unit.gpu.target.source_file(input::SourceFile { number: &number, path: &quoted(&path) }),
-            );
-            out.push(b'\n');
+            put!(out, ".file ", number, " \"", &quoted(&path)[..], "\"\n");
         }
-        let mut entries = Vec::new();
+        if functions.is_empty() {
+            return;
+        }
+        put!(out, ".section .debug_str\n{\n");
         for (number, name) in functions {
-            let label = unit.names.own(unit.gpu.target.string_label(&number));
-            let mut bytes = Vec::with_capacity(4 * name.len() + 1);
-            name.iter().for_each(|&byte| bytes.extend(itoa::Buffer::new().format(byte).bytes().chain(*b",")));
-            bytes.push(b'0');
-            entries
-                .extend_from_slice(&unit.gpu.target.string_entry(input::StringEntry { label: &label, bytes: &bytes }));
+            put!(out, &unit.names.string_label(number)[..], ":\n\t.b8 ");
+            name.iter().for_each(|&byte| put!(out, byte, ","));
+            put!(out, "0\n");
         }
-        if !entries.is_empty() {
-            out.extend_from_slice(&unit.gpu.target.string_table(&entries));
-            out.push(b'\n');
-        }
+        put!(out, "}\n");
     }
 }
 

@@ -3,29 +3,37 @@
 use std::collections::BTreeSet;
 
 use lowerdeck_ir::{Definition, GlobalId, Linkage, Result};
-use lowerdeck_rules::input;
 
-use super::schedule::Work;
-use super::{constructors, variables};
-use crate::Compilation;
-use crate::function::{Job, Subject, append_ascii};
+use super::{Contents, variables};
+use crate::directives;
+use crate::function::{Job, Subject};
+use crate::lines::Numbering;
+use crate::text::append_ascii;
 use crate::unit::Unit;
-use crate::unit::lines::Numbering;
 
-/// `version` is the PTX version that the instructions need. Also gives the one that the whole module needs.
-pub fn assemble(unit: &Unit, work: Work, mut version: i64) -> Result<(Compilation, i64)> {
+pub struct Assembled {
+    pub ptx: String,
+    pub undefined_functions: Vec<String>,
+    /// The PTX version that the whole module needs.
+    pub version: i64,
+}
+
+/// `version` is the PTX version that the instructions need.
+pub fn assemble(unit: &Unit, contents: Contents, mut version: i64) -> Result<Assembled> {
     let mut out = Vec::new();
-    let undefined_functions = declare_functions(unit, &work, &mut out, &mut version)?;
+    let undefined_functions = declare_functions(unit, &contents, &mut out, &mut version)?;
     for (line, source) in &unit.module.assembly {
         version = version.max(unit.assembly_version(line.as_bytes(), *source)?);
         append_ascii(line, &mut out);
         out.push(b'\n');
     }
-    version = version.max(variables::write_all(unit, &work.is_needed, &mut out)?);
-    version =
-        work.functions.iter().fold(version.max(unit.gpu.version()), |version, function| version.max(function.version));
+    version = version.max(variables::write_all(unit, &contents.is_needed, &mut out)?);
+    version = contents
+        .functions
+        .iter()
+        .fold(version.max(unit.gpu.version()), |version, function| version.max(function.version));
 
-    let length: usize = work
+    let length: usize = contents
         .functions
         .iter()
         .map(|function| function.head.len() + function.body.len() + 4 * function.references.len())
@@ -34,55 +42,39 @@ pub fn assemble(unit: &Unit, work: Work, mut version: i64) -> Result<(Compilatio
     // The version is known only now. Moving the declarations saves a second buffer, which large initialisers would fill.
     out.splice(..0, header(unit, version));
     let mut numbering = Numbering::default();
-    for function in work.functions {
+    for function in contents.functions {
         out.extend_from_slice(&function.head);
         numbering.append(unit, &function.body, &function.references, &mut out)?;
     }
-    for &alias in &work.aliases {
-        out.extend_from_slice(
-            &unit
-                .gpu
-                .target
-                .alias(input::Alias { name: unit.names.of(alias), target: unit.names.of(unit.resolve(alias)) }),
-        );
-        out.push(b'\n');
+    for &alias in &contents.aliases {
+        put!(&mut out, ".alias ", unit.names.of(alias), ", ", unit.names.of(unit.resolve(alias)), ";\n");
     }
-    constructors::write(unit, &work.constructors, &mut out);
     numbering.write_tables(unit, &mut out);
     let ptx = String::from_utf8(out).expect("names are escaped, and all other text of the input is made ASCII");
-    Ok((Compilation { ptx, undefined_functions }, version))
+    Ok(Assembled { ptx, undefined_functions, version })
 }
 
 fn header(unit: &Unit, version: i64) -> Vec<u8> {
     let has_samplers = unit.module.triples.iter().any(|(triple, _)| triple.ends_with("nvcl"));
-    let producer = concat!("lowerdeck ", env!("CARGO_PKG_VERSION"));
-    let target = unit.gpu.at_version(version).target;
     let mut out = Vec::new();
-    out.extend_from_slice(&target.module_header(input::ModuleHeader { has_samplers, producer: producer.as_bytes() }));
-    out.push(b'\n');
+    directives::module_header(&unit.gpu.at_version(version).target.settings, has_samplers, &mut out);
     out
 }
 
 /// Declares each function that is named before it is defined. Gives the names of those that never are.
-fn declare_functions(unit: &Unit, work: &Work, out: &mut Vec<u8>, version: &mut i64) -> Result<Vec<String>> {
+fn declare_functions(unit: &Unit, contents: &Contents, out: &mut Vec<u8>, version: &mut i64) -> Result<Vec<String>> {
     let globals = &unit.module.globals;
     let is_imported = |id: GlobalId| {
         !globals[id as usize].is_defined() || globals[id as usize].linkage == Linkage::AvailableExternally
     };
-    let mut early: BTreeSet<_> = work.aliases.iter().map(|&alias| Job::Function(alias)).collect();
-    early.extend(
-        work.constructors
-            .iter()
-            .map(|entry| Job::Function(entry.function))
-            .filter(|job| matches!(*job, Job::Function(id) if is_imported(id))),
-    );
-    for (global, _) in globals.iter().zip(&work.is_needed).filter(|(_, is_needed)| **is_needed) {
+    let mut early: BTreeSet<_> = contents.aliases.iter().map(|&alias| Job::Function(alias)).collect();
+    for (global, _) in globals.iter().zip(&contents.is_needed).filter(|(_, is_needed)| **is_needed) {
         if let Definition::Variable(variable) = &global.definition {
             let relocations = variable.initializer.iter().flat_map(|image| &image.relocations);
             early.extend(relocations.map(|relocation| Job::Function(unit.resolve(relocation.address.global))));
         }
     }
-    for function in &work.functions {
+    for function in &contents.functions {
         let named = function
             .uses
             .iter()

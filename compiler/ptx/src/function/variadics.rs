@@ -17,7 +17,7 @@ impl FunctionHost<'_, '_, '_> {
     fn variadic_layout(&self, ty: Ty) -> (u64, u64) {
         let types = &self.unit.module.types;
         let row = self.unit.gpu.target.variadic_argument(input::VariadicArgument {
-            by_address: self.unit.passes_variadics_by_address,
+            by_address: self.unit.options.passes_variadics_by_address,
             is_integer: ty.is_int(),
             size: types.size(ty) as i64,
             alignment: types.align(ty) as i64,
@@ -27,7 +27,7 @@ impl FunctionHost<'_, '_, '_> {
 
     pub fn variadic_argument(&self, legalizer: &mut Legalizer, params: &[Param], values: &[Value]) -> Argument {
         let buffer = self.lay_out_variadics(legalizer, params, values);
-        if !self.unit.passes_variadics_by_address {
+        if !self.unit.options.passes_variadics_by_address {
             match self.unit.gpu.require(Construct::VariadicFunction, "a variadic call", 0) {
                 Ok(version) => self.raise_version(version),
                 Err(error) => legalizer.fail(&*error.message),
@@ -83,7 +83,7 @@ impl FunctionHost<'_, '_, '_> {
         }
         let formal =
             self.slot_place(legalizer, &self.subject.variadic_name(self.unit), &Slot::address(self.unit), space::PARAM);
-        let first = if self.unit.passes_variadics_by_address {
+        let first = if self.unit.options.passes_variadics_by_address {
             formal.load(legalizer, Ty::I64)
         } else {
             let on_stack = self.stack_address(legalizer, formal.address, Ty::I64);

@@ -3,11 +3,13 @@
 use std::borrow::Cow;
 
 use lowerdeck_ir::{Attributes, Definition, Error, Global, Linkage, Param, Result, Signature, Ty};
-use lowerdeck_rules::{Bound, Construct, Visibility, input};
+use lowerdeck_rules::{Bound, Construct};
 use lowerdeck_runtime::tables::Env;
 
 use super::slots::Slot;
-use super::{Job, append_ascii, weak};
+use super::{Job, weak};
+use crate::directives::{self, Visibility};
+use crate::text::append_ascii;
 use crate::unit::Unit;
 
 /// Each bound's attribute, and its annotations: one for each dimension.
@@ -56,7 +58,7 @@ impl<'a, 's> Subject<'a, 's> {
                 let params: Vec<_> =
                     tables.params(op).iter().map(|slot| Param { ty: env.ty(slot.ty), ..Param::default() }).collect();
                 return Subject {
-                    name: unit.names.own(unit.gpu.target.routine_name(tables.name(op).as_bytes())).into(),
+                    name: unit.names.routine(tables.name(op)).into(),
                     result: Slot::of_leaves(
                         unit,
                         &tables.results(op).iter().map(|slot| env.ty(slot.ty)).collect::<Vec<_>>(),
@@ -97,11 +99,11 @@ impl<'a, 's> Subject<'a, 's> {
     }
 
     pub fn formal_name(&self, unit: &Unit, n: usize) -> Vec<u8> {
-        unit.names.own(unit.gpu.target.formal_name(input::FormalName { function: &self.name, n: n as i64 }))
+        unit.names.formal(&self.name, n)
     }
 
     pub fn variadic_name(&self, unit: &Unit) -> Vec<u8> {
-        unit.names.own(unit.gpu.target.variadic_name(&self.name))
+        unit.names.variadic_formal(&self.name)
     }
 
     /// Gives the PTX version that the header needs.
@@ -120,12 +122,10 @@ impl<'a, 's> Subject<'a, 's> {
             }
             out.push(b'\n');
         }
-        out.extend_from_slice(
-            &gpu.target.function_start(input::FunctionStart { visibility: self.visibility, is_kernel: self.is_kernel }),
-        );
+        put!(out, self.visibility.directive(), if self.is_kernel { ".entry " } else { ".func " });
         if let Some(result) = &self.result {
             out.extend_from_slice(b" (");
-            result.declare(unit, &unit.names.own(gpu.target.result_name()), out);
+            result.declare(unit, &unit.names.result(), out);
             out.extend_from_slice(b") ");
         }
         out.extend_from_slice(&self.name);
@@ -135,13 +135,13 @@ impl<'a, 's> Subject<'a, 's> {
             out.extend_from_slice(std::mem::replace(&mut separator, b",\n\t"));
             slot.declare(unit, &self.formal_name(unit, n), out);
         }
-        if self.signature.is_variadic && unit.passes_variadics_by_address {
+        if self.signature.is_variadic && unit.options.passes_variadics_by_address {
             out.extend_from_slice(std::mem::replace(&mut separator, b",\n\t"));
             Slot::address(unit).declare(unit, &self.variadic_name(unit), out);
         } else if self.signature.is_variadic {
             version = gpu.require(Construct::VariadicFunction, "a variadic function", self.source)?;
             out.extend_from_slice(std::mem::replace(&mut separator, b",\n\t"));
-            out.extend_from_slice(&gpu.target.variadic_formal(&self.variadic_name(unit)));
+            directives::variadic_formal(&self.variadic_name(unit), gpu.target.variadic_alignment(), out);
         }
         out.extend_from_slice(if separator.starts_with(b",") { b"\n)" } else { b")" });
 
@@ -150,8 +150,7 @@ impl<'a, 's> Subject<'a, 's> {
             return Ok(self.parameters_version(unit)?.max(self.write_bounds(unit, owner, attributes, out)?));
         }
         if attributes.no_return && self.result.is_none() && gpu.has(Construct::NoReturn) {
-            out.push(b'\n');
-            out.extend_from_slice(&gpu.target.no_return_directive());
+            put!(out, "\n.noreturn");
         }
         Ok(version)
     }
@@ -189,13 +188,8 @@ impl<'a, 's> Subject<'a, 's> {
                 }
                 _ => {}
             }
-            let list = values.iter().map(u64::to_string).collect::<Vec<_>>().join(", ");
             out.push(b'\n');
-            out.extend_from_slice(&unit.gpu.target.bound(input::Bound {
-                which: bound,
-                values: list.as_bytes(),
-                has_values: values.first() != Some(&0),
-            }));
+            directives::bound(bound, &values, out);
             written.push(bound);
         }
         Ok(version)

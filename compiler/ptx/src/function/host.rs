@@ -156,7 +156,7 @@ impl<'h, 'a, 's> FunctionHost<'h, 'a, 's> {
     /// The address, in local memory, of some bytes of this function's frame.
     pub fn stack_slot(&self, legalizer: &mut Legalizer, size: u64, align: u64, ty: Ty) -> Value {
         let mut needs = self.needs.borrow_mut();
-        let name = self.unit.names.own(self.unit.gpu.target.stack_slot_name(needs.stack_slots.len() as i64));
+        let name = self.unit.names.stack_slot(needs.stack_slots.len());
         needs.stack_slots.push((size, align));
         let name = legalizer.text(|text| text.extend_from_slice(&name));
         legalizer.symbol(name, ty, Offsets::UnlessZero)
@@ -218,7 +218,7 @@ impl Host for FunctionHost<'_, '_, '_> {
             ),
             _ => {
                 if let Some(slot) = &self.subject.result {
-                    let name = self.unit.names.own(self.unit.gpu.target.result_name());
+                    let name = self.unit.names.result();
                     let place = self.slot_place(legalizer, &name, slot, space::CALL);
                     self.fill(legalizer, place, slot, args);
                 }

@@ -4,6 +4,7 @@ use lowerdeck_ir::{Extension, Param, Ty};
 use lowerdeck_rules::input;
 use smallvec::SmallVec;
 
+use crate::directives;
 use crate::unit::Unit;
 
 pub struct Slot {
@@ -90,8 +91,7 @@ impl Slot {
 
     pub fn declare(&self, unit: &Unit, name: &[u8], out: &mut Vec<u8>) {
         let target = &unit.gpu.target;
-        let pointee =
-            self.pointee.map(|(which, align)| target.pointee(input::Pointee { which, alignment: align.into() }));
+        let pointee = self.pointee.map(|(space, align)| directives::pointee(space, align));
         out.extend_from_slice(
             &target.parameter(self.question(name, pointee.as_deref().unwrap_or_default())).declaration,
         );

@@ -1,8 +1,9 @@
 //! Variables and their initialisers.
 
 use lowerdeck_ir::{Address, Definition, Error, Global, GlobalId, Initializer, Linkage, Result, Variable};
-use lowerdeck_rules::{Construct, Visibility, input, space};
+use lowerdeck_rules::{Construct, space};
 
+use crate::directives::{Visibility, state_space};
 use crate::function::{lacks_address, visibility, weak};
 use crate::unit::Unit;
 
@@ -65,12 +66,7 @@ impl Printer<'_, '_, '_> {
         let (gpu, types, name) = (&unit.gpu, &unit.module.types, unit.names.of(id));
         let is_annotated = |key: &str| global.annotations.iter().any(|entry| entry.0 == key && entry.1 != 0);
         if let Some((_, kind)) = HANDLES.iter().find(|(key, _)| is_annotated(key)) {
-            self.out.extend_from_slice(&gpu.target.handle_variable(input::HandleVariable {
-                visibility,
-                kind: kind.as_bytes(),
-                name,
-            }));
-            self.out.extend_from_slice(b";\n");
+            put!(self.out, visibility.directive(), ".global .", *kind, "ref ", name, ";\n");
             return Ok(());
         }
         let image =
@@ -100,24 +96,22 @@ impl Printer<'_, '_, '_> {
             _ => 1,
         };
         // An array can't be empty, but one that is only declared can be of unknown length.
-        let count = match size / width {
-            _ if is_scalar && width == size => 0,
-            0 if visibility == Visibility::Imported && !global.is_defined() => -1,
-            count => count.max(1) as i64,
-        };
-        let is_masked = width == 1 && !relocations.is_empty();
-        let elements = gpu.target.elements(input::Elements { bits: 8 * width as i64, count, is_masked, name });
-        self.out.extend_from_slice(&gpu.target.variable(input::Variable {
-            visibility,
-            which: space,
-            is_managed: is_annotated("managed"),
-            alignment: align.max(width) as i64,
-            name: &elements,
-        }));
+        let is_array = !is_scalar || width != size;
+        let is_open = size / width == 0 && visibility == Visibility::Imported && !global.is_defined();
+        let managed = if is_annotated("managed") { " .attribute(.managed)" } else { "" };
+        put!(self.out, visibility.directive(), state_space(space).unwrap_or_default(), managed);
+        // Only an integer can be a masked address.
+        let is_bytes = width == 1 && is_array && relocations.is_empty();
+        put!(self.out, " .align ", align.max(width), if is_bytes { " .b" } else { " .u" }, 8 * width, " ", name);
+        if is_array && is_open {
+            put!(self.out, "[]");
+        } else if is_array {
+            put!(self.out, "[", (size / width).max(1), "]");
+        }
         if let Some(image) = image {
-            self.out.extend_from_slice(if count == 0 { b" = " } else { b" = {" });
+            self.out.extend_from_slice(if is_array { b" = {" } else { b" = " });
             self.contents(image, width, global.source)?;
-            self.out.extend_from_slice(if count == 0 { b"" } else { b"}" });
+            self.out.extend_from_slice(if is_array { b"}" } else { b"" });
         }
         self.out.extend_from_slice(b";\n");
         Ok(())
@@ -158,10 +152,7 @@ impl Printer<'_, '_, '_> {
                         source,
                     )?;
                     for n in 0..relocation.size {
-                        self.out.extend_from_slice(
-                            &self.unit.gpu.target.address_byte(input::AddressByte { n: n.into(), address: &address }),
-                        );
-                        self.out.extend_from_slice(b", ");
+                        put!(self.out, "0xFF", &*"00".repeat(n.into()), "(", &address[..], "), ");
                     }
                 } else {
                     self.out.extend(address.iter().chain(b", "));
@@ -203,7 +194,7 @@ impl Printer<'_, '_, '_> {
                 );
                 return Err(Error::new(source, message));
             }
-            space::GENERIC => unit.gpu.target.generic_address(name).bytes,
+            space::GENERIC => [b"generic(", name, b")"].concat(),
             other if other == own_space => name.to_vec(),
             other => {
                 return Err(Error::new(

@@ -1,4 +1,4 @@
-//! From the options to the rules' settings, and the small questions that the rest of the product asks the rules.
+//! A GPU and its PTX versions, and the small questions that the rest of the product asks the rules.
 
 use std::fmt::Display;
 
@@ -7,8 +7,6 @@ use lowerdeck_opt::Memory;
 use lowerdeck_rules::{Construct, Settings, Target, Variant, output, space};
 use lowerdeck_runtime::Rules;
 use lowerdeck_runtime::tables::Tables;
-
-use crate::{Diagnostic, DivisionPrecision, Options};
 
 #[derive(Clone, Copy)]
 pub struct Gpu<'t> {
@@ -19,48 +17,39 @@ pub struct Gpu<'t> {
 }
 
 impl<'t> Gpu<'t> {
-    pub fn new(rules: &'t Rules<'t>, options: &Options) -> std::result::Result<Self, Diagnostic> {
+    /// Takes the GPU's name, the PTX version that is asked for, and the least that will do if none is.
+    pub fn new(
+        rules: &'t Rules<'t>,
+        name: Option<&str>,
+        asked: Option<(u8, u8)>,
+        least: Option<(u8, u8)>,
+    ) -> std::result::Result<Self, String> {
         let mut gpu = Gpu { target: Target { rules, settings: Settings::default() }, ceiling: 0 };
-        let name = options.gpu.clone().unwrap_or_else(|| format!("sm_{}", gpu.target.default_sm()));
+        let name = name.map_or_else(|| format!("sm_{}", gpu.target.default_sm()), String::from);
         let Some(lowest) = gpu.select(&name) else {
             let names = (0..1000).flat_map(|sm| ["", "f", "a"].map(|variant| format!("sm_{sm}{variant}")));
             let known: Vec<_> = names.filter(|name| gpu.select(name).is_some()).collect();
-            return Err(Diagnostic::new(format!(
-                "`{name}` is not a GPU that lowerdeck knows; it knows {}",
-                known.join(", ")
-            )));
+            return Err(format!("`{name}` is not a GPU that lowerdeck knows; it knows {}", known.join(", ")));
         };
-        let asked = options.ptx_version.map(|version| gpu.known_version(version)).transpose()?;
-        let least = options.least_ptx_version.map(|version| gpu.known_version(version)).transpose()?;
+        let asked = asked.map(|version| gpu.known_version(version)).transpose()?;
+        let least = least.map(|version| gpu.known_version(version)).transpose()?;
         if let Some(asked) = asked.filter(|&asked| asked < lowest) {
             let [lowest, asked] = [lowest, asked].map(version_name);
-            return Err(Diagnostic::new(format!("{name} needs PTX {lowest} or later, not {asked}")));
+            return Err(format!("{name} needs PTX {lowest} or later, not {asked}"));
         }
         gpu.ceiling = asked.unwrap_or(gpu.target.newest_ptx());
         gpu.target.settings.ptx = asked.unwrap_or(lowest.max(least.unwrap_or(0)));
-        let settings = &mut gpu.target.settings;
-        settings.ftz = options.flush_denormals;
-        settings.fuse = options.fuse_multiply_add;
-        settings.approximate_sqrt = options.approximate_sqrt;
-        settings.div_precision = match options.division {
-            DivisionPrecision::Approximate => 0,
-            DivisionPrecision::FullRange => 1,
-            DivisionPrecision::Exact => 2,
-            DivisionPrecision::AlwaysExact => 3,
-        };
         Ok(gpu)
     }
 
     /// A PTX version, as the rules number it.
-    fn known_version(&self, (major, minor): (u8, u8)) -> std::result::Result<i64, Diagnostic> {
+    fn known_version(&self, (major, minor): (u8, u8)) -> std::result::Result<i64, String> {
         let version = i64::from(major) * 10 + i64::from(minor);
         if minor <= 9 && self.at_version(version).target.is_ptx_version() {
             return Ok(version);
         }
         let newest = version_name(self.target.newest_ptx());
-        Err(Diagnostic::new(format!(
-            "{major}.{minor} is not a PTX version that lowerdeck knows; the newest is {newest}"
-        )))
+        Err(format!("{major}.{minor} is not a PTX version that lowerdeck knows; the newest is {newest}"))
     }
 
     /// Sets the GPU, and gives its lowest PTX version, if there is such a GPU.

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::syntax::{Token, tokens};
+use crate::syntax::{Token, tokens};
 use crate::target::Gpu;
 
 /// The patterns of the versions above the one that is compiled for, by mnemonic. Those for any word are under "".

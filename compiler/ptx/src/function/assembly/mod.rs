@@ -1,8 +1,6 @@
 //! Inline assembly: the operands in its text, and the code around it that carries them in and out.
 
 mod constraints;
-mod syntax;
-mod versions;
 
 use std::ops::Range;
 
@@ -13,8 +11,9 @@ use lowerdeck_runtime::legalize::{Fragment, Legalizer, OperandSlot, Values};
 use smallvec::{SmallVec, smallvec};
 
 use super::host::{FunctionHost, Place};
+use crate::syntax;
+use crate::text::append_ascii;
 use constraints::{Location, Operand, Passed};
-pub use versions::Versions;
 
 /// Of an indirect operand that passes through a register.
 const WIDEST_OPERAND_BYTES: u64 = 16;
@@ -23,16 +22,6 @@ const WIDEST_OPERAND_BYTES: u64 = 16;
 const MENTION: u8 = 0x80;
 
 type Outcome<T> = Result<T, String>;
-
-/// The assembler takes nothing but ASCII, even in comments.
-pub fn append_ascii(text: &str, out: &mut Vec<u8>) {
-    let is_plain = |byte: u8| byte.is_ascii_graphic() | matches!(byte, b' ' | b'\t' | b'\n');
-    if text.bytes().all(is_plain) {
-        return out.extend_from_slice(text.as_bytes());
-    }
-    let plain = |c: char| u8::try_from(c).ok().filter(|&byte| is_plain(byte));
-    out.extend(text.chars().map(|c| plain(c).unwrap_or(if c == '\r' { b' ' } else { b'?' })));
-}
 
 /// How an operand is spelled in the text being built.
 type Spelled = SmallVec<[u8; 16]>;
@@ -158,7 +147,7 @@ impl<'h> FunctionHost<'h, '_, '_> {
         let gpu = &self.unit.gpu;
         let mut text = Vec::with_capacity(asm.text.len() + 64);
         if statement.needs_scope {
-            text.extend(gpu.target.open_call().iter().chain(b"\n\t"));
+            put!(&mut text, "{\n\t");
         }
         text.extend_from_slice(&statement.before);
         let start = text.len();
@@ -169,7 +158,7 @@ impl<'h> FunctionHost<'h, '_, '_> {
             self.raise_version(self.unit.assembly_version(&sample, 0).map_err(|error| error.message.clone())?);
         }
         if statement.needs_scope {
-            text.extend(b"\n\t".iter().chain(&statement.after).chain(gpu.target.close_call().iter()));
+            put!(&mut text, "\n\t", &statement.after[..], "}");
         }
         let touches_memory = operands.iter().any(|operand| matches!(operand.passed, Passed::ByAddress(..)));
         let is_root =
@@ -267,11 +256,10 @@ impl<'h> FunctionHost<'h, '_, '_> {
         let gpu = &self.unit.gpu;
         let version = gpu.require_version(gpu.target.wide_register_ptx(), "a 128-bit register", 0);
         self.raise_version(version.map_err(|error| error.message.clone())?);
-        let name = gpu.target.wide_register(statement.operands.len() as i64);
-        statement.before.extend_from_slice(&gpu.target.declare_wide(&name));
-        statement.before.extend_from_slice(b"\n\t");
+        let name = format!("%wide{}", statement.operands.len());
+        put!(&mut statement.before, ".reg .b128 ", &*name, ";\n\t");
         statement.needs_scope = true;
-        Ok(name.bytes.into())
+        Ok(name.as_bytes().into())
     }
 
     /// What an indirect operand points to, and the type that moves it. An aggregate moves as one integer.
