@@ -206,3 +206,40 @@ fn a_variable_stays_in_memory_where_its_phis_would_take_quadratic_work() {
     };
     assert!(!nest(50).contains("st.local") && nest(3000).contains("st.local"));
 }
+
+#[test]
+fn a_shuffle_touches_no_memory_but_is_never_merged_or_dropped() {
+    let around = |call: &str| {
+        ptx(&format!(
+            "define ptx_kernel void @k(ptr addrspace(3) %p, i32 %x) {{
+              store i32 %x, ptr addrspace(3) %p
+              {call}
+              {call}
+              %again = load i32, ptr addrspace(3) %p
+              %next = add i32 %again, 1
+              store i32 %next, ptr addrspace(3) %p
+              ret void
+            }}"
+        ))
+    };
+    let text = around("call i32 @llvm.nvvm.shfl.sync.bfly.i32(i32 -1, i32 %x, i32 1, i32 31)");
+    assert_eq!([text.matches("shfl.sync").count(), text.matches("ld.shared").count()], [2, 0], "{text}");
+    let text = around("call void @llvm.nvvm.bar.warp.sync(i32 -1)");
+    assert_eq!([text.matches("bar.warp").count(), text.matches("ld.shared").count()], [2, 1], "{text}");
+}
+
+#[test]
+fn a_thread_index_is_known_to_be_within_the_limits_of_a_launch() {
+    let reads_index = |axis: &str, shift: u32| {
+        let ir = format!(
+            "define i32 @f() {{
+              %index = call i32 @llvm.nvvm.read.ptx.sreg.tid.{axis}()
+              %high = lshr i32 %index, {shift}
+              ret i32 %high
+            }}"
+        );
+        ptx(&ir).contains("%tid")
+    };
+    assert!(reads_index("x", 9) && !reads_index("x", 10));
+    assert!(reads_index("z", 5) && !reads_index("z", 6));
+}

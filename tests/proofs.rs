@@ -42,6 +42,23 @@ fn prove_ends_with_the_counts_and_fails_on_a_wrong_rule() {
 }
 
 #[test]
+fn a_file_of_rewrites_can_be_checked_proved_and_dumped() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("mine.rules");
+    let run = |rule: &str, command: &str| {
+        std::fs::write(&file, rule).unwrap();
+        rules("", &format!("{command} {}", file.display()))
+    };
+    let right = "rewrite sub(add(a, b), b) => a";
+    assert_eq!(run(right, "check").unwrap(), "no faults in 1 rewrites\n");
+    assert!(run(right, "dump").unwrap().contains("// mine.rules:1: sub(add(a, b), b)\n"));
+    assert!(run(right, "prove --cache answers").unwrap().starts_with("1 of 1 integer rewrites are proved"));
+    assert!(run(right, "table").unwrap_err().contains("a `rewrite` can't stand among a target's rules"));
+    let errors = run("rewrite sub(add(a, b), b) => b", "prove --cache answers").unwrap_err();
+    assert!(errors.starts_with("mine.rules:1:9: error: this rule is wrong: for a: i1, b: i1 -> i1"), "{errors}");
+}
+
+#[test]
 fn a_folder_can_be_tabulated_explained_and_dumped() {
     assert!(rules(RIGHT, "table .").unwrap().ends_with("\n    i32\nsub  L\n"));
     assert!(rules(RIGHT, "explain sub --rules .").unwrap().ends_with("  > minus $d, $0, $1;\n"));

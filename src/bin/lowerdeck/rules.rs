@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use lowerdeck::Options;
 use lowerdeck::internal::settings;
-use lowerdeck_rule_compiler::{LoadedRules, Problem, RuleSet, Sources, compile, compile_with_meanings, generate};
+use lowerdeck_rule_compiler::rewrites::{self, Rewrite};
+use lowerdeck_rule_compiler::{At, LoadedRules, Problem, RuleSet, Sources, compile, compile_with_meanings, generate};
 use lowerdeck_rule_tools::{Prover, Solver, View, place};
 use lowerdeck_rules::{INTERFACE, SOURCES, Settings, Variant};
 
@@ -18,13 +19,14 @@ const RULES: Command<Arguments> = Command {
     name: "lowerdeck rules",
     introduction: "\
 usage: lowerdeck rules check [DIR]     run the checks of `cargo build`, with no Rust build
-       lowerdeck rules prove [DIR]     prove the integer rules with z3
+       lowerdeck rules prove [DIR]     prove the integer rules and rewrites with z3
        lowerdeck rules table [DIR]     print the action for each operation and type
        lowerdeck rules dump  [DIR]     print the Rust that the rules become
        lowerdeck rules explain OPERATION [TYPE...]
                                        follow an operation down to PTX, as in `explain sext_inreg i4`
 
 DIR is a folder that holds nvptx.rules, or the first file of any rule set. Without it, the built-in rules are used.
+check, prove and dump also take a file of rewrites.
 table and explain also take NAME=VALUE: a setting, an attribute or a flag, such as ftz=true, align=2 or space=shared.
 ",
     groups: &[("prove", PROVE), ("table and explain", SHOW)],
@@ -123,29 +125,59 @@ pub fn run(arguments: &[OsString]) -> Result<(), String> {
         }
         _ => return Err(misuse("expected check, prove, table or dump and at most one folder, or explain")),
     };
-    let (mut sources, root) = match folder.or(arguments.rules.as_deref()) {
+    let path = folder.or(arguments.rules.as_deref());
+    if let ("check" | "prove" | "dump", Some(path)) = (command, path)
+        && rewrites::are_in(path)
+    {
+        return run_on_rewrites(command, path, &arguments);
+    }
+    let (mut sources, root) = match path {
         None => (Sources::embedded(SOURCES), SOURCES[0].0.into()),
         Some(path) if path.is_dir() => (Sources::with_library(SOURCES), path.join(SOURCES[0].0)),
         Some(path) => (Sources::with_library(SOURCES), path.to_owned()),
     };
     let compile = if let "check" | "prove" = command { compile_with_meanings } else { compile };
-    let outcome = compile(&root, &mut sources);
-    let listed = |problems: Vec<Problem>| {
-        problems.iter().map(|problem| shown(problem.display(&sources))).collect::<Vec<_>>().join("\n\n")
-    };
-    let set = outcome.map_err(listed)?;
+    let set = compile(&root, &mut sources).map_err(|problems| listed(&problems, &sources))?;
     match command {
         "check" => {
             let count = set.infos.len();
             // Rules that would replace the built-in ones must also fit the Rust that reads them.
             if root.ends_with(SOURCES[0].0) {
-                LoadedRules::bind(set, &INTERFACE).map_err(listed)?;
+                LoadedRules::bind(set, &INTERFACE).map_err(|problems| listed(&problems, &sources))?;
             }
             print(&format!("no faults in {count} rules\n"))
         }
-        "prove" => prove(&set, &sources, &arguments),
+        "prove" => {
+            let built_in = if path.is_none() { Some(compile_rewrites(None)?) } else { None };
+            prove(&set, Some(&sources), built_in.as_ref(), &arguments)
+        }
         "dump" => print(&generate(&set, &sources)),
         _ => print(&show(&set, &sources, &arguments).map_err(error)?),
+    }
+}
+
+fn listed(problems: &[Problem], sources: &Sources) -> String {
+    problems.iter().map(|problem| shown(problem.display(sources))).collect::<Vec<_>>().join("\n\n")
+}
+
+/// A file's, or else those that are built in.
+fn compile_rewrites(root: Option<&Path>) -> Result<(Vec<Rewrite>, Sources), String> {
+    let mut sources = Sources::with_library(lowerdeck_rewrites::SOURCES);
+    let all = rewrites::compile(root, &mut sources).map_err(|problems| listed(&problems, &sources))?;
+    Ok((all, sources))
+}
+
+fn run_on_rewrites(command: &str, root: &Path, arguments: &Arguments) -> Result<(), String> {
+    let compiled @ (all, sources) = &compile_rewrites(Some(root))?;
+    match command {
+        "check" => print(&format!("no faults in {} rewrites\n", all.len())),
+        "dump" => print(&rewrites::generate(all, sources)),
+        _ => {
+            // The operations' meanings come with the built-in rules.
+            let mut built_in = Sources::embedded(SOURCES);
+            let set = compile_with_meanings(SOURCES[0].0.as_ref(), &mut built_in);
+            prove(&set.map_err(|problems| listed(&problems, &built_in))?, None, Some(compiled), arguments)
+        }
     }
 }
 
@@ -168,37 +200,67 @@ fn show(set: &RuleSet, sources: &Sources, arguments: &Arguments) -> Result<Strin
     }
 }
 
-fn prove(set: &RuleSet, sources: &Sources, arguments: &Arguments) -> Result<(), String> {
+/// Proves the set's own rules if it has their `sources`, and any `rewrites`.
+fn prove(
+    set: &RuleSet,
+    sources: Option<&Sources>,
+    rewrites: Option<&(Vec<Rewrite>, Sources)>,
+    arguments: &Arguments,
+) -> Result<(), String> {
     let cache = arguments.cache.clone().or_else(|| Some(dirs::cache_dir()?.join("lowerdeck/proofs")));
     let known = cache.as_ref().and_then(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
     let solver = Solver::new(arguments.solver.as_deref().unwrap_or("z3".as_ref()), &known);
     let prover = Prover { set, tables: set.bytecode(), solver: &solver };
-    let place = |rule: u32| place(sources, set.infos[rule as usize].at);
-    let file = |rule: u32| &sources.files[set.infos[rule as usize].at.file as usize].name;
-    let mut rules = prover.rules();
-    rules.retain(|&rule| place(rule).ends_with(&arguments.only) || file(rule).ends_with(&arguments.only));
-    if rules.is_empty() && !arguments.only.is_empty() {
+    let is_chosen = |sources: &Sources, at: At| {
+        place(sources, at).ends_with(&arguments.only) || sources.files[at.file as usize].name.ends_with(&arguments.only)
+    };
+
+    let mut reports = Vec::new();
+    if let Some((all, sources)) = rewrites {
+        let chosen: Vec<_> = all.iter().filter(|rewrite| is_chosen(sources, rewrite.at)).collect();
+        if !chosen.is_empty() {
+            let progress = progress(sources, chosen.len());
+            reports.push((prover.prove_rewrites(&chosen, &|rewrite, _| progress(rewrite.at)), sources));
+        }
+    }
+    if let Some(sources) = sources {
+        let mut chosen = prover.rules();
+        chosen.retain(|&rule| is_chosen(sources, set.infos[rule as usize].at));
+        if !chosen.is_empty() || arguments.only.is_empty() {
+            let progress = progress(sources, chosen.len());
+            reports.push((prover.prove(&chosen, &|rule, _| progress(set.infos[rule as usize].at)), sources));
+        }
+    }
+    if reports.is_empty() {
         return Err(error(format!("no rule stands at `{}`", arguments.only)));
     }
-
-    // A terminal sees one line that changes, and a log one line for each tenth.
-    let (done, is_terminal) = (AtomicUsize::new(0), std::io::stderr().is_terminal());
-    let report = prover.prove(&rules, &|rule, _| {
-        let (done, all) = (done.fetch_add(1, Ordering::Relaxed) + 1, rules.len());
-        if is_terminal {
-            let line = if done < all { format!("{done} of {all}: {}", place(rule)) } else { String::new() };
-            let _ = write!(std::io::stderr(), "\r\x1b[K{line}");
-        } else if all > 100 && done % (all / 10) == 0 {
-            let _ = writeln!(std::io::stderr(), "{done} of {all}: {}", place(rule));
-        }
-    });
     if let Some(path) = &cache {
         let _ = path.parent().map(std::fs::create_dir_all);
         if let Err(cause) = output::write(path, solver.cache().as_bytes()) {
             let _ = writeln!(std::io::stderr(), "lowerdeck: warning: {cause}");
         }
     }
-    let report = report.map_err(error)?;
-    let text = report.render(sources, arguments.all);
-    if report.is_sound() { print(&text) } else { Err(text.trim_end().to_owned()) }
+    let mut text = String::new();
+    let mut is_sound = true;
+    for (report, sources) in reports {
+        let report = report.map_err(error)?;
+        text += &report.render(sources, arguments.all);
+        is_sound &= report.is_sound();
+    }
+    if is_sound { print(&text) } else { Err(text.trim_end().to_owned()) }
+}
+
+/// What to call as each of `all` rules is done. A terminal sees one line that changes, and a log one for each tenth.
+fn progress(sources: &Sources, all: usize) -> impl Fn(At) + Sync {
+    let finished = AtomicUsize::new(0);
+    let is_terminal = std::io::stderr().is_terminal();
+    move |at| {
+        let done = finished.fetch_add(1, Ordering::Relaxed) + 1;
+        if is_terminal {
+            let line = if done < all { format!("{done} of {all}: {}", place(sources, at)) } else { String::new() };
+            let _ = write!(std::io::stderr(), "\r\x1b[K{line}");
+        } else if all > 100 && done.is_multiple_of(all / 10) {
+            let _ = writeln!(std::io::stderr(), "{done} of {all}: {}", place(sources, at));
+        }
+    }
 }

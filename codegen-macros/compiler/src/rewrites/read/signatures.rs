@@ -50,7 +50,9 @@ impl<'a> Reader<'a> {
 
     fn read_signature(&mut self, name: &str, declaration: &'a Operation, at: At) -> Result<Signature> {
         let has_trait = |word: &str| declaration.traits.iter().any(|it| *it.text == *word);
-        let op = Op::NAMES.iter().position(|known| known.eq_ignore_ascii_case(name)).map(|n| Op(n as u16));
+        let Some(op) = Op::all().find(|op| Op::NAMES[op.index()].eq_ignore_ascii_case(name)) else {
+            return Err(at.problem(format!("a rewrite can't use `{name}`, which the optimiser's IR doesn't name")));
+        };
         let is_plain = |slot: &Slot| matches!(slot.ty, SlotType::Value(_));
         let [result] = &declaration.results[..] else {
             return Err(at.problem(format!("a rewrite can't use `{name}`, which doesn't have just one result")));
@@ -61,7 +63,7 @@ impl<'a> Reader<'a> {
         let mut variables = Vec::new();
         for (n, (variable, pattern)) in declaration.variables.iter().enumerate() {
             let set = self.type_set(pattern)?;
-            variables.push(if op.is_some_and(Op::is_integer_compare) { set | TypeSet::POINTER } else { set });
+            variables.push(if op.is_integer_compare() { set | TypeSet::POINTER } else { set });
             self.bind(&variable.text, Val::Type(Type::Of(n)));
         }
         let mut guard = Number::TRUE;
