@@ -32,7 +32,7 @@ impl fmt::Debug for Input<'_> {
     }
 }
 
-/// What [`compile_inputs`] made.
+/// What [`compile_inputs`](crate::compile_inputs) made.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Compilation {
