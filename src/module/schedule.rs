@@ -17,11 +17,10 @@ pub fn run(shared: Shared, pool: &mut Pool<Worker>) -> Result<Contents> {
     let uses_callees = shared.passes.uses_callees();
     let pinned = listed_as_used(unit);
     let mut wanted = roots(shared, uses_callees);
-    let optimized = if uses_callees {
-        Optimized::new(shared, pool, &[&wanted[..], &pinned].concat())?
-    } else {
-        Optimized::default()
-    };
+    let mut optimized = Optimized::new(unit.module);
+    if uses_callees {
+        optimized.add(shared, pool, [&wanted[..], &pinned].concat())?;
+    }
     // Another module that calls a `linkonce_odr` function has its own copy.
     let is_spare = |id: GlobalId| {
         globals[id as usize].linkage == Linkage::LinkOnceOdr
@@ -45,6 +44,10 @@ pub fn run(shared: Shared, pool: &mut Pool<Worker>) -> Result<Contents> {
             break;
         }
         jobs.sort_unstable();
+        if uses_callees {
+            let function = |job: &Job| if let Job::Function(id) = *job { Some(unit.resolve(id)) } else { None };
+            optimized.add(shared, pool, jobs.iter().filter_map(function).collect())?;
+        }
         for function in
             pool.map(std::mem::take(&mut jobs), size, |worker, job| worker.compile(shared, &optimized, job))?
         {

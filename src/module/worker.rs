@@ -12,7 +12,8 @@ const LONG_FUNCTION: usize = 1 << 12;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     Prepare,
-    Optimize,
+    /// With the number of times that the function has had to wait for a new callee.
+    Optimize(u32),
     Compile,
 }
 
@@ -36,12 +37,24 @@ pub struct Shared<'a, 's> {
     pub unit: &'a Unit<'a, 's>,
 }
 
+/// A function that waits for its callees.
+pub struct Prepared {
+    pub body: Body,
+    progress: Progress,
+    waits: u32,
+}
+
+pub enum Outcome {
+    Optimized(Box<Callee>),
+    /// An indirect call has become a direct one, of a function that is not ready.
+    AwaitsCallee(Box<Prepared>),
+}
+
 impl Worker {
-    /// Reads a function, and gives it ready to wait for its callees.
-    pub fn prepare(&mut self, shared: Shared, id: GlobalId) -> Result<(Body, Progress)> {
+    pub fn prepare(&mut self, shared: Shared, id: GlobalId) -> Result<Prepared> {
         self.watch(shared, Job::Function(id), Stage::Prepare, |this| {
             let progress = this.read(shared, id)?;
-            Ok((this.optimizer.keep(&mut this.body), progress))
+            Ok(Prepared { body: this.optimizer.keep(&mut this.body), progress, waits: 0 })
         })
     }
 
@@ -50,14 +63,16 @@ impl Worker {
         shared: Shared,
         callees: &dyn Callees,
         id: GlobalId,
-        prepared: (Body, Progress),
-        call_count: u32,
-    ) -> Result<Callee> {
-        let (mut body, mut progress) = prepared;
-        self.watch(shared, Job::Function(id), Stage::Optimize, |this| {
+        Prepared { mut body, mut progress, waits }: Prepared,
+        is_awaited: impl Fn(GlobalId) -> bool,
+    ) -> Result<Outcome> {
+        self.watch(shared, Job::Function(id), Stage::Optimize(waits), |this| {
             this.optimizer.analyses.invalidate();
             this.optimizer.optimize(shared.passes, callees, id, &mut body, &mut progress)?;
-            Ok(this.optimizer.summarize(shared.passes, callees, id, body, progress, call_count))
+            if body.function.instructions().filter_map(|value| body.function.callee(value)).any(is_awaited) {
+                return Ok(Outcome::AwaitsCallee(Box::new(Prepared { body, progress, waits: waits + 1 })));
+            }
+            Ok(Outcome::Optimized(Box::new(this.optimizer.summarize(shared.passes, callees, id, body, progress))))
         })
     }
 

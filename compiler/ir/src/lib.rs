@@ -22,7 +22,6 @@ mod lower;
 pub mod machine;
 pub mod magic;
 mod module;
-pub mod nearby;
 pub mod notice;
 mod op;
 mod operations;

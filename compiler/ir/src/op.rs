@@ -46,6 +46,8 @@ bitflags::bitflags! {
         const PRINTED = 1 << 19;
         /// Only the legalizer makes it.
         const MACHINE = 1 << 20;
+        /// It means the same when its generic pointer is replaced by one into the space that it points to.
+        const ANY_SPACE = 1 << 21;
     }
 }
 

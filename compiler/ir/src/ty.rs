@@ -131,21 +131,26 @@ impl Ty {
     /// The bits of a `u64` that a constant of this type uses.
     #[inline]
     pub const fn mask(self) -> u64 {
-        if let Some(bits) = self.word_bits() {
-            return u64::MAX >> (64 - bits);
-        }
-        match self.bits() {
-            bits @ 1..64 => (1 << bits) - 1,
-            _ => u64::MAX,
-        }
+        u64::MAX >> self.unused_bits()
     }
 
     /// A constant of this type, read as signed.
     #[inline]
     pub const fn signed(self, value: u64) -> i64 {
-        match if let Some(bits) = self.word_bits() { bits } else { self.bits() } {
-            bits @ 1..64 => (value as i64) << (64 - bits) >> (64 - bits),
-            _ => value as i64,
+        (value as i64) << self.unused_bits() >> self.unused_bits()
+    }
+
+    /// How many of a `u64`'s top bits a constant of this type leaves unused.
+    #[inline]
+    const fn unused_bits(self) -> u32 {
+        if let Some(bits) = self.word_bits() { u64::BITS - bits } else { self.unused_bits_of_any() }
+    }
+
+    #[cold]
+    const fn unused_bits_of_any(self) -> u32 {
+        match self.bits() {
+            bits @ 1..u64::BITS => u64::BITS - bits,
+            _ => 0,
         }
     }
 }

@@ -16,6 +16,9 @@ const MOST_SCOPES: usize = 8;
 /// caller does not depend on timing.
 pub trait Callees: Sync {
     fn get(&self, id: GlobalId) -> Option<&Callee>;
+
+    /// How many calls of it are known, and one more if its address is taken.
+    fn use_count(&self, id: GlobalId) -> u32;
 }
 
 pub struct NoCallees;
@@ -24,19 +27,22 @@ impl Callees for NoCallees {
     fn get(&self, _: GlobalId) -> Option<&Callee> {
         None
     }
+
+    fn use_count(&self, _: GlobalId) -> u32 {
+        0
+    }
 }
 
 pub struct Callee {
     pub body: Body,
     pub progress: Progress,
-    pub(crate) call_count: u32,
     pub(crate) summary: Summary,
 }
 
 pub(crate) struct Summary {
     /// As [`cost::size`] counts it.
     pub size: usize,
-    /// It calls a function that is not ready, which only recursion brings about; or it grows the stack, which only its
+    /// It is a kernel; or it calls a function that is not ready, as in recursion; or it grows the stack, which only its
     /// own return undoes.
     pub must_stay_a_call: bool,
     /// Whether this body is the one that runs. If another module's may, the rest of the summary is not to be used.
@@ -47,6 +53,9 @@ pub(crate) struct Summary {
 }
 
 pub(crate) fn summarize(work: &mut Work) -> Summary {
+    if work.header.is_kernel {
+        return Summary { size: 0, must_stay_a_call: true, is_exact: false, effects: Effects::all(), params: Vec::new() };
+    }
     let function = &work.body.function;
     let cfg = work.analyses.cfg(function);
     let aliases = Aliases::new(work.oracle, work.header, function, cfg);

@@ -111,7 +111,7 @@ impl Optimizer {
         self.manager(context, callees, id, body, progress).run_steps(LOWER)
     }
 
-    /// Makes an optimised function fit to be kept for its callers. `call_count` is how often the module names it.
+    /// Makes an optimised function fit to be kept for its callers.
     pub fn summarize(
         &mut self,
         context: &Context,
@@ -119,10 +119,9 @@ impl Optimizer {
         id: GlobalId,
         mut body: Body,
         mut progress: Progress,
-        call_count: u32,
     ) -> Callee {
         let summary = crate::callee::summarize(&mut self.manager(context, callees, id, &mut body, &mut progress).work);
-        Callee { body, progress, call_count, summary }
+        Callee { body, progress, summary }
     }
 
     /// Gives a copy of a body that takes no more memory than it needs.
@@ -173,6 +172,8 @@ impl Manager<'_, '_, '_> {
                 Step::Run(id, when) if self.is_wanted(&PASSES[id as usize], when) => {
                     self.run_pass(&PASSES[id as usize])?
                 }
+                // A pass that the user chose is printed where it runs.
+                Step::Run(id, _) if self.is_chosen(id) => {}
                 Step::Run(id, _) => self.print_after(&PASSES[id as usize], false),
                 Step::Repeat(most, steps) => self.repeat(most, steps)?,
             }
@@ -198,9 +199,13 @@ impl Manager<'_, '_, '_> {
             When::From(level) | When::FromOrIfAsked(level) => level,
         };
         match self.work.context.inspection.passes {
-            Some(chosen) => is_lowering(pass) && chosen.iter().any(|other| other.id == pass.id),
+            Some(_) => is_lowering(pass) && self.is_chosen(pass.id),
             None => self.work.level >= least_level,
         }
+    }
+
+    fn is_chosen(&self, id: Id) -> bool {
+        self.work.context.inspection.passes.is_some_and(|chosen| chosen.iter().any(|pass| pass.id == id))
     }
 
     fn has_work(&mut self, pass: &Pass) -> bool {

@@ -68,6 +68,8 @@ pub struct OpInfo {
     pub range: Option<(u32, u32)>,
     pub lanewise: bool,
     pub commutative: bool,
+    /// A pass may give it a pointer into a named space in place of a generic one.
+    pub any_space: bool,
     /// The function that tries its folds; see [`Code::fold`](crate::Code::fold).
     pub folds: Option<u32>,
     pub rules: Dispatch,

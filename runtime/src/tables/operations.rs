@@ -21,6 +21,7 @@ impl Operations for Tables<'_> {
         traits.set(Traits::WRITES, info.effect == Effect::Writes);
         traits.set(Traits::CONVERGENT, info.convergent);
         traits.set(Traits::COMMUTATIVE, info.commutative);
+        traits.set(Traits::ANY_SPACE, info.any_space);
         traits
     }
 

@@ -52,6 +52,7 @@ impl<'a> Builder<'a> {
             effect: Effect::Pure,
             lanewise: false,
             commutative: false,
+            any_space: false,
         };
         self.set.ops.push(info);
         self.set.operations.push(Operation { name: name.into(), ..Operation::default() });
@@ -294,6 +295,7 @@ impl<'a> Builder<'a> {
             convergent,
             range: signature.range,
             commutative: has_trait(declaration, "commutative"),
+            any_space: has_trait(declaration, "any_space"),
             variables,
             valid,
             effect,

@@ -155,7 +155,7 @@ impl DataWriter<'_> {
     fn op(&mut self, op: crate::bytecode::Op) -> String {
         let tables = self.generator.set.bytecode().tables;
         let OpInfo {
-            name, params, results, variables, valid, effect, convergent, range, lanewise, commutative, ..
+            name, params, results, variables, valid, effect, convergent, range, lanewise, commutative, any_space, ..
         } = *tables.op(op);
         let rules = match self.functions.lowerings.get(&op) {
             Some(&function) => format!("{:?}", Dispatch::Function(function)),
@@ -169,7 +169,7 @@ impl DataWriter<'_> {
         let signature = format!(
             "OpInfo {{ name: Span::EMPTY, params: {}, results: {}, variables: [{}], valid: {:?}, \
              effect: Effect::{effect:?}, convergent: {convergent}, lanewise: {lanewise}, commutative: {commutative}, \
-             range: {range:?}, folds: {:?}, rules: Dispatch::Function(0) }}",
+             any_space: {any_space}, range: {range:?}, folds: {:?}, rules: Dispatch::Function(0) }}",
             span(params),
             span(results),
             variables.map(|variable| format!("Variable::{variable:?}")).join(", "),

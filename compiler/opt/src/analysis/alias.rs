@@ -27,6 +27,8 @@ bitflags::bitflags! {
         const WRITE = 1 << 1;
         /// Some pointer that can't be traced to the object may be based on it.
         const ESCAPE = 1 << 2;
+        /// Its address is compared with what may be another object's.
+        const COMPARE = 1 << 3;
     }
 }
 
@@ -81,8 +83,8 @@ impl Place {
     #[inline]
     pub fn overlaps(&self, other: &Place) -> bool {
         // In a space with short pointers, offsets that differ by a multiple of 2^32 are the same.
-        let distance = i64::from(other.offset.wrapping_sub(self.offset) as i32);
-        if distance >= 0 { distance.unsigned_abs() < self.size } else { distance.unsigned_abs() < other.size }
+        let distance = other.offset.wrapping_sub(self.offset) as u32;
+        u64::from(distance) < self.size || u64::from(distance.wrapping_neg()) < other.size
     }
 
     /// Whether every byte of `other` is sure to be one of these.
@@ -158,7 +160,12 @@ impl<'a, 's> Aliases<'a, 's> {
             (Op::CALL, 1..) if let Some(summary) = self.oracle.summary(function, user) => {
                 summary.params[n - 1].unwrap_or(Use::empty())
             }
-            _ if op.is_marker() || op.is_integer_compare() => Use::empty(),
+            _ if op.is_integer_compare() => {
+                let other = function.arg(user, 1 - n);
+                let is_own = self.object(other) == self.object(function.arg(user, n));
+                if is_own || function[other].op == Op::CONSTANT { Use::empty() } else { Use::COMPARE }
+            }
+            _ if op.is_marker() => Use::empty(),
             _ => Use::all(),
         }
     }
@@ -225,7 +232,9 @@ impl<'a, 's> Aliases<'a, 's> {
             (a.space != b.space && inferred.contains(&a.space) && inferred.contains(&b.space))
                 || self.are_distinct(&body.function, a.object, b.object)
         };
-        let is_tagged = a.tag != AliasTag::NONE && b.tag != AliasTag::NONE;
+        // `coalesce` makes one alloca of two, which may have held different types.
+        let is_one_alloca = a.object == b.object && self.is_alloca(&body.function, a.object);
+        let is_tagged = a.tag != AliasTag::NONE && b.tag != AliasTag::NONE && !is_one_alloca;
         !(are_apart || (is_tagged && body.facts_of(a.tag).is_apart_from(&body.facts_of(b.tag), &body.scope_domains)))
     }
 

@@ -1,9 +1,8 @@
 //! How often a loop goes round.
 //!
 //! The count is found by running, on constants, just the instructions that the loop's tests depend on, until no path
-//! leads round again. So any step will
-//! do, a shift or a product as well as a sum. A value that starts unknown is carried as that start plus a constant,
-//! which counts pointers that walk an array.
+//! leads round again. So any step will do, a shift or a product as well as a sum. A value that starts unknown is carried
+//! as that start plus a constant, which counts pointers that walk an array.
 
 use lowerdeck_ir::{Block, Cfg, Dominators, Flags, Function, Loop, Loops, Op, Traits, Ty, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -82,6 +81,13 @@ impl<'l> SimpleLoop<'l> {
 
     pub fn blocks(&self) -> &'l [Block] {
         self.loops.blocks(self.natural)
+    }
+
+    /// Whether a trip runs each block at most once, in their order. A cycle with two ways in is no inner loop, so it
+    /// must be looked for here.
+    pub fn has_no_inner_cycle(&self) -> bool {
+        let goes_forward = |&to: &Block| self.cfg.predecessors(to).iter().all(|&from| !self.cfg.goes_back(from, to));
+        self.blocks().iter().filter(|&&block| block != self.natural.header).all(goes_forward)
     }
 
     pub fn defines(&self, value: Value) -> bool {

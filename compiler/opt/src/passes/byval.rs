@@ -7,7 +7,7 @@ use lowerdeck_ir::{Access, Block, Field, Function, Inst, Op, Param, Result, Ty, 
 use rustc_hash::FxHashMap;
 
 use crate::Context;
-use crate::analysis::alias::{Aliases, Use};
+use crate::analysis::alias::Aliases;
 use crate::analysis::linear::strip_offsets;
 use crate::work::Work;
 
@@ -89,8 +89,11 @@ fn read_spills_in_place(work: &mut Work) -> bool {
         for (n, &arg) in function.args(user).iter().enumerate() {
             let object = aliases.object(arg);
             let Some(&number) = numbers.get(&object) else { continue };
-            let is_read = matches!((function[user].op, n), (Op::LOAD | Op::PTRADD, 0))
-                && aliases.use_by(function, user, n) != Use::all();
+            let is_read = match (function[user].op, n) {
+                (Op::LOAD, 0) => true,
+                (Op::PTRADD, 0) => aliases.object(user) == object && function[function.arg(user, 1)].ty == Ty::I64,
+                _ => false,
+            };
             if !is_read && spilled(user) != Some((object, number)) {
                 numbers.remove(&object);
             }

@@ -9,7 +9,7 @@
 use lowerdeck_ir::{Access, Block, Definition, Editor, Field, Function, Op, Result, Traits, Value, edit};
 use rustc_hash::FxHashMap;
 
-use crate::analysis::alias::Aliases;
+use crate::analysis::alias::{Aliases, Use};
 use crate::analysis::linear::strip_offsets;
 use crate::analysis::liveness::{SlotLiveness, Slots, members};
 use crate::work::{Work, leaf_params};
@@ -120,13 +120,8 @@ impl Conflicts {
                 }
             });
         }
-        for test in function.instructions().filter(|&value| function[value].op.is_integer_compare()) {
-            let objects = [0, 1].map(|n| aliases.object(function.arg(test, n)));
-            for number in
-                objects.into_iter().filter(|_| objects[0] != objects[1]).filter_map(|object| liveness.number(object))
-            {
-                conflicts.compared |= 1 << number;
-            }
+        for (number, &alloca) in liveness.allocas.iter().enumerate() {
+            conflicts.compared |= Slots::from(aliases.use_of(alloca).contains(Use::COMPARE)) << number;
         }
         conflicts
     }

@@ -38,6 +38,7 @@ pub fn run(work: &mut Work) -> Result<bool> {
                 .iter()
                 .filter_map(|&phi| function.incoming(phi, from))
                 .any(|value| simple.defines(value))
+            && simple.has_no_inner_cycle()
             && simple.is_finite(dominators)
         {
             dead.push((natural.header, from, to));

@@ -107,8 +107,8 @@ fn should_inline(work: &Work, block: Block, call: Value, id: GlobalId, callee: &
     let signature = &header.signature;
     let is_alike =
         |(given, own): (&Param, &Param)| given.ty == own.ty && (own.byval.is_none() || is_on_stack(context, own));
-    let is_possible = !(header.is_kernel || signature.is_variadic || callee.summary.must_stay_a_call)
-        && !(attributes.no_inline || site.no_inline)
+    let is_barred = signature.is_variadic || callee.summary.must_stay_a_call || attributes.no_inline || site.no_inline;
+    let is_possible = !is_barred
         && site.result.ty == signature.result.ty
         && body.args(site).len() == signature.params.len()
         && body.args(site).iter().zip(&signature.params).all(is_alike);
@@ -133,7 +133,7 @@ fn should_inline(work: &Work, block: Block, call: Value, id: GlobalId, callee: &
         _ if callee.progress.inlined_depth >= DEEPEST => COLD,
         1 if is_hinted => USUAL,
         1 => LINKED,
-        _ if is_discardable && callee.call_count == 1 => ONLY_CALL,
+        _ if is_discardable && work.oracle.callees.use_count(id) == 1 => ONLY_CALL,
         // OpenCL's kernels only call their bodies. Inlined, those can see that their pointers are a kernel's.
         _ if work.header.is_kernel && function.block_count() == 1 && function[block].len() <= LONGEST_WRAPPER => {
             ONLY_CALL

@@ -11,7 +11,7 @@
 //! ```
 
 use lowerdeck_ir::{
-    Access, Block, Body, Cfg, Dominators, Function, FunctionHeader, Inst, Loop, Loops, Op, Result, Ty, Value,
+    Access, AliasTag, Block, Body, Cfg, Dominators, Field, Function, FunctionHeader, Inst, Loop, Loops, Op, Result, Ty, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -161,6 +161,11 @@ impl Motion<'_, '_> {
                     self.homes[value.index()..][..self.body.function.result_count(value).max(1)].fill(preheader);
                     hoisted.push(value);
                 }
+                // What a load's tags promise holds only where the program would have run it.
+                if leaves && self.body.function[value].op == Op::LOAD && !self.always_runs(survey, block) {
+                    let load = &mut self.body.function[value];
+                    *load = load.with_alias_tag(AliasTag::NONE).with_access(load.access().with(Field::INVARIANT, 0));
+                }
                 !leaves
             });
             self.body.function[block] = insts;
@@ -235,16 +240,16 @@ impl Motion<'_, '_> {
                     && function.accessed_type(value) == ty
             };
             let accesses: Vec<_> = touches.iter().map(|touch| touch.0).filter(|&value| is_alike(value)).collect();
+            let is_sure_store =
+                |&value: &Value| function[value].op == Op::STORE && self.always_runs(survey, self.homes[value.index()]);
+            let is_stored_anyway = accesses.iter().any(is_sure_store);
+            let facts = |access: Value| self.body.facts_of(function[access].alias_tag());
             let mut place = self.aliases.place(function, store, 0);
-            if accesses.iter().any(|&other| {
-                self.body.facts_of(function[other].alias_tag()) != self.body.facts_of(function[store].alias_tag())
-            }) {
+            if !is_stored_anyway || accesses.iter().any(|&other| facts(other) != facts(store)) {
                 place = place.without_tag();
             }
             // Another thread must not see a store that the program would not have made.
-            let is_stored_anyway =
-                |&value: &Value| function[value].op == Op::STORE && self.always_runs(survey, self.homes[value.index()]);
-            let is_safe = accesses.iter().any(is_stored_anyway)
+            let is_safe = is_stored_anyway
                 || (self.aliases.is_private(function, place.object)
                     && is_dereferenceable(
                         self.oracle.context,
@@ -305,7 +310,7 @@ fn promote(work: &mut Work, promotions: Vec<Promotion>) {
         }
         for access in accesses {
             function.args_mut(access)[0] = slot;
-            function[access] = function[access].with_alias_tag(Default::default()).with_access(inner);
+            function[access] = function[access].with_alias_tag(AliasTag::NONE).with_access(inner);
         }
     }
     function[Block::ENTRY].splice(0..0, allocas);

@@ -13,7 +13,7 @@
 //! b2: %v = phi [%x, b1], [%a, b0]                 %v = select %c, %x, %a
 //! ```
 
-use lowerdeck_ir::{Block, Flags, Function, Inst, Op, Result, Ty, Value};
+use lowerdeck_ir::{Block, Cfg, Flags, Function, Inst, Op, Result, Ty, Value};
 
 use super::bypass::{Preheaders, bypass_empty_blocks};
 use crate::analysis::cost;
@@ -38,6 +38,8 @@ struct Simplifier<'f, 'o, 's> {
     /// How many distinct predecessors each block has. One that is gone has none.
     predecessor_counts: Vec<u32>,
     is_header: Vec<bool>,
+    /// For a header: whether its loop is yet to be rotated.
+    tests_at_top: Vec<bool>,
     /// The block that each has joined, or itself. Phis learn of it only when they are looked at.
     merged_into: Vec<Block>,
 }
@@ -47,12 +49,14 @@ pub fn run(work: &mut Work) -> Result<bool> {
     for _ in 0..ROUNDS {
         let function = &mut work.body.function;
         let cfg = work.analyses.cfg(function);
+        drop_stray_hints(function, cfg);
         let mut simplifier = Simplifier {
             oracle: work.oracle,
             predecessor_counts: function.blocks().map(|block| cfg.predecessors(block).len() as u32).collect(),
-            is_header: function
+            is_header: function.blocks().map(|block| latches(cfg, block).next().is_some()).collect(),
+            tests_at_top: function
                 .blocks()
-                .map(|block| cfg.predecessors(block).iter().any(|&from| cfg.goes_back(from, block)))
+                .map(|block| latches(cfg, block).any(|latch| function.successors(latch).len() == 1))
                 .collect(),
             merged_into: function.blocks().collect(),
             function,
@@ -77,6 +81,22 @@ pub fn run(work: &mut Work) -> Result<bool> {
         }
     }
     Ok(has_changed)
+}
+
+fn latches(cfg: &Cfg, header: Block) -> impl Iterator<Item = Block> {
+    cfg.predecessors(header).iter().copied().filter(move |&from| cfg.goes_back(from, header))
+}
+
+/// A hint outlives a loop that has folded away. Merging blocks would hand it on to the loop around.
+fn drop_stray_hints(function: &mut Function, cfg: &Cfg) {
+    for &block in &cfg.order {
+        let terminator = function.terminator(block);
+        if function[terminator].flags.intersects(Flags::LOOP_HINTS)
+            && !function.successors(block).iter().any(|&next| cfg.goes_back(block, next))
+        {
+            function[terminator].flags -= Flags::LOOP_HINTS;
+        }
+    }
 }
 
 impl Simplifier<'_, '_, '_> {
@@ -235,7 +255,7 @@ impl Simplifier<'_, '_, '_> {
         };
         let onward = if taken == common { other } else { taken };
         // A loop's own test is left alone, so that the loop can still be rotated and counted.
-        let is_of_loop = [block, common, onward].iter().any(|it| self.is_header[it.index()]);
+        let is_of_loop = self.tests_at_top[block.index()] || [common, onward].iter().any(|it| self.is_header[it.index()]);
         if (taken == common) == (other == common)
             || is_of_loop
             || self.speculation_cost(second).is_none_or(|cost| cost > LARGEST_SECOND_TEST)

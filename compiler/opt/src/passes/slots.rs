@@ -5,7 +5,7 @@
 //!
 //! It drops all lifetime markers.
 
-use lowerdeck_ir::{Access, Block, Function, Op, Result, Value};
+use lowerdeck_ir::{Access, AliasTag, Block, Function, Op, Result, Value};
 use rustc_hash::FxHashMap;
 
 use super::markers::drop_all;
@@ -47,6 +47,9 @@ pub fn run(work: &mut Work) -> Result<bool> {
         function[*first].set_access(Access::aligned(align));
         function.replace(alloca, *first);
     }
+    if slots.len() < allocas.len() {
+        drop_alias_tags(function);
+    }
     // A slot must now come before the uses of all its allocas.
     let mut entry = std::mem::take(&mut function[Block::ENTRY]);
     entry.sort_by_key(|&value| function.fixed_size(value).is_none());
@@ -55,7 +58,16 @@ pub fn run(work: &mut Work) -> Result<bool> {
     Ok(true)
 }
 
-/// For each alloca, those that may be in use where its own lifetime starts.
+/// A slot holds one type after another, and its address may have escaped.
+fn drop_alias_tags(function: &mut Function) {
+    for value in function.instructions().collect::<Vec<_>>() {
+        if matches!(function[value].op, Op::LOAD | Op::STORE) {
+            function[value] = function[value].with_alias_tag(AliasTag::NONE);
+        }
+    }
+}
+
+/// For each alloca, those that may be in use where its own lifetime starts, or where it is touched.
 fn find_overlaps(work: &mut Work, allocas: &[Value]) -> Option<Vec<Slots>> {
     let function: &Function = &work.body.function;
     let cfg = work.analyses.cfg(function);
@@ -80,6 +92,8 @@ fn find_overlaps(work: &mut Work, allocas: &[Value]) -> Option<Vec<Slots>> {
                         }
                         Op::LIFETIME_END => in_use &= !(1 << number),
                         _ if has_effect && in_use >> number & 1 == 0 => overlaps[number] = Slots::MAX,
+                        // `licm` may have put it on a path where only another alloca's lifetime has started.
+                        _ if has_effect => overlaps[number] |= in_use & !(1 << number),
                         _ => {}
                     }
                 }

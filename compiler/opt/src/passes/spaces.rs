@@ -3,6 +3,7 @@
 //! Each such pointer gets a twin in its space, and itself becomes a cast of the twin. Accesses then look through casts.
 
 use lowerdeck_ir::{Editor, Function, Inst, Op, OperandKind, Result, Traits, Ty, Value, edit, interpose};
+use smallvec::SmallVec;
 
 use crate::Context;
 use crate::analysis::provenance::{self, ANY, MIXED};
@@ -83,11 +84,22 @@ fn asks_about_pointer(context: &Context, op: Op) -> bool {
         && (operations.operand(op, 0), operations.operand(op, 1)) == (Some(OperandKind::Address), None)
 }
 
+/// The operands that may point into any space, each with whether the operation may write there.
+fn narrowable_operands(context: &Context, op: Op) -> SmallVec<[(usize, bool); 2]> {
+    let operations = context.operations;
+    if op.is_core() || !operations.traits(op).contains(Traits::ANY_SPACE) {
+        return op.address_operands().into();
+    }
+    let is_written = operations.traits(op).contains(Traits::WRITES);
+    let kinds = (0..).map_while(|n| operations.operand(op, n)).enumerate();
+    kinds.filter(|&(_, kind)| kind == OperandKind::Address).map(|(n, _)| (n, is_written)).collect()
+}
+
 fn look_through_casts(context: &Context, editor: &mut Editor, value: Value) {
     let function = &mut *editor.function;
     let Inst { op, ty, .. } = function[value];
     let source = |function: &Function, n: usize| specific(context, function, function.arg(value, n));
-    for &(n, is_written) in op.address_operands() {
+    for (n, is_written) in narrowable_operands(context, op) {
         let is_allowed = |&source: &Value| {
             !is_written || !function[source].ty.space().is_some_and(|space| context.memory.read_only.contains(&space))
         };

@@ -41,7 +41,7 @@ struct Member {
 struct Group {
     is_store: bool,
     members: SmallVec<[Member; 4]>,
-    /// For loads, the stores since the first of them.
+    /// For loads, the stores that stand after the first of them, or may move there.
     crossed: SmallVec<[Member; 2]>,
 }
 
@@ -114,6 +114,16 @@ impl Member {
     }
 }
 
+impl Group {
+    /// Notes a store after these loads. The earlier stores of its group may move down to it.
+    fn cross(&mut self, earlier: &[Member], store: Member) {
+        if earlier.last().is_some_and(|last| last.index < self.members[0].index) {
+            self.crossed.extend_from_slice(earlier);
+        }
+        self.crossed.push(store);
+    }
+}
+
 impl Plan<'_, '_> {
     /// Says whether it found anything to join.
     fn scan(&mut self, block: Block) -> bool {
@@ -142,13 +152,16 @@ impl Plan<'_, '_> {
             let is_full = is_its(group) && group.members.len() == GROUP_SIZE;
             let is_hit = match (group.is_store, is_store) {
                 (true, _) => group.members.iter().any(|other| overlaps.test(other, &member)),
-                (false, true) => group.crossed.len() == MOST_CROSSED,
+                (false, true) => group.crossed.len() >= MOST_CROSSED,
                 (false, false) => is_its(group) && group.crossed.iter().any(|store| overlaps.test(store, &member)),
             };
             is_full || is_hit
         });
-        for group in self.open.iter_mut().filter(|group| is_store && !group.is_store) {
-            group.crossed.push(member);
+        if is_store {
+            let earlier = self.open.iter().find(|group| is_its(group)).map(|group| group.members.clone());
+            for loads in self.open.iter_mut().filter(|group| !group.is_store) {
+                loads.cross(earlier.as_deref().unwrap_or_default(), member);
+            }
         }
         if !matches!(member.ty.bits(), 8 | 16 | 32 | 64) || member.ty.element().bits() < u8::BITS {
             return;

@@ -1,10 +1,9 @@
-//! The edges of the walk: which blocks are reached, what holds on the way into each, and the phis and branches that fold.
+//! The edges of the walk: which blocks are reached, what holds on the way into each, and the branches that fold.
 
-use lowerdeck_ir::{Block, Flags, Op, Range, Ty, Value, Values};
+use lowerdeck_ir::{Block, Flags, Op, Range, Ty, Value};
 use smallvec::SmallVec;
 
 use super::Walk;
-use super::facts::fact_type;
 use crate::passes::sccp::taken_target;
 
 /// Work on one edge costs as much as its block has predecessors, or its source successors. Past so many, it is skipped.
@@ -142,124 +141,6 @@ impl Walk<'_, '_> {
             let new = self.refine(old);
             self.has_changed |= new != old;
             self.function.args_mut(value)[n] = new;
-        }
-    }
-
-    pub fn visit_phis(&mut self, phis: &[Value]) {
-        let Some(&first) = phis.first() else { return };
-        let block = self.block;
-        let mut dead: SmallVec<[Block; 4]> =
-            self.function.blocks_of(first).iter().copied().filter(|&from| !self.is_live(from, block)).collect();
-        dead.sort_unstable();
-        let is_header = self.function.blocks_of(first).iter().any(|&from| self.cfg.goes_back(from, block));
-        for &phi in phis {
-            if !dead.is_empty() {
-                self.function.retain_incoming(phi, |from| dead.binary_search(&from).is_err().then_some(from));
-            }
-            self.function.resolve_args(phi);
-        }
-        let mut counters = Vec::new();
-        for &phi in phis {
-            self.origin = self.function[phi].origin;
-            let same = self.only_incoming(phi, block).or_else(|| self.twin_counter(phi, &mut counters));
-            match same.or_else(|| self.merge_with_earlier(phi)) {
-                Some(same) => self.replace(phi, same),
-                None => self.keep(phi),
-            }
-        }
-        // Facts come last, since merging two counters drops flags.
-        for index in 0..self.state.kept.len() {
-            let phi = self.state.kept[index];
-            let Some(ty) = fact_type(self.function[phi].ty) else { continue };
-            if is_header {
-                self.deduce_counter(phi, ty);
-            } else if let Some(fact) =
-                self.function.args(phi).iter().map(|&arg| self.fact(arg)).reduce(|a, b| a.either(b))
-            {
-                self.state.facts.define(phi, fact);
-            }
-        }
-        if is_header {
-            self.relate_counters();
-        }
-    }
-
-    /// Applies a comparison or a truncation to each operand of a phi of this block, if each will then fold. A `bool` that
-    /// has been through memory, and a three-way comparison that is only tested, come out as a phi of `i1`.
-    #[inline]
-    pub fn move_into_phi(&mut self, value: Value) -> Option<Value> {
-        let function = &*self.function;
-        let inst = function[value];
-        let (&phi, rest) = function.args(value).split_first()?;
-        if inst.ty != Ty::I1 || function[phi].op != Op::PHI || !(inst.op.is_integer_compare() || inst.op == Op::TRUNC) {
-            return None;
-        }
-        let folds = |(&arg, &from): (&Value, &Block)| {
-            let source = &function[arg];
-            let is_flag = source.op == Op::ZEXT && function[function.arg(arg, 0)].ty == Ty::I1;
-            !self.cfg.goes_back(from, self.block)
-                && (source.op.is_constant() || is_flag || matches!(source.op, Op::UCMP | Op::SCMP))
-        };
-        let is_wanted = self.state.homes.get(phi.index()) == Some(&self.block)
-            && self.uses.get(phi.index()) == Some(&1)
-            && function[phi].ty.is_int()
-            && function[phi].ty != Ty::I1
-            && rest.iter().all(|&other| function[other].op == Op::CONSTANT)
-            && function.args(phi).iter().zip(function.blocks_of(phi)).all(folds);
-        if !is_wanted {
-            return None;
-        }
-        let mut args = Values::from(function.args(value));
-        let sources = function.blocks_of(phi).to_vec();
-        let mut results = Values::new();
-        for (n, &from) in sources.iter().enumerate() {
-            args[0] = self.function.arg(phi, n);
-            results.push(self.function.insert_at_end(from, inst, &args));
-        }
-        let moved = self.function.make_phi(Ty::I1, inst.origin, &results, &sources);
-        self.keep(moved);
-        self.state.kept.rotate_right(1);
-        self.wants_another_walk = true;
-        Some(moved)
-    }
-
-    /// The one value that a phi can have, apart from itself and `undef`.
-    fn only_incoming(&mut self, phi: Value, block: Block) -> Option<Value> {
-        let mut only = None;
-        let mut has_undef = false;
-        for &arg in self.function.args(phi) {
-            let arg = self.function.resolve(arg);
-            if self.function[arg].op == Op::UNDEF {
-                has_undef = true;
-            } else if arg != phi && *only.get_or_insert(arg) != arg {
-                return None;
-            }
-        }
-        match only {
-            Some(value) => (!has_undef || self.is_defined_above(value, block)).then_some(value),
-            None => Some(self.function.undef(self.function[phi].ty)),
-        }
-    }
-
-    /// A loop's phi is visited before what it gets from the latch, which may since have turned out to be itself.
-    pub fn fold_loop_phis(&mut self) {
-        for &block in self.cfg.order.iter().rev() {
-            let latches = || self.cfg.predecessors(block).iter().filter(|&&from| self.cfg.goes_back(from, block));
-            if !self.state.is_reached[block.index()] || latches().next().is_none() {
-                continue;
-            }
-            let goes_round = |from: &Block| {
-                self.state.is_reached[from.index()]
-                    && self.function.successors(*from).iter().take(MOST_EDGES).any(|&to| to == block)
-            };
-            self.wants_another_walk |= self.has_removed_edge && !latches().all(goes_round);
-            for index in 0..self.function.phis(block).len() {
-                let phi = self.function[block][index];
-                if let Some(same) = self.only_incoming(phi, block) {
-                    self.replace(phi, same);
-                    self.wants_another_walk = true;
-                }
-            }
         }
     }
 

@@ -27,6 +27,8 @@ pub struct Known {
     pub relations: u32,
     /// An equal value that says more, and is used in its place.
     pub stand_in: Option<Value>,
+    /// A branch or an assumption has depended on it, so it is no poison.
+    pub was_tested: bool,
 }
 
 #[derive(Default)]
@@ -220,17 +222,18 @@ impl Walk<'_, '_> {
     }
 
     fn deduce_binary(&mut self, value: Value, a: Value, b: Value) -> Fact {
-        let Inst { op, ty, flags, .. } = self.function[value];
+        let Inst { op, ty, mut flags, .. } = self.function[value];
         let (left, right) = (self.fact(a), self.fact(b));
         let mut proved = Range::never_wraps(op, ty, left.range, right.range);
         match op {
             Op::OR if !(left.bits.zeros | right.bits.zeros) == 0 => proved |= Flags::DISJOINT,
+            // This may follow from an operand's flag, so it counts as promised and not as proved.
             Op::SUB if !(flags | proved).contains(Flags::NUW) && self.decide(Op::UGE, a, b) == Some(true) => {
-                proved |= Flags::NUW
+                flags |= Flags::NUW
             }
             _ => {}
         }
-        self.function[value].flags |= proved;
+        self.function[value].flags = flags | proved;
         let range = Range::after_binary(op, flags | proved, ty, left.range, right.range);
         let rests_on_flags = !proved.contains(flags & (Flags::NUW | Flags::NSW))
             && range != Range::after_binary(op, proved, ty, left.range, right.range);

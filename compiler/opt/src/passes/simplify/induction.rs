@@ -18,6 +18,15 @@ pub struct Recurrence {
     latch: Block,
 }
 
+/// A comparison with a value from outside the loop that holds of a phi on every trip.
+#[derive(Clone, Copy)]
+struct Bound {
+    op: Op,
+    limit: Value,
+    /// Whether the latch tests the phi itself, and not its next value.
+    tests_phi: bool,
+}
+
 impl Walk<'_, '_> {
     fn recurrence(&self, phi: Value) -> Option<Recurrence> {
         let (&[a, b], &[from_a, from_b]) = (self.function.args(phi), self.function.blocks_of(phi)) else { return None };
@@ -76,8 +85,11 @@ impl Walk<'_, '_> {
             _ => {}
         }
         self.state.facts.define(phi, fact);
-        if let Some((op, limit)) = bound {
-            self.assume_relation(op, phi, limit);
+        if let Some(Bound { op, limit, .. }) = bound {
+            self.relate(phi, op, limit);
+            if self.is_never_poison(start) {
+                self.relate(limit, op.swapped().unwrap_or(op), phi);
+            }
         }
     }
 
@@ -90,7 +102,7 @@ impl Walk<'_, '_> {
         let counters: Vec<_> = self.state.kept.iter().filter_map(counter_of).take(MOST_COUNTERS).collect();
         let most_steps = |&(recurrence @ Recurrence { phi, next, .. }, step): &(Recurrence, i64)| {
             // A range holds unless its value is poison, and only a branch on the counter rules that out.
-            self.bound_of(recurrence, Counter::new(self.function, phi, next).as_ref())?;
+            let bound = self.bound_of(recurrence, Counter::new(self.function, phi, next).as_ref())?;
             let (ty, range) = (self.function[phi].ty, self.fact(phi).range);
             let size = Range::exactly(ty, step.unsigned_abs() & ty.mask());
             let stays = Range::never_wraps(if step > 0 { Op::ADD } else { Op::SUB }, ty, range, size);
@@ -99,7 +111,8 @@ impl Walk<'_, '_> {
             } else {
                 (stays.contains(Flags::NSW) && size.is_non_negative()).then(|| range.smax.abs_diff(range.smin))?
             };
-            Some(span / step.unsigned_abs())
+            // A phi that is poison goes on to the latch before it is tested.
+            (span / step.unsigned_abs()).checked_add(bound.tests_phi.into())
         };
         let Some(steps) = counters.iter().filter_map(most_steps).min() else { return };
         for (Recurrence { phi, start, .. }, step) in counters {
@@ -115,12 +128,11 @@ impl Walk<'_, '_> {
         }
     }
 
-    /// A comparison with a value from outside the loop that holds of the phi on every trip.
     fn bound_of(
         &self,
         Recurrence { phi, start, next, latch }: Recurrence,
         counter: Option<&Counter>,
-    ) -> Option<(Op, Value)> {
+    ) -> Option<Bound> {
         let function = &*self.function;
         // The block in hand has been taken apart, but its terminator is what leads round if it is its own latch.
         let branch = if latch == self.block { self.terminator } else { function.terminator(latch) };
@@ -148,18 +160,25 @@ impl Walk<'_, '_> {
             (false, Op::SGT, Some(-1)) if tested == phi => [Op::SGE; 2],
             _ => return None,
         };
-        candidates.into_iter().find(|&op| self.decide(op, start, limit) == Some(true)).map(|op| (op, limit))
+        // The first trip has not yet branched on the limit, so that may be poison. Then only ranges can be trusted, since
+        // they already say all that the bound would.
+        let holds_on_entry = |op: Op| {
+            let by_ranges = Range::compare(op, self.fact(start).range, self.fact(limit).range) == Some(true);
+            self.decide(op, start, limit) == Some(true) && (by_ranges || self.is_never_poison(limit))
+        };
+        let op = candidates.into_iter().find(|&op| holds_on_entry(op))?;
+        Some(Bound { op, limit, tests_phi: tested == phi })
     }
 
     /// A counter that can't wrap never passes its start in the other direction.
-    fn count_from(&self, first: Fact, ty: Ty, counter: &Counter, bound: Option<(Op, Value)>) -> Fact {
+    fn count_from(&self, first: Fact, ty: Ty, counter: &Counter, bound: Option<Bound>) -> Fact {
         let inst = &self.function[counter.next];
         let step = Fact::exactly(ty, counter.step as u64 & ty.mask());
         if inst.ty.is_pointer() {
             return self.rising_from(first, ty, counter.next, step);
         }
         let full = Range::full(ty);
-        let within = bound.map_or(full, |(op, limit)| full.given(op, ty, self.fact(limit).range));
+        let within = bound.map_or(full, |Bound { op, limit, .. }| full.given(op, ty, self.fact(limit).range));
         let size = Range::exactly(ty, counter.step.unsigned_abs() & ty.mask());
         let is_rising = counter.step > 0;
         let mut flags = Range::never_wraps(if is_rising { Op::ADD } else { Op::SUB }, ty, within, size);

@@ -8,7 +8,7 @@
 //! 3. `pointers`, `vectors` and the generated rewrites of `rules/` give it a simpler form.
 //! 4. `numbering` merges it with an equal instruction that dominates it. This is global value numbering (GVN).
 //!
-//! `control` folds phis and branches, and skips the blocks that can then not be reached. Where the way into a block
+//! `phis` and `control` fold phis and branches, and skip the blocks that can then not be reached. Where the way into a block
 //! decides the way out, `threading` sends that edge straight on. Dead code goes before the walk and after it.
 //!
 //! ```text
@@ -23,7 +23,9 @@ mod facts;
 mod fold;
 mod induction;
 pub mod numbering;
+mod phis;
 mod pointers;
+mod poison;
 mod relations;
 mod rewriter;
 mod threading;
@@ -64,6 +66,7 @@ struct Walk<'w, 's> {
     calls: &'w [CallSite],
     asms: &'w [InlineAsm],
     params: &'w [&'w Param],
+    is_kernel: bool,
     cfg: &'w Cfg,
     dominators: &'w Dominators,
     /// How many uses each value had before the walk.
@@ -92,6 +95,7 @@ pub fn run(work: &mut Work) -> Result<bool> {
             calls,
             asms,
             params: &params,
+            is_kernel: work.header.is_kernel,
             cfg,
             dominators,
             uses: &mut work.buffers.liveness.uses,

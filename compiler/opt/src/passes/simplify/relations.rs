@@ -233,10 +233,9 @@ impl Walk<'_, '_> {
         }
     }
 
-    /// Takes an integer comparison to hold, until the facts are rewound.
+    /// Takes an integer comparison to hold, and not to be poison, until the facts are rewound.
     pub fn assume_relation(&mut self, op: Op, a: Value, b: Value) {
         let own = self.function[a].ty;
-        let Some(ty) = fact_type(own) else { return };
         if own == Ty::I1
             && matches!(op, Op::EQ | Op::NE)
             && let Some(bits) = self.function.bits(b)
@@ -247,18 +246,24 @@ impl Walk<'_, '_> {
         if [a, b].iter().any(|&side| self.function[side].op == Op::UNDEF) {
             return;
         }
-        let swapped = op.swapped().unwrap_or(op);
-        for (value, op, other) in [(a, op, b), (b, swapped, a)] {
-            if self.function[value].op == Op::CONSTANT {
-                continue;
+        for (value, op, other) in [(a, op, b), (b, op.swapped().unwrap_or(op), a)] {
+            self.relate(value, op, other);
+            if self.function[value].op != Op::CONSTANT {
+                self.state.facts.scoped(value).was_tested = true;
             }
-            if own.is_int() || (op == Op::NE && self.function.bits(other) == Some(0)) {
-                self.narrow_range(value, self.fact(value).range.given(op, ty, self.fact(other).range), LONGEST_CHAIN);
-            }
-            let next = self.state.facts.known(value).relations;
-            self.state.facts.relations.push(Relation { other, orders: Orders::of(op), next });
-            self.state.facts.scoped(value).relations = self.state.facts.relations.len() as u32;
         }
+    }
+
+    /// Notes what a comparison says of its left operand alone.
+    pub fn relate(&mut self, value: Value, op: Op, other: Value) {
+        let own = self.function[value].ty;
+        let Some(ty) = fact_type(own).filter(|_| self.function[value].op != Op::CONSTANT) else { return };
+        if own.is_int() || (op == Op::NE && self.function.bits(other) == Some(0)) {
+            self.narrow_range(value, self.fact(value).range.given(op, ty, self.fact(other).range), LONGEST_CHAIN);
+        }
+        let next = self.state.facts.known(value).relations;
+        self.state.facts.relations.push(Relation { other, orders: Orders::of(op), next });
+        self.state.facts.scoped(value).relations = self.state.facts.relations.len() as u32;
     }
 
     /// Also narrows the value that this one was made from, where that follows.
