@@ -54,7 +54,7 @@ impl Worker {
     pub fn prepare(&mut self, shared: Shared, id: GlobalId) -> Result<Prepared> {
         self.watch(shared, Job::Function(id), Stage::Prepare, |this| {
             let progress = this.read(shared, id)?;
-            Ok(Prepared { body: this.optimizer.keep(&mut this.body), progress, waits: 0 })
+            Ok(Prepared { body: this.optimizer.keep(&this.body), progress, waits: 0 })
         })
     }
 
@@ -63,16 +63,21 @@ impl Worker {
         shared: Shared,
         callees: &dyn Callees,
         id: GlobalId,
-        Prepared { mut body, mut progress, waits }: Prepared,
+        Prepared { body, mut progress, waits }: Prepared,
         is_awaited: impl Fn(GlobalId) -> bool,
     ) -> Result<Outcome> {
         self.watch(shared, Job::Function(id), Stage::Optimize(waits), |this| {
             this.optimizer.analyses.invalidate();
-            this.optimizer.optimize(shared.passes, callees, id, &mut body, &mut progress)?;
-            if body.function.instructions().filter_map(|value| body.function.callee(value)).any(is_awaited) {
+            this.body.copy_from(&body);
+            drop(body);
+            this.optimizer.optimize(shared.passes, callees, id, &mut this.body, &mut progress)?;
+            let function = &this.body.function;
+            if function.instructions().filter_map(|value| function.callee(value)).any(is_awaited) {
+                let body = this.optimizer.keep(&this.body);
                 return Ok(Outcome::AwaitsCallee(Box::new(Prepared { body, progress, waits: waits + 1 })));
             }
-            Ok(Outcome::Optimized(Box::new(this.optimizer.summarize(shared.passes, callees, id, body, progress))))
+            let callee = this.optimizer.summarize(shared.passes, callees, id, &mut this.body, progress);
+            Ok(Outcome::Optimized(Box::new(callee)))
         })
     }
 
@@ -107,7 +112,7 @@ impl Worker {
     fn lower(&mut self, shared: Shared, callees: &dyn Callees, id: GlobalId) -> Result<Progress> {
         let Shared { passes, unit: Unit { gpu, module, .. }, .. } = shared;
         let mut progress = if let Some(optimized) = callees.get(id) {
-            self.body = optimized.body.clone();
+            self.body.copy_from(&optimized.body);
             optimized.progress.clone()
         } else {
             let mut progress = self.read(shared, id)?;

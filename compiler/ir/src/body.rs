@@ -58,6 +58,17 @@ impl Body {
         self.scope_domains.clear();
     }
 
+    /// Becomes a copy of another body, in its own buffers.
+    pub fn copy_from(&mut self, source: &Body) {
+        self.function.clone_from(&source.function);
+        self.calls.clone_from(&source.calls);
+        self.call_args.clone_from(&source.call_args);
+        self.asms.clone_from(&source.asms);
+        self.locations.clone_from(&source.locations);
+        self.alias_facts.clone_from(&source.alias_facts);
+        self.scope_domains.clone_from(&source.scope_domains);
+    }
+
     /// For a `CALL` or an `ASM`.
     #[inline]
     pub fn site(&self, call: &Inst) -> &CallSite {

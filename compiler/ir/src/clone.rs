@@ -94,12 +94,37 @@ impl Importer {
 
     /// Renumbers a function's values so that those which are gone take no room.
     pub fn compact(&mut self, function: &mut Function) {
+        self.compact_into_spare(function);
+        std::mem::swap(function, &mut self.spare);
+    }
+
+    /// A renumbered copy of a body, which takes no more memory than it needs. It has only the calls that are left.
+    pub fn compacted(&mut self, source: &Body) -> Body {
+        self.compact_into_spare(&source.function);
+        let mut copy = Body {
+            function: self.spare.clone(),
+            calls: Vec::new(),
+            call_args: Vec::new(),
+            asms: source.asms.clone(),
+            locations: source.locations.clone(),
+            alias_facts: source.alias_facts.clone(),
+            scope_domains: source.scope_domains.clone(),
+        };
+        for (call, inst) in self.spare.values().filter(|(_, inst)| matches!(inst.op, Op::CALL | Op::ASM)) {
+            let site = source.site(inst);
+            copy.function[call] = inst.with_call_site(copy.calls.len());
+            copy.calls.push(CallSite { args: Span::append(&mut copy.call_args, source.args(site)), ..*site });
+        }
+        copy
+    }
+
+    fn compact_into_spare(&mut self, function: &Function) {
         let mut tight = std::mem::take(&mut self.spare);
         tight.clear();
         let params: Values = function.params.iter().map(|&param| tight.make(function[param], &[])).collect();
         self.import_function(function, &mut tight, &params);
         tight.params.extend(params);
-        self.spare = std::mem::replace(function, tight);
+        self.spare = tight;
     }
 
     /// Appends the blocks of `source` to `target`, with `args` in place of its parameters. Its locations count as

@@ -16,7 +16,7 @@ const VALUES_PER_CONSTANT: usize = 4;
 type ConstantKey = (u64, u64);
 
 /// A function's body. [`clear`](Function::clear) keeps its buffers for the next one.
-#[derive(Clone, Default, Debug)]
+#[derive(Default, Debug)]
 pub struct Function {
     insts: Vec<Inst>,
     operands: Vec<Value>,
@@ -29,6 +29,31 @@ pub struct Function {
     has_aliases: bool,
     /// The leaves of the parameters, in order.
     pub params: Vec<Value>,
+}
+
+/// A copy has none of the original's spare room, and `clone_from` uses the buffers that it finds.
+impl Clone for Function {
+    fn clone(&self) -> Self {
+        let mut copy = Function::default();
+        copy.blocks.reserve_exact(self.blocks.len());
+        copy.clone_from(self);
+        copy
+    }
+
+    fn clone_from(&mut self, source: &Self) {
+        self.clear();
+        self.insts.extend_from_slice(&source.insts);
+        self.operands.extend_from_slice(&source.operands);
+        self.block_lists.extend_from_slice(&source.block_lists);
+        self.words.extend_from_slice(&source.words);
+        self.params.extend_from_slice(&source.params);
+        self.constants.extend(&source.constants);
+        self.has_aliases = source.has_aliases;
+        for insts in &source.blocks {
+            let block = self.add_block();
+            self[block].extend_from_slice(insts);
+        }
+    }
 }
 
 impl Function {
@@ -190,7 +215,17 @@ impl Function {
     /// Every instruction, in the order of the layout.
     #[inline]
     pub fn instructions(&self) -> impl Iterator<Item = Value> + '_ {
-        self.blocks.iter().flatten().copied()
+        // `flatten` can also go backwards, which makes each step of this hot loop dearer.
+        let mut blocks = self.blocks.iter();
+        let mut insts = [].iter();
+        std::iter::from_fn(move || {
+            loop {
+                match insts.next() {
+                    Some(&value) => return Some(value),
+                    None => insts = blocks.next()?.iter(),
+                }
+            }
+        })
     }
 
     /// The global that a `CALL` names, if it names one.

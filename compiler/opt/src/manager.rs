@@ -45,6 +45,10 @@ pub struct Progress {
     pub(crate) is_prepared: bool,
     /// The longest chain of calls that has been inlined into it.
     pub(crate) inlined_depth: u32,
+    /// A pass sets this if its change gives the others nothing new, so that they need not run again.
+    pub(crate) is_only_tidier: bool,
+    /// How often a few jumps of a large function have been threaded.
+    pub(crate) sparse_threadings: u32,
     /// How many times a pass has changed it.
     version: u32,
     /// The version that each pass last left. A pass would find nothing new in that.
@@ -111,23 +115,22 @@ impl Optimizer {
         self.manager(context, callees, id, body, progress).run_steps(LOWER)
     }
 
-    /// Makes an optimised function fit to be kept for its callers.
+    /// Makes a copy of an optimised function for its callers.
     pub fn summarize(
         &mut self,
         context: &Context,
         callees: &dyn Callees,
         id: GlobalId,
-        mut body: Body,
+        body: &mut Body,
         mut progress: Progress,
     ) -> Callee {
-        let summary = crate::callee::summarize(&mut self.manager(context, callees, id, &mut body, &mut progress).work);
-        Callee { body, progress, summary }
+        let summary = crate::callee::summarize(&mut self.manager(context, callees, id, body, &mut progress).work);
+        Callee { body: self.keep(body), progress, summary }
     }
 
     /// Gives a copy of a body that takes no more memory than it needs.
-    pub fn keep(&mut self, body: &mut Body) -> Body {
-        self.buffers.importer.compact(&mut body.function);
-        body.clone()
+    pub fn keep(&mut self, body: &Body) -> Body {
+        self.buffers.importer.compacted(body)
     }
 
     /// Prints and verifies a function after a step that is no pass, as far as the user asked.
@@ -192,9 +195,10 @@ impl Manager<'_, '_, '_> {
         Ok(())
     }
 
-    fn is_wanted(&self, pass: &Pass, when: When) -> bool {
+    fn is_wanted(&mut self, pass: &Pass, when: When) -> bool {
         let least_level = match when {
             When::Required => return true,
+            When::IfTwoLatches => return self.has_two_latches(),
             When::FromOrIfAsked(_) if self.work.progress.asks_compiler => return true,
             When::From(level) | When::FromOrIfAsked(level) => level,
         };
@@ -202,6 +206,12 @@ impl Manager<'_, '_, '_> {
             Some(_) => is_lowering(pass) && self.is_chosen(pass.id),
             None => self.work.level >= least_level,
         }
+    }
+
+    fn has_two_latches(&mut self) -> bool {
+        let cfg = self.work.analyses.cfg(&self.work.body.function);
+        let latches = |header| cfg.predecessors(header).iter().filter(move |&&from| cfg.goes_back(from, header));
+        cfg.order.iter().any(|&block| latches(block).count() > 1)
     }
 
     fn is_chosen(&self, id: Id) -> bool {
@@ -234,7 +244,7 @@ impl Manager<'_, '_, '_> {
         let has_changed = (pass.run)(&mut self.work)?;
         let Work { context, id, body, analyses, progress, buffers, .. } = &mut self.work;
         if has_changed {
-            progress.version += 1;
+            progress.version += u32::from(!std::mem::take(&mut progress.is_only_tidier));
             progress.ops = None;
             let function = &mut body.function;
             let count = || function.blocks().map(|block| function[block].len()).sum::<usize>();

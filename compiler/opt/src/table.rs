@@ -72,8 +72,9 @@ passes! {
     Spaces "spaces" = spaces::run, Needs::AnyOf(&[Op::ADDRSPACECAST]), "Infers address spaces";
     Addresses "addresses" = addresses::run, Needs::Nothing, "Moves constants to the ends of addresses, with CSE";
     Vectorize "vectorize" = vectorize::run, ACCESSES, "Joins neighbouring loads and stores";
+    Freezes "freezes" = freezes::run, Needs::AnyOf(&[Op::FREEZE]), "Drops nsw from what is frozen";
     Layout "layout" = layout::run, Needs::Blocks, "Drops empty blocks, and keeps each loop's blocks together";
-    Latches "latches" = latches::run, Needs::Loops, "Makes loops go round when their test is true";
+    Latches "latches" = latches::run, Needs::Loops, "Gives each loop one way round, taken when its test is true";
 }
 
 /// `promote` is another name of `sroa`.
@@ -98,10 +99,12 @@ pub(crate) enum When {
     /// From this level on, and at any level if the function asks the compiler a question. The code that the answer
     /// rules out may not compile, so it must go.
     FromOrIfAsked(u8),
+    /// At any level, if a loop has several ways round.
+    IfTwoLatches,
 }
 
 use Step::{Repeat, Run};
-use When::{From, FromOrIfAsked, Required};
+use When::{From, FromOrIfAsked, IfTwoLatches, Required};
 
 /// These feed one another: promotion shows values, values decide branches, and merged blocks show more to promote.
 const CLEAN_UP: Step = Repeat(
@@ -155,8 +158,9 @@ pub(crate) const OPTIMIZE: &[Step] = &[
     ),
     // Its phis would only hide a loop's accesses from the passes above.
     Run(Id::Carry, From(2)),
-    // ptxas can drop a whole loop when it finds a constant condition that goes round it, so we find those first.
-    Run(Id::Sccp, Required),
+    Run(Id::Sccp, FromOrIfAsked(2)),
+    // ptxas can drop a whole loop when it finds that one of two ways round is never taken, so we look first.
+    Run(Id::Sccp, IfTwoLatches),
     CLEAN_UP,
 ];
 
@@ -175,6 +179,8 @@ pub(crate) const LOWER: &[Step] = &[
     Run(Id::Addresses, FromOrIfAsked(1)),
     // It joins accesses that have one base.
     Run(Id::Vectorize, From(1)),
+    // The passes above gain from the flags that it drops.
+    Run(Id::Freezes, Required),
     Run(Id::Layout, From(2)),
-    Run(Id::Latches, From(1)),
+    Run(Id::Latches, Required),
 ];

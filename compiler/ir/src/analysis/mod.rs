@@ -88,36 +88,26 @@ impl Analyses {
 }
 
 /// The core operations that a function may hold. A pass that needs one of some can tell at once that it has no work.
-#[derive(Clone, Copy, Default)]
-pub struct OpSet([u64; OpSet::WORDS]);
+#[derive(Clone, Copy)]
+pub struct OpSet([bool; Op::NAMES.len() + 1]);
 
 impl OpSet {
-    const WORDS: usize = Op::NAMES.len() / u64::BITS as usize + 1;
-
     pub fn of(function: &Function) -> OpSet {
-        let mut set = OpSet::default();
+        let mut set = OpSet([false; Op::NAMES.len() + 1]);
         for value in function.instructions() {
-            set.insert(function[value].op);
+            set.0[OpSet::place(function[value].op)] = true;
         }
         set
     }
 
     /// All operations that only the rules know share the place after the core ones.
     #[inline]
-    fn locate(op: Op) -> (usize, u64) {
-        let place = op.index().min(Op::NAMES.len());
-        (place / u64::BITS as usize, 1 << (place % u64::BITS as usize))
-    }
-
-    #[inline]
-    pub fn insert(&mut self, op: Op) {
-        let (word, bit) = OpSet::locate(op);
-        self.0[word] |= bit;
+    fn place(op: Op) -> usize {
+        op.index().min(Op::NAMES.len())
     }
 
     #[inline]
     pub fn contains(&self, op: Op) -> bool {
-        let (word, bit) = OpSet::locate(op);
-        self.0[word] & bit != 0
+        self.0[OpSet::place(op)]
     }
 }

@@ -27,6 +27,10 @@ pub fn erase_pointers(function: &mut Function, types: &Types, operations: &dyn O
                     record(operations, function, value, Field::SPACE, function[function.arg(value, 0)].ty)?;
                 }
                 Op::ADDRSPACECAST => record_spaces(operations, function, value)?,
+                Op::LOAD | Op::STORE => {
+                    function[value] = function[value].with_alias_tag(AliasTag::NONE);
+                    record(operations, function, value, Field::SPACE, function[function.arg(value, 0)].ty)?;
+                }
                 _ if op.traits().contains(Traits::ACCESS | Traits::HAS_RULES) => {
                     function[value] = function[value].with_alias_tag(AliasTag::NONE);
                     record_spaces(operations, function, value)?;

@@ -4,7 +4,7 @@
 //! their address spaces are, if their addresses differ by a constant that is large enough, or if their tags say so.
 
 use lowerdeck_ir::{
-    AliasTag, Body, Cfg, Definition, Field, Flags, Function, FunctionHeader, Linkage, Op, Param, Traits, Types, Value,
+    AliasTag, Body, Cfg, Definition, Field, Flags, Function, FunctionHeader, Linkage, Op, Param, Traits, Ty, Types, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -400,8 +400,8 @@ fn floor_of(function: &Function, mut pointer: Value, object: Value) -> (Option<i
     (None, false)
 }
 
-/// Whether `size` bytes at `pointer` lie in an alloca, a `byval` parameter or a variable, at a multiple of `align`. They can then be read
-/// at any time.
+/// Whether `size` bytes at `pointer` lie in an alloca, a `byval` parameter or a variable, at a multiple of `align`. They
+/// can then be read at any time.
 pub fn is_dereferenceable(
     context: &Context,
     header: &FunctionHeader,
@@ -411,6 +411,12 @@ pub fn is_dereferenceable(
     align: u64,
 ) -> bool {
     let (object, offset) = strip_offsets_and_cast(function, pointer);
+    // The program may cast to a space that the object is not in, so long as it never reads through that.
+    let ty = function[pointer].ty;
+    let is_on_stack = function[object].op == Op::ALLOCA && ty == Ty::pointer(context.memory.stack);
+    if ty != function[object].ty && ty != Ty::PTR && !is_on_stack {
+        return false;
+    }
     let extent = match function[object].op {
         Op::ALLOCA => function.fixed_size(object).map(|size| (size, function[object].access().align())),
         Op::PARAM => leaf_params(context, header).get(function[object].leaf()).and_then(|param| {

@@ -24,17 +24,22 @@ pub fn sources(function: &Function, value: Value) -> Option<&[Value]> {
 /// The fact for each value. `seed` gives it for a pointer that has no `sources`, given the facts so far.
 pub fn solve(function: &Function, cfg: &Cfg, seed: impl Fn(Value, &[u32]) -> u32) -> Vec<u32> {
     let mut facts = vec![MIXED; function.value_count()];
-    let is_pointer = |value: &Value| function[*value].ty.is_pointer();
-    for value in (0..function.value_count() as u32).map(Value).filter(is_pointer) {
-        match function[value].op {
+    for (value, inst) in function.values().filter(|(_, inst)| inst.ty.is_pointer()) {
+        match inst.op {
             Op::UNDEF | Op::PHI => facts[value.index()] = ANY,
             Op::PARAM | Op::GLOBAL | Op::CONSTANT => facts[value.index()] = seed(value, &facts),
             op if !op.is_unplaced() => facts[value.index()] = ANY,
             _ => {}
         }
     }
-    let pointers: Vec<_> =
-        cfg.order.iter().flat_map(|&block| function[block].iter().copied()).filter(is_pointer).collect();
+    let mut pointers = Vec::with_capacity(function.value_count() / 4);
+    for &block in &cfg.order {
+        for &value in &function[block] {
+            if function[value].ty.is_pointer() {
+                pointers.push(value);
+            }
+        }
+    }
     let has_phis = pointers.iter().any(|&value| function[value].op == Op::PHI);
     for round in 0..=ROUNDS {
         let mut changed = false;

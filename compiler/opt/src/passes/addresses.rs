@@ -126,7 +126,9 @@ impl Splitter<'_, '_> {
                 }
             };
             if is_address {
+                // The rules may reach a volatile place through its generic address, all of whose bits count.
                 let is_small = op.address_operands().len() == 1
+                    && editor.function[value].access().get(Field::VOLATILE) == 0
                     && ty.space().is_some_and(|space| context.memory.small.contains(&space));
                 let widening = if is_small { Widening::NoneInSmallSpace } else { Widening::None };
                 editor.function.args_mut(value)[n] = self.split_address(editor, operand, widening);

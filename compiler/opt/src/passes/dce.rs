@@ -22,30 +22,20 @@ pub fn run(work: &mut Work) -> Result<bool> {
     Ok(work.buffers.liveness.sweep(work.oracle, &mut work.body.function))
 }
 
+#[inline]
+fn is_root(oracle: Oracle, function: &Function, value: Value) -> bool {
+    match function[value].op {
+        Op::ASSUME => function[function.arg(value, 0)].ty == Ty::I1,
+        op if op.is_terminator() || op == Op::STORE => true,
+        _ => !oracle.effects(function, value).is_removable(),
+    }
+}
+
 impl Liveness {
     /// Says whether it removed anything.
     pub fn sweep(&mut self, oracle: Oracle, function: &mut Function) -> bool {
-        self.uses.clear();
-        self.uses.resize(function.value_count(), 0);
-        self.is_live.clear();
-        self.is_live.resize(function.value_count(), false);
-        let is_condition =
-            |value: Value| function[value].op == Op::ASSUME && function[function.arg(value, 0)].ty == Ty::I1;
-        for root in function
-            .instructions()
-            .filter(|&value| is_condition(value) || !oracle.effects(function, value).is_removable())
-        {
-            self.is_live[root.index()] = true;
-            self.pending.push(root);
-        }
-        while let Some(value) = self.pending.pop() {
-            for &arg in function.args(value) {
-                self.uses[arg.index()] += 1;
-                let producer = function.producer(arg);
-                if !std::mem::replace(&mut self.is_live[producer.index()], true) {
-                    self.pending.push(producer);
-                }
-            }
+        if self.mark(oracle, function) == function.blocks().map(|block| function[block].len()).sum() {
+            return false;
         }
         let mut has_removed = false;
         for block in function.blocks() {
@@ -62,5 +52,37 @@ impl Liveness {
             function[block] = insts;
         }
         has_removed
+    }
+
+    /// Gives the number of instructions that are live.
+    fn mark(&mut self, oracle: Oracle, function: &Function) -> usize {
+        self.uses.clear();
+        self.uses.resize(function.value_count(), 0);
+        self.is_live.clear();
+        self.is_live.resize(function.value_count(), false);
+        let mut count = 0;
+        for block in function.blocks() {
+            for &value in &function[block] {
+                if is_root(oracle, function, value) {
+                    self.is_live[value.index()] = true;
+                    self.pending.push(value);
+                }
+            }
+        }
+        while let Some(value) = self.pending.pop() {
+            count += 1;
+            for &arg in function.args(value) {
+                let uses = &mut self.uses[arg.index()];
+                *uses += 1;
+                if *uses > 1 {
+                    continue;
+                }
+                let producer = function.producer(arg);
+                if !function[producer].op.is_unplaced() && !std::mem::replace(&mut self.is_live[producer.index()], true) {
+                    self.pending.push(producer);
+                }
+            }
+        }
+        count
     }
 }

@@ -1,17 +1,35 @@
-//! Makes a loop go round when its test is true. ptxas unrolls that shape, wherever the exit lies; a loop that goes
-//! round on a false test it unrolls only by luck of the layout.
+//! Gives each loop the shape that ptxas handles well.
+//!
+//! - It has one way round. With two, ptxas may drop the whole loop when it finds that one of them is never taken.
+//! - From level 1 on, it goes round when its test is true. ptxas unrolls that shape, wherever the exit lies; a loop that
+//!   goes round on a false test it unrolls only by luck of the layout.
 //!
 //! ```text
 //! branch (eq %i, %n), exit, header     =>     branch (ne %i, %n), header, exit
 //! ```
 
-use lowerdeck_ir::{Op, Result};
+use lowerdeck_ir::{Cfg, Function, Op, Result};
 
+use super::preheaders::join_latches;
 use crate::work::Work;
 
 pub fn run(work: &mut Work) -> Result<bool> {
     let function = &mut work.body.function;
-    let cfg = work.analyses.cfg(function);
+    let (cfg, _, loops) = work.analyses.loops(function);
+    let mut has_changed = false;
+    for natural in &loops.all {
+        has_changed |= join_latches(function, cfg, loops, natural);
+    }
+    if has_changed {
+        work.analyses.invalidate();
+    }
+    if work.level >= 1 {
+        has_changed |= invert_tests(function, work.analyses.cfg(function));
+    }
+    Ok(has_changed)
+}
+
+fn invert_tests(function: &mut Function, cfg: &Cfg) -> bool {
     let mut has_changed = false;
     for &block in &cfg.order {
         let branch = function.terminator(block);
@@ -30,5 +48,5 @@ pub fn run(work: &mut Work) -> Result<bool> {
             has_changed = true;
         }
     }
-    Ok(has_changed)
+    has_changed
 }

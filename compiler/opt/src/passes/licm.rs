@@ -23,6 +23,8 @@ use crate::work::Work;
 
 /// Each loop of a nest looks at all the loops in it. So many steps for each value keep a deep nest linear.
 const WORK_PER_VALUE: usize = 48;
+/// Each promoted place is stored at each exit. One loop may get so many such stores.
+const MOST_EXIT_STORES: usize = 128;
 
 struct Motion<'m, 's> {
     oracle: Oracle<'m, 's>,
@@ -115,7 +117,7 @@ impl Motion<'_, '_> {
             for &value in &function[block] {
                 let effects = self.oracle.effects(function, value);
                 let op = function[value].op;
-                // A barrier always goes on. Whatever else we can't see into may end the thread.
+                // What is convergent, as a barrier is, always goes on. Whatever else we can't see into may end the thread.
                 let is_opaque = matches!(op, Op::CALL | Op::ASM | Op::TRAP)
                     || (!op.is_core() && !effects.contains(Effects::CONVERGENT));
                 may_stop |= is_opaque && effects.contains(Effects::PINNED);
@@ -225,7 +227,11 @@ impl Motion<'_, '_> {
         let touches: Vec<_> =
             reads.filter(|read| !matches!(read.1, Footprint::Nothing)).chain(survey.writes.iter().copied()).collect();
         let mut tried = FxHashSet::default();
+        let last = promotions.len() + MOST_EXIT_STORES / survey.exits.len();
         for store in stores {
+            if promotions.len() == last {
+                break;
+            }
             self.spend(touches.len() / 4)?;
             let function = &self.body.function;
             let (address, ty) = (function.arg(store, 0), function.accessed_type(store));

@@ -35,6 +35,7 @@ struct Point {
 #[derive(Clone, Copy)]
 struct Available {
     value: Value,
+    access: Value,
     at: Point,
     /// What was available before it at the same address.
     older: Option<usize>,
@@ -92,6 +93,7 @@ pub fn run(work: &mut Work) -> Result<bool> {
     let mut newest: FxHashMap<(u32, i64), usize> = FxHashMap::default();
     let mut available: Vec<Available> = Vec::new();
     let mut redundant = FxHashMap::default();
+    let type_of = |access: Value| work.body.facts_of(function[access].alias_tag()).ty;
     for (access, mut at, place) in accesses {
         let key = (place.base, place.offset);
         let mut older = newest.get(&key).copied();
@@ -104,7 +106,8 @@ pub fn run(work: &mut Work) -> Result<bool> {
             redundant.get(&own).copied().filter(|&known: &Value| function[known].ty == function[own].ty).unwrap_or(own);
         let earlier = older.map(|n| available[n]).filter(|earlier| {
             if is_store {
-                earlier.value == own
+                // A store also sets the type that TBAA takes its place to have.
+                earlier.value == own && type_of(earlier.access) == type_of(access)
             } else {
                 can_stand_for(types, function[earlier.value].ty, function[own].ty)
             }
@@ -117,7 +120,7 @@ pub fn run(work: &mut Work) -> Result<bool> {
         }
         // A later search need go back no further than here.
         at.writes_before += usize::from(is_store);
-        available.push(Available { value: own, at, older });
+        available.push(Available { value: own, access, at, older });
         newest.insert(key, available.len() - 1);
     }
     if redundant.is_empty() {

@@ -11,6 +11,7 @@ pub mod copies;
 pub mod dce;
 pub mod deadloops;
 pub mod dse;
+pub mod freezes;
 pub mod inline;
 pub mod intrinsics;
 pub mod invariant;

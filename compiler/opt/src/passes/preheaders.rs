@@ -25,19 +25,28 @@ pub fn add_preheaders(function: &mut Function, analyses: &mut Analyses) -> bool 
             function.split_predecessors(natural.header, &sources, is_outside);
             has_changed = true;
         }
-        let latches: Vec<_> =
-            cfg.predecessors(natural.header).iter().copied().filter(|&from| !is_outside(from)).collect();
-        if latches.len() > 1 && latches.iter().all(|&from| function.successors(from).len() <= MOST_SUCCESSORS) {
-            let latch = function.split_predecessors(natural.header, &latches, |from| !is_outside(from));
-            let hints =
-                latches.iter().fold(Flags::empty(), |all, &from| all | function[function.terminator(from)].flags);
-            let jump = function.terminator(latch);
-            function[jump].flags = hints & Flags::LOOP_HINTS;
-            has_changed = true;
-        }
+        has_changed |= join_latches(function, cfg, loops, natural);
     }
     if has_changed {
         analyses.invalidate();
     }
     has_changed
+}
+
+/// Makes all of a loop's ways round pass through one new block, if there are several. The analyses are then stale.
+pub fn join_latches(function: &mut Function, cfg: &Cfg, loops: &Loops, natural: &Loop) -> bool {
+    let is_inside = |from: Block| loops.contains(natural, from);
+    let latches: Vec<_> = cfg.predecessors(natural.header).iter().copied().filter(|&from| is_inside(from)).collect();
+    if latches.iter().any(|&from| function.successors(from).len() > MOST_SUCCESSORS) {
+        return false;
+    }
+    let edges = latches.iter().flat_map(|&from| function.successors(from)).filter(|&&to| to == natural.header);
+    if edges.count() < 2 {
+        return false;
+    }
+    let latch = function.split_predecessors(natural.header, &latches, is_inside);
+    let hints = latches.iter().fold(Flags::empty(), |all, &from| all | function[function.terminator(from)].flags);
+    let jump = function.terminator(latch);
+    function[jump].flags = hints & Flags::LOOP_HINTS;
+    true
 }

@@ -28,6 +28,7 @@ pub fn run(work: &mut Work) -> Result<bool> {
     let with_preheader = |natural: &Loop| Some((*natural, preheader(function, cfg, loops, natural)?));
     let chosen: Vec<_> = loops.all.iter().filter(is_wanted).filter_map(with_preheader).collect();
     if chosen.is_empty() {
+        work.progress.is_only_tidier = has_changed;
         return Ok(has_changed);
     }
     let cloner = &mut work.buffers.cloner;

@@ -42,10 +42,14 @@ struct Simplifier<'f, 'o, 's> {
     tests_at_top: Vec<bool>,
     /// The block that each has joined, or itself. Phis learn of it only when they are looked at.
     merged_into: Vec<Block>,
+    /// Whether a phi has come to stand in one block with a branch, which `simplify` may then thread.
+    has_met_phis: bool,
 }
 
 pub fn run(work: &mut Work) -> Result<bool> {
+    let value_count = work.body.function.value_count();
     let mut has_changed = false;
+    let mut has_met_phis = false;
     for _ in 0..ROUNDS {
         let function = &mut work.body.function;
         let cfg = work.analyses.cfg(function);
@@ -59,6 +63,7 @@ pub fn run(work: &mut Work) -> Result<bool> {
                 .map(|block| latches(cfg, block).any(|latch| function.successors(latch).len() == 1))
                 .collect(),
             merged_into: function.blocks().collect(),
+            has_met_phis: false,
             function,
         };
         let mut has_merged = false;
@@ -69,6 +74,7 @@ pub fn run(work: &mut Work) -> Result<bool> {
                 has_merged = true;
             }
         }
+        has_met_phis |= simplifier.has_met_phis;
         if has_merged {
             simplifier.function.blocks().for_each(|block| simplifier.update_phis(block));
             function.resolve_aliases();
@@ -80,6 +86,7 @@ pub fn run(work: &mut Work) -> Result<bool> {
             break;
         }
     }
+    work.progress.is_only_tidier = has_changed && !has_met_phis && work.body.function.value_count() == value_count;
     Ok(has_changed)
 }
 
@@ -113,6 +120,9 @@ impl Simplifier<'_, '_, '_> {
                 self.function
                     .rename_predecessors(next, |from| (final_block(&self.merged_into, from) == block).then_some(block));
                 self.function.merge_into(block, next);
+                self.has_met_phis |= self.function[self.function[block][0]].op == Op::PHI
+                    && self.function.successors(block).len() > 1
+                    && !self.is_header[block.index()];
                 self.merged_into[next.index()] = block;
                 self.predecessor_counts[next.index()] = 0;
                 true

@@ -9,8 +9,8 @@ use lowerdeck_ir::{Access, AliasTag, Block, Function, Op, Result, Value};
 use rustc_hash::FxHashMap;
 
 use super::markers::drop_all;
-use crate::analysis::alias::Aliases;
 use crate::analysis::liveness::{Slots, members};
+use crate::analysis::provenance::{self, MIXED};
 use crate::work::Work;
 
 /// Each round carries facts round one more level of loops.
@@ -67,35 +67,48 @@ fn drop_alias_tags(function: &mut Function) {
     }
 }
 
+/// For each block: the markers and the accesses of the allocas, each with its alloca's number.
+fn find_events(work: &mut Work, allocas: &[Value]) -> Vec<Vec<(Op, usize)>> {
+    let function = &work.body.function;
+    let numbers: FxHashMap<Value, u32> = allocas.iter().copied().zip(0..).collect();
+    let slots = provenance::solve(function, work.analyses.cfg(function), |value, slots| match function[value].op {
+        Op::ADDRSPACECAST => slots[function.arg(value, 0).index()],
+        Op::ALLOCA => numbers.get(&value).copied().unwrap_or(MIXED),
+        _ => MIXED,
+    });
+    let mut events = vec![Vec::new(); function.block_count()];
+    for block in function.blocks() {
+        for &value in &function[block] {
+            let op = function[value].op;
+            if matches!(op, Op::LIFETIME_START | Op::LIFETIME_END) || !work.oracle.effects(function, value).is_empty() {
+                let numbers = function.args(value).iter().map(|arg| slots[arg.index()]).filter(|&slot| slot < MIXED);
+                events[block.index()].extend(numbers.map(|number| (op, number as usize)));
+            }
+        }
+    }
+    events
+}
+
 /// For each alloca, those that may be in use where its own lifetime starts, or where it is touched.
 fn find_overlaps(work: &mut Work, allocas: &[Value]) -> Option<Vec<Slots>> {
-    let function: &Function = &work.body.function;
-    let cfg = work.analyses.cfg(function);
-    let aliases = Aliases::new(work.oracle, work.header, function, cfg);
-    let numbers: FxHashMap<Value, usize> = allocas.iter().copied().zip(0..).collect();
-    let mut at_end: Vec<Slots> = vec![0; function.block_count()];
+    let events = find_events(work, allocas);
+    let cfg = work.analyses.cfg(&work.body.function);
+    let mut at_end: Vec<Slots> = vec![0; events.len()];
     for _ in 0..ROUNDS {
         let mut overlaps: Vec<Slots> = vec![0; allocas.len()];
         let mut has_changed = false;
         for &block in &cfg.order {
             let mut in_use = cfg.predecessors(block).iter().fold(0, |set, from| set | at_end[from.index()]);
-            for &value in &function[block] {
-                let op = function[value].op;
-                let has_effect = !work.oracle.effects(function, value).is_empty();
-                let objects =
-                    function.args(value).iter().map(|&arg| aliases.object(arg)).filter(|&object| object != Value::NONE);
-                for &number in objects.filter_map(|object| numbers.get(&object)) {
-                    match op {
-                        Op::LIFETIME_START => {
-                            overlaps[number] |= in_use;
-                            in_use |= 1 << number;
-                        }
-                        Op::LIFETIME_END => in_use &= !(1 << number),
-                        _ if has_effect && in_use >> number & 1 == 0 => overlaps[number] = Slots::MAX,
-                        // `licm` may have put it on a path where only another alloca's lifetime has started.
-                        _ if has_effect => overlaps[number] |= in_use & !(1 << number),
-                        _ => {}
+            for &(op, number) in &events[block.index()] {
+                match op {
+                    Op::LIFETIME_START => {
+                        overlaps[number] |= in_use;
+                        in_use |= 1 << number;
                     }
+                    Op::LIFETIME_END => in_use &= !(1 << number),
+                    _ if in_use >> number & 1 == 0 => overlaps[number] = Slots::MAX,
+                    // `licm` may have put it on a path where only another alloca's lifetime has started.
+                    _ => overlaps[number] |= in_use,
                 }
             }
             has_changed |= std::mem::replace(&mut at_end[block.index()], in_use) != in_use;

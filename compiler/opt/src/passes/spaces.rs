@@ -2,8 +2,7 @@
 //!
 //! Each such pointer gets a twin in its space, and itself becomes a cast of the twin. Accesses then look through casts.
 
-use lowerdeck_ir::{Editor, Function, Inst, Op, OperandKind, Result, Traits, Ty, Value, edit, interpose};
-use smallvec::SmallVec;
+use lowerdeck_ir::{Function, Inst, Op, OperandKind, Result, Traits, Ty, Value, edit, interpose};
 
 use crate::Context;
 use crate::analysis::provenance::{self, ANY, MIXED};
@@ -33,7 +32,10 @@ pub fn run(work: &mut Work) -> Result<bool> {
         }
         let space = spaces[value.index()];
         if space == ANY || space == MIXED || op == Op::ADDRSPACECAST {
-            look_through_casts(context, editor, value);
+            let function = &mut *editor.function;
+            if function.args(value).iter().any(|&arg| function[arg].ty == Ty::PTR) {
+                look_through_casts(context, function, value);
+            }
             return editor.keep(value);
         }
         let twin = interpose(editor.function, value, Ty::pointer(space), Op::ADDRSPACECAST);
@@ -84,27 +86,26 @@ fn asks_about_pointer(context: &Context, op: Op) -> bool {
         && (operations.operand(op, 0), operations.operand(op, 1)) == (Some(OperandKind::Address), None)
 }
 
-/// The operands that may point into any space, each with whether the operation may write there.
-fn narrowable_operands(context: &Context, op: Op) -> SmallVec<[(usize, bool); 2]> {
-    let operations = context.operations;
-    if op.is_core() || !operations.traits(op).contains(Traits::ANY_SPACE) {
-        return op.address_operands().into();
+/// Gives an access a pointer into its own space, unless it writes and nothing may write that space.
+fn narrow_operand(context: &Context, function: &mut Function, access: Value, n: usize, is_written: bool) {
+    let Some(source) = specific(context, function, function.arg(access, n)) else { return };
+    if !is_written || !function[source].ty.space().is_some_and(|space| context.memory.read_only.contains(&space)) {
+        function.args_mut(access)[n] = source;
     }
-    let is_written = operations.traits(op).contains(Traits::WRITES);
-    let kinds = (0..).map_while(|n| operations.operand(op, n)).enumerate();
-    kinds.filter(|&(_, kind)| kind == OperandKind::Address).map(|(n, _)| (n, is_written)).collect()
 }
 
-fn look_through_casts(context: &Context, editor: &mut Editor, value: Value) {
-    let function = &mut *editor.function;
+fn look_through_casts(context: &Context, function: &mut Function, value: Value) {
     let Inst { op, ty, .. } = function[value];
     let source = |function: &Function, n: usize| specific(context, function, function.arg(value, n));
-    for (n, is_written) in narrowable_operands(context, op) {
-        let is_allowed = |&source: &Value| {
-            !is_written || !function[source].ty.space().is_some_and(|space| context.memory.read_only.contains(&space))
-        };
-        if let Some(source) = source(function, n).filter(is_allowed) {
-            function.args_mut(value)[n] = source;
+    for &(n, is_written) in op.address_operands() {
+        narrow_operand(context, function, value, n, is_written);
+    }
+    if !op.is_core() && context.operations.traits(op).contains(Traits::ANY_SPACE) {
+        let is_written = context.operations.traits(op).contains(Traits::WRITES);
+        for n in 0..function.args(value).len() {
+            if context.operations.operand(op, n) == Some(OperandKind::Address) {
+                narrow_operand(context, function, value, n, is_written);
+            }
         }
     }
     if op.is_integer_compare()
@@ -112,6 +113,16 @@ fn look_through_casts(context: &Context, editor: &mut Editor, value: Value) {
         && function[a].ty == function[b].ty
     {
         function.args_mut(value).copy_from_slice(&[a, b]);
+        // An object may lie at the start of a small space, and the address just below it then reads as negative.
+        if function[a].ty.space().is_some_and(|space| context.memory.small.contains(&space)) {
+            function[value].op = match op {
+                Op::ULT => Op::SLT,
+                Op::ULE => Op::SLE,
+                Op::UGT => Op::SGT,
+                Op::UGE => Op::SGE,
+                _ => op,
+            };
+        }
     } else if matches!(op, Op::EQ | Op::NE)
         && function.bits(function.arg(value, 1)) == Some(0)
         && let Some(global) =

@@ -35,6 +35,7 @@ struct Member {
     offset: i64,
     /// With an integer for a pointer.
     ty: Ty,
+    size: u32,
     access: Access,
 }
 
@@ -88,39 +89,47 @@ pub fn run(work: &mut Work) -> Result<bool> {
 }
 
 impl Overlaps<'_, '_> {
-    /// For accesses of which one is a store.
-    fn test(&mut self, a: &Member, b: &Member) -> bool {
-        if a.base == b.base {
-            let (first, second) = if a.offset <= b.offset { (a, b) } else { (b, a) };
-            return second.offset.abs_diff(first.offset) < u64::from(first.ty.bits().div_ceil(u8::BITS));
+    /// Whether any of some accesses with one base may overlap another. One side is a store.
+    fn any(&mut self, group: &[Member], other: &Member) -> bool {
+        let first = &group[0];
+        if first.base == other.base {
+            return group.iter().any(|member| member.overlaps(other));
         }
         let function = &self.body.function;
-        let memory = &self.oracle.context.memory;
-        let spaces = [a, b].map(|member| function[member.base].ty.space().unwrap_or(0));
-        let is_invariant = [a, b].iter().any(|member| member.access.get(Field::INVARIANT) == 1);
-        if is_invariant || (spaces[0] != spaces[1] && spaces.iter().all(|space| memory.inferred.contains(space))) {
+        let bases = [first, other].map(|member| &function[member.base]);
+        let spaces = bases.map(|base| base.ty.space().unwrap_or(0));
+        let inferred = &self.oracle.context.memory.inferred;
+        if bases.iter().all(|base| base.op == Op::ALLOCA)
+            || [first, other].iter().any(|member| member.access.get(Field::INVARIANT) == 1)
+            || (spaces[0] != spaces[1] && spaces.iter().all(|space| inferred.contains(space)))
+        {
             return false;
         }
         let aliases = self.aliases.get_or_insert_with(|| Aliases::new(self.oracle, self.header, function, self.cfg));
-        let [a, b] = [a, b]
-            .map(|member| *self.places.entry(member.inst).or_insert_with(|| aliases.place(function, member.inst, 0)));
-        !(a.is_constant || b.is_constant) && aliases.may_overlap(self.body, &a, &b)
+        if aliases.are_distinct(function, aliases.object(first.base), aliases.object(other.base)) {
+            return false;
+        }
+        let mut place_of = |aliases: &mut Aliases, member: &Member| {
+            *self.places.entry(member.inst).or_insert_with(|| aliases.place(function, member.inst, 0))
+        };
+        let place = place_of(aliases, other);
+        let overlaps = |member: &Member| {
+            let own = place_of(aliases, member);
+            !own.is_constant && aliases.may_overlap(self.body, &own, &place)
+        };
+        !place.is_constant && group.iter().any(overlaps)
     }
 }
 
 impl Member {
+    /// For two accesses with one base.
+    fn overlaps(&self, other: &Member) -> bool {
+        let distance = other.offset.wrapping_sub(self.offset) as u64;
+        distance < self.size.into() || distance.wrapping_neg() < other.size.into()
+    }
+
     fn is_like(&self, other: &Member) -> bool {
         self.base == other.base && self.access.with(Field::ALIGN, 0) == other.access.with(Field::ALIGN, 0)
-    }
-}
-
-impl Group {
-    /// Notes a store after these loads. The earlier stores of its group may move down to it.
-    fn cross(&mut self, earlier: &[Member], store: Member) {
-        if earlier.last().is_some_and(|last| last.index < self.members[0].index) {
-            self.crossed.extend_from_slice(earlier);
-        }
-        self.crossed.push(store);
     }
 }
 
@@ -136,7 +145,9 @@ impl Plan<'_, '_> {
             if matches!(op, Op::LOAD | Op::STORE) && !effects.contains(Effects::PINNED) {
                 let (base, offset) = strip_offsets(function, function.arg(inst, 0));
                 let ty = oracle.context.offset_type(function.accessed_type(inst));
-                self.meet(Member { inst, index, base, offset, ty, access: function[inst].access() }, op == Op::STORE);
+                let size = ty.bits().div_ceil(u8::BITS);
+                let member = Member { inst, index, base, offset, ty, size, access: function[inst].access() };
+                self.meet(member, op == Op::STORE);
             } else if !effects.is_removable() {
                 self.close(|_, _| true);
             } else if effects.contains(Effects::READS) {
@@ -151,17 +162,14 @@ impl Plan<'_, '_> {
         self.close(|group, overlaps| {
             let is_full = is_its(group) && group.members.len() == GROUP_SIZE;
             let is_hit = match (group.is_store, is_store) {
-                (true, _) => group.members.iter().any(|other| overlaps.test(other, &member)),
+                (true, _) => overlaps.any(&group.members, &member),
                 (false, true) => group.crossed.len() >= MOST_CROSSED,
-                (false, false) => is_its(group) && group.crossed.iter().any(|store| overlaps.test(store, &member)),
+                (false, false) => is_its(group) && group.crossed.chunk_by(Member::is_like).any(|stores| overlaps.any(stores, &member)),
             };
             is_full || is_hit
         });
         if is_store {
-            let earlier = self.open.iter().find(|group| is_its(group)).map(|group| group.members.clone());
-            for loads in self.open.iter_mut().filter(|group| !group.is_store) {
-                loads.cross(earlier.as_deref().unwrap_or_default(), member);
-            }
+            self.cross(member, self.open.iter().position(is_its));
         }
         if !matches!(member.ty.bits(), 8 | 16 | 32 | 64) || member.ty.element().bits() < u8::BITS {
             return;
@@ -174,6 +182,20 @@ impl Plan<'_, '_> {
             self.cut(oldest);
         }
         self.open.push(Group { is_store, members: smallvec::smallvec![member], crossed: SmallVec::new() });
+    }
+
+    /// Notes a store in the open groups of loads. The earlier stores of its group, if it has one, may move down to it.
+    fn cross(&mut self, store: Member, its_group: Option<usize>) {
+        let earlier = its_group.map(|n| std::mem::take(&mut self.open[n].members)).unwrap_or_default();
+        for loads in self.open.iter_mut().filter(|group| !group.is_store) {
+            if earlier.last().is_some_and(|last| last.index < loads.members[0].index) {
+                loads.crossed.extend_from_slice(&earlier);
+            }
+            loads.crossed.push(store);
+        }
+        if let Some(n) = its_group {
+            self.open[n].members = earlier;
+        }
     }
 
     fn close(&mut self, mut is_closed: impl FnMut(&Group, &mut Overlaps) -> bool) {
@@ -213,7 +235,7 @@ impl Plan<'_, '_> {
         while let [first, ..] = rest {
             let implied = best.access.at(first.offset.wrapping_sub(best.offset) as u64);
             let access = if implied.align() > first.access.align() { implied } else { first.access };
-            let size = u64::from(first.ty.bits() / u8::BITS);
+            let size = u64::from(first.size);
             let follows = |(member, n): &(&Member, u64)| {
                 member.ty.bits() == first.ty.bits() && member.offset.abs_diff(first.offset) == n * size
             };

@@ -60,11 +60,15 @@ pub fn write_all(unit: &Unit, is_needed: &[bool], out: &mut Vec<u8>) -> Result<i
     Ok(printer.version)
 }
 
+fn is_annotated(global: &Global, key: &str) -> bool {
+    global.annotations.iter().any(|entry| entry.0 == key && entry.1 != 0)
+}
+
 impl Printer<'_, '_, '_> {
     fn variable(&mut self, id: GlobalId, variable: &Variable, mut visibility: Visibility) -> Result<()> {
         let (unit, global) = (self.unit, &self.unit.module.globals[id as usize]);
         let (gpu, types, name) = (&unit.gpu, &unit.module.types, unit.names.of(id));
-        let is_annotated = |key: &str| global.annotations.iter().any(|entry| entry.0 == key && entry.1 != 0);
+        let is_annotated = |key: &str| is_annotated(global, key);
         if let Some((_, kind)) = HANDLES.iter().find(|(key, _)| is_annotated(key)) {
             put!(self.out, visibility.directive(), ".global .", *kind, "ref ", name, ";\n");
             return Ok(());
@@ -121,7 +125,9 @@ impl Printer<'_, '_, '_> {
         let fault = match global.space {
             _ if global.linkage == Linkage::Appending => "has appending linkage, which PTX lacks",
             _ if variable.is_thread_local => "is thread-local, which a GPU's variables can't be",
+            _ if variable.alignment(&self.unit.module.types) > u32::MAX.into() => "is aligned more than PTX can say",
             space::GENERIC | space::GLOBAL => return Ok(space::GLOBAL),
+            _ if is_annotated(global, "managed") => "is managed, which only a variable in global memory can be",
             space::LOCAL => "lies in local memory, where only a function can have variables; use an `alloca`",
             space::SHARED if has_contents => "lies in memory that can't be initialised; give it `undef`",
             space::CONSTANT | space::SHARED => return Ok(global.space),

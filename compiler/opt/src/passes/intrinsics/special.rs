@@ -162,7 +162,7 @@ fn answer(context: &Context, editor: &mut Editor, call: Value, mut question: Val
     // Old front ends reach the string through a cast, which may be a call of an intrinsic.
     for _ in 0..MOST_CASTS {
         if let [inner] = *function.args(question)
-            && function[question].op != Op::PHI
+            && !matches!(function[question].op, Op::PHI | Op::LOAD)
         {
             question = function.resolve(inner);
         }

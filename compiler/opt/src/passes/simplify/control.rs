@@ -109,7 +109,11 @@ impl Walk<'_, '_> {
     /// The arm of a `SELECT` that is taken here, if that is known.
     pub fn chosen_arm(&self, select: Value) -> Option<Value> {
         let &[condition, a, b] = self.function.args(select) else { return None };
-        self.fact(condition).range.constant().map(|holds| if holds != 0 { a } else { b })
+        let holds = match self.state.facts.get(condition) {
+            Some(fact) => fact.range.constant(),
+            None => self.function.bits(condition),
+        };
+        holds.map(|holds| if holds != 0 { a } else { b })
     }
 
     #[inline]
@@ -136,6 +140,16 @@ impl Walk<'_, '_> {
 
     #[inline]
     pub fn refine_args(&mut self, value: Value) {
+        let is_settled = |&arg: &Value| {
+            let known = self.state.facts.known(arg);
+            !matches!(self.function[arg].op, Op::ALIAS | Op::SELECT) && !known.is_constant && known.stand_in.is_none()
+        };
+        if !self.function.args(value).iter().all(is_settled) {
+            self.refine_each_arg(value);
+        }
+    }
+
+    fn refine_each_arg(&mut self, value: Value) {
         for n in 0..self.function.args(value).len() {
             let old = self.function.resolve(self.function.arg(value, n));
             let new = self.refine(old);

@@ -29,6 +29,8 @@ pub struct Known {
     pub stand_in: Option<Value>,
     /// A branch or an assumption has depended on it, so it is no poison.
     pub was_tested: bool,
+    /// Its fact leaves only one value.
+    pub is_constant: bool,
 }
 
 #[derive(Default)]
@@ -128,7 +130,10 @@ impl Facts {
     #[inline]
     pub fn define(&mut self, value: Value, fact: Fact) {
         self.list.push(fact);
-        self.known_mut(value).fact = self.list.len() as u32;
+        let number = self.list.len() as u32;
+        let known = self.known_mut(value);
+        known.fact = number;
+        known.is_constant = fact.range.constant().is_some();
     }
 
     /// For a change that lasts until [`rewind`](Self::rewind).
@@ -139,7 +144,10 @@ impl Facts {
 
     pub fn narrow(&mut self, value: Value, fact: Fact) {
         self.list.push(Fact { rests_on_flags: self.rests_on_flags(value), ..fact });
-        self.scoped(value).fact = self.list.len() as u32;
+        let number = self.list.len() as u32;
+        let known = self.scoped(value);
+        known.fact = number;
+        known.is_constant = fact.range.constant().is_some();
     }
 
     pub fn mark(&self) -> usize {
@@ -155,7 +163,7 @@ impl Facts {
 
 impl Walk<'_, '_> {
     /// For a value that has a [`fact_type`]. Of any other, nothing is known.
-    #[inline]
+    #[inline(always)]
     pub fn fact(&self, value: Value) -> Fact {
         if let Some(&fact) = self.state.facts.get(value) {
             return fact;
@@ -168,6 +176,7 @@ impl Walk<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn fact_of_object(&self, value: Value) -> Fact {
         let inst = &self.function[value];
         // In other spaces an object may lie at address 0.
@@ -223,6 +232,11 @@ impl Walk<'_, '_> {
 
     fn deduce_binary(&mut self, value: Value, a: Value, b: Value) -> Fact {
         let Inst { op, ty, mut flags, .. } = self.function[value];
+        // Most operations on values of which nothing is known tell nothing.
+        let is_unknown = |side: Value| self.state.facts.get(side).is_none() && self.function[side].op != Op::CONSTANT;
+        if matches!(op, Op::ADD | Op::MUL | Op::AND | Op::OR | Op::XOR) && is_unknown(a) && is_unknown(b) {
+            return Fact::unknown(ty);
+        }
         let (left, right) = (self.fact(a), self.fact(b));
         let mut proved = Range::never_wraps(op, ty, left.range, right.range);
         match op {

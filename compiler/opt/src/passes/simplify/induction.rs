@@ -85,11 +85,17 @@ impl Walk<'_, '_> {
             _ => {}
         }
         self.state.facts.define(phi, fact);
-        if let Some(Bound { op, limit, .. }) = bound {
-            self.relate(phi, op, limit);
-            if self.is_never_poison(start) {
-                self.relate(limit, op.swapped().unwrap_or(op), phi);
+        let Some(Bound { op, limit, .. }) = bound else { return };
+        // A relation leads on to the operands of its other side, which says nothing if that side is poison.
+        if !self.is_never_poison(limit) {
+            if self.function[phi].ty.is_int() {
+                self.narrow_range(phi, fact.range.given(op, ty, self.fact(limit).range), 0);
             }
+            return;
+        }
+        self.relate(phi, op, limit, 0);
+        if self.is_never_poison(start) {
+            self.relate(limit, op.swapped().unwrap_or(op), phi, 0);
         }
     }
 
@@ -160,8 +166,7 @@ impl Walk<'_, '_> {
             (false, Op::SGT, Some(-1)) if tested == phi => [Op::SGE; 2],
             _ => return None,
         };
-        // The first trip has not yet branched on the limit, so that may be poison. Then only ranges can be trusted, since
-        // they already say all that the bound would.
+        // The first trip has not yet branched on the limit, so that may be poison. Then only ranges can be trusted.
         let holds_on_entry = |op: Op| {
             let by_ranges = Range::compare(op, self.fact(start).range, self.fact(limit).range) == Some(true);
             self.decide(op, start, limit) == Some(true) && (by_ranges || self.is_never_poison(limit))

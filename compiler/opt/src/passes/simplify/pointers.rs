@@ -2,8 +2,8 @@
 
 use lowerdeck_ir::{Access, Address, Field, Flags, Inst, Op, Traits, Ty, Value};
 
-use super::Walk;
 use super::fold::{self, Loaded};
+use super::{Walk, relations};
 use crate::analysis::linear::strip_offsets;
 
 /// The widest access gains nothing from more alignment than this.
@@ -200,7 +200,7 @@ impl Walk<'_, '_> {
             return Some(Value::NONE);
         }
         if self.function[a].ty != Ty::I1 {
-            self.assume_relation(op, a, b);
+            self.assume_relation(op, a, b, relations::DEEPEST);
             return None;
         }
         let holds =

@@ -9,8 +9,8 @@ use super::facts::{Fact, fact_type};
 const MOST_RELATIONS: usize = 8;
 /// A chain of relations is followed through so many values between its ends.
 const LONGEST_CHAIN: u32 = 2;
-/// A condition is opened into its parts this deep.
-const DEEPEST: u32 = 6;
+/// A condition is opened into its parts, and they into their operands, this deep.
+pub const DEEPEST: u32 = 8;
 
 bitflags::bitflags! {
     /// The ways in which two integers may be ordered, as signed and then as unsigned.
@@ -224,7 +224,7 @@ impl Walk<'_, '_> {
             (Op::SELECT, &[c, a, b]) if is(a, !holds) => [(c, false), (b, holds)],
             (Op::XOR, &[a, b]) if is(b, true) => return self.assume_within(a, !holds, depth),
             (_, &[a, b]) if op.is_integer_compare() => {
-                return self.assume_relation(if holds { op } else { op.negated().unwrap_or(op) }, a, b);
+                return self.assume_relation(if holds { op } else { op.negated().unwrap_or(op) }, a, b, depth);
             }
             _ => return,
         };
@@ -234,20 +234,19 @@ impl Walk<'_, '_> {
     }
 
     /// Takes an integer comparison to hold, and not to be poison, until the facts are rewound.
-    pub fn assume_relation(&mut self, op: Op, a: Value, b: Value) {
-        let own = self.function[a].ty;
-        if own == Ty::I1
+    pub fn assume_relation(&mut self, op: Op, a: Value, b: Value, depth: u32) {
+        if self.function[a].ty == Ty::I1
             && matches!(op, Op::EQ | Op::NE)
             && let Some(bits) = self.function.bits(b)
         {
-            return self.assume(a, (bits != 0) == (op == Op::EQ));
+            return self.assume_within(a, (bits != 0) == (op == Op::EQ), depth);
         }
         // Each use of `undef` may see another value.
         if [a, b].iter().any(|&side| self.function[side].op == Op::UNDEF) {
             return;
         }
         for (value, op, other) in [(a, op, b), (b, op.swapped().unwrap_or(op), a)] {
-            self.relate(value, op, other);
+            self.relate(value, op, other, depth);
             if self.function[value].op != Op::CONSTANT {
                 self.state.facts.scoped(value).was_tested = true;
             }
@@ -255,11 +254,11 @@ impl Walk<'_, '_> {
     }
 
     /// Notes what a comparison says of its left operand alone.
-    pub fn relate(&mut self, value: Value, op: Op, other: Value) {
+    pub fn relate(&mut self, value: Value, op: Op, other: Value, depth: u32) {
         let own = self.function[value].ty;
         let Some(ty) = fact_type(own).filter(|_| self.function[value].op != Op::CONSTANT) else { return };
         if own.is_int() || (op == Op::NE && self.function.bits(other) == Some(0)) {
-            self.narrow_range(value, self.fact(value).range.given(op, ty, self.fact(other).range), LONGEST_CHAIN);
+            self.narrow_range(value, self.fact(value).range.given(op, ty, self.fact(other).range), depth);
         }
         let next = self.state.facts.known(value).relations;
         self.state.facts.relations.push(Relation { other, orders: Orders::of(op), next });
@@ -287,7 +286,7 @@ impl Walk<'_, '_> {
             _ => return,
         };
         match implied.constant() {
-            Some(bits) if from == Ty::I1 => self.assume(source, bits != 0),
+            Some(bits) if from == Ty::I1 => self.assume_within(source, bits != 0, depth),
             _ => self.narrow_range(source, implied, depth),
         }
     }

@@ -20,6 +20,10 @@ const LARGEST_COPY: usize = 8;
 const LONGEST_BLOCK: usize = 40;
 /// A condition is evaluated through so many of the block's instructions.
 const DEEPEST: u32 = 5;
+/// Each round of threading costs a walk of the function, and a chain of tests on one condition takes a round for each.
+/// So a function gets only so many rounds that thread less than one edge for so many values.
+const MOST_SPARSE_THREADINGS: u32 = 4;
+const VALUES_PER_SPARSE_THREAD: usize = 4096;
 
 /// Control that comes from `from` into `through` always leaves for `to`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -142,6 +146,12 @@ pub fn apply(work: &mut Work) -> bool {
     }
     if threads.is_empty() {
         return false;
+    }
+    if threads.len() * VALUES_PER_SPARSE_THREAD < function.value_count() {
+        if work.progress.sparse_threadings == MOST_SPARSE_THREADINGS {
+            return false;
+        }
+        work.progress.sparse_threadings += 1;
     }
     // A block is copied before an edge out of it is redirected, so that each copy's target is still its successor.
     let cfg = work.analyses.cfg(function);

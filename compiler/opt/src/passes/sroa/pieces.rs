@@ -61,7 +61,10 @@ impl Buffers {
         self.list_pieces(&cuts);
         self.type_by_accesses(types);
         self.type_by_copies(types);
-        self.slots.iter().any(|slot| slot.limit > 0)
+        let is_promoted = |(slot, offset): (u32, u64)| offset < self.slots[slot as usize].limit;
+        self.slots.iter().any(|slot| slot.limit == slot.size)
+            || self.accesses.iter().any(|access| is_promoted((access.slot, access.offset)))
+            || self.bulks.iter().any(|bulk| bulk.sides.into_iter().flatten().any(is_promoted))
     }
 
     /// The copies whose two sides are both still to be promoted.

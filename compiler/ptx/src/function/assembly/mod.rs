@@ -95,16 +95,18 @@ impl Statement {
         fragments
     }
 
-    /// The text with some register or constant for each mention.
-    fn sample(&self, text: &[u8]) -> Vec<u8> {
+    /// The text with some register for each mention of one. A constant keeps its digits, which may be part of a word.
+    fn sample(&self, legalizer: &Legalizer, text: &[u8]) -> Vec<u8> {
         let mut sample = Vec::with_capacity(text.len());
         self.cut(text, |before, then| {
             sample.extend_from_slice(&text[before]);
-            sample.extend_from_slice(match then {
-                OperandSlot::Nothing => b"",
-                OperandSlot::Operand(_) => b"0",
-                _ => b"%r",
-            });
+            match then {
+                OperandSlot::Nothing => {}
+                OperandSlot::Operand(n) => {
+                    sample.extend(legalizer.bits(self.args[usize::from(n)]).unwrap_or(0).to_string().bytes());
+                }
+                _ => sample.extend_from_slice(b"%r"),
+            }
         });
         sample
     }
@@ -152,8 +154,9 @@ impl<'h> FunctionHost<'h, '_, '_> {
         text.extend_from_slice(&statement.before);
         let start = text.len();
         self.substitute(&asm.text, &statement, &mut text)?;
-        if self.checked.borrow_mut().insert((&asm.text, &asm.constraints)) {
-            let sample = statement.sample(&text[start..]);
+        let has_constant = statement.mentions.iter().any(|mention| matches!(mention, OperandSlot::Operand(_)));
+        if has_constant || self.checked.borrow_mut().insert((&asm.text, &asm.constraints)) {
+            let sample = statement.sample(legalizer, &text[start..]);
             syntax::check(&sample, &gpu.target.opening_words())?;
             self.raise_version(self.unit.assembly_version(&sample, 0).map_err(|error| error.message.clone())?);
         }
