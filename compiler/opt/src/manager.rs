@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use lowerdeck_ir::{Analyses, Body, Error, Form, GlobalId, Listing, OpSet, Result, verify};
 
 use crate::analysis::effects::Oracle;
-use crate::table::{Id, LOWER, Needs, OPTIMIZE, PASS_COUNT, PREPARE, Step, When};
+use crate::table::{CLEAN_UP, Id, LOWER, Needs, OPTIMIZE, PASS_COUNT, PREPARE, Step, When};
 use crate::work::{Buffers, Work};
 use crate::{Callee, Callees, Context, NoCallees, PASSES, Pass};
 
@@ -45,8 +45,10 @@ pub struct Progress {
     pub(crate) is_prepared: bool,
     /// The longest chain of calls that has been inlined into it.
     pub(crate) inlined_depth: u32,
-    /// A pass sets this if its change gives the others nothing new, so that they need not run again.
-    pub(crate) is_only_tidier: bool,
+    /// The pass in hand lowers this if it has changed the function only a little.
+    pub(crate) change: Change,
+    /// Whether there has been a minor change since `simplify` last ran.
+    pub(crate) awaits_clean_up: bool,
     /// How often a few jumps of a large function have been threaded.
     pub(crate) sparse_threadings: u32,
     /// How many times a pass has changed it.
@@ -56,6 +58,17 @@ pub struct Progress {
     was_printed: [bool; PASS_COUNT],
     /// `None` once a pass has changed it.
     ops: Option<OpSet>,
+}
+
+/// How much a change gives the other passes to do.
+#[derive(Clone, Copy, Default)]
+pub(crate) enum Change {
+    /// All run again.
+    #[default]
+    Major,
+    /// None runs again for it, but one clean-up is sure to follow.
+    Minor,
+    Cosmetic,
 }
 
 struct Manager<'m, 'w, 's> {
@@ -100,7 +113,12 @@ impl Optimizer {
         for pass in chosen.iter().filter(|pass| !is_lowering(pass)) {
             manager.run_pass(pass)?;
         }
-        manager.run_steps(OPTIMIZE)
+        manager.run_steps(OPTIMIZE)?;
+        if manager.work.progress.awaits_clean_up {
+            manager.work.progress.version += 1;
+            manager.run_steps(&[CLEAN_UP])?;
+        }
+        Ok(())
     }
 
     /// The third stage. It leaves the function ready for [`lowerdeck_ir::lower`].
@@ -199,8 +217,9 @@ impl Manager<'_, '_, '_> {
         let least_level = match when {
             When::Required => return true,
             When::IfTwoLatches => return self.has_two_latches(),
+            When::FromIfBranches(_) if self.work.body.function.block_count() == 1 => return false,
             When::FromOrIfAsked(_) if self.work.progress.asks_compiler => return true,
-            When::From(level) | When::FromOrIfAsked(level) => level,
+            When::From(level) | When::FromOrIfAsked(level) | When::FromIfBranches(level) => level,
         };
         match self.work.context.inspection.passes {
             Some(_) => is_lowering(pass) && self.is_chosen(pass.id),
@@ -244,7 +263,11 @@ impl Manager<'_, '_, '_> {
         let has_changed = (pass.run)(&mut self.work)?;
         let Work { context, id, body, analyses, progress, buffers, .. } = &mut self.work;
         if has_changed {
-            progress.version += u32::from(!std::mem::take(&mut progress.is_only_tidier));
+            match std::mem::take(&mut progress.change) {
+                Change::Major => progress.version += 1,
+                Change::Minor => progress.awaits_clean_up = true,
+                Change::Cosmetic => {}
+            }
             progress.ops = None;
             let function = &mut body.function;
             let count = || function.blocks().map(|block| function[block].len()).sum::<usize>();

@@ -99,15 +99,17 @@ pub(crate) enum When {
     /// From this level on, and at any level if the function asks the compiler a question. The code that the answer
     /// rules out may not compile, so it must go.
     FromOrIfAsked(u8),
+    /// From this level on, if the function has more than one block.
+    FromIfBranches(u8),
     /// At any level, if a loop has several ways round.
     IfTwoLatches,
 }
 
 use Step::{Repeat, Run};
-use When::{From, FromOrIfAsked, IfTwoLatches, Required};
+use When::{From, FromIfBranches, FromOrIfAsked, IfTwoLatches, Required};
 
 /// These feed one another: promotion shows values, values decide branches, and merged blocks show more to promote.
-const CLEAN_UP: Step = Repeat(
+pub(crate) const CLEAN_UP: Step = Repeat(
     6,
     &[Run(Id::Sroa, From(2)), Run(Id::Simplify, From(2)), Run(Id::SimplifyCfg, From(2)), Run(Id::Speculate, From(2))],
 );
@@ -122,7 +124,7 @@ pub(crate) const PREPARE: &[Step] = &[
     Run(Id::Sroa, FromOrIfAsked(1)),
     // Calls in dead code should not bring in their callees.
     Run(Id::Sccp, FromOrIfAsked(u8::MAX)),
-    Run(Id::Simplify, From(2)),
+    Run(Id::Simplify, FromIfBranches(2)),
     Run(Id::SimplifyCfg, From(2)),
 ];
 

@@ -19,6 +19,7 @@ use super::preheaders::{add_preheaders, preheader};
 use crate::analysis::alias::{Aliases, Footprint, is_dereferenceable};
 use crate::analysis::cost;
 use crate::analysis::effects::{Effects, Oracle};
+use crate::manager::Change;
 use crate::work::Work;
 
 /// Each loop of a nest looks at all the loops in it. So many steps for each value keep a deep nest linear.
@@ -89,6 +90,8 @@ pub fn run(work: &mut Work) -> Result<bool> {
     let has_changed = motion.has_changed || !promotions.is_empty();
     if !promotions.is_empty() {
         promote(work, promotions);
+    } else if has_changed {
+        work.progress.change = Change::Minor;
     }
     Ok(has_changed)
 }

@@ -13,6 +13,8 @@
 //! %v = load %p
 //! ```
 
+use std::ops::Range;
+
 use lowerdeck_ir::{Block, Body, Cfg, Editor, Op, Result, Ty, Types, Value, edit};
 use rustc_hash::FxHashMap;
 
@@ -24,7 +26,7 @@ const LONGEST_SEARCH: usize = 400;
 /// All searches together look at so many for each value of the function.
 const WORK_PER_VALUE: usize = 64;
 
-/// A place in a block, as the number of its writes that come before.
+/// A place in a block, as the number of the writes that are listed before it.
 #[derive(Clone, Copy)]
 struct Point {
     block: Block,
@@ -44,7 +46,9 @@ struct Available {
 struct Search<'m, 's> {
     cfg: &'m Cfg,
     aliases: Aliases<'m, 's>,
-    writes: Vec<Vec<Footprint>>,
+    writes: Vec<Footprint>,
+    /// Where each block's are.
+    spans: Vec<Range<usize>>,
     /// The number of the last search that came to each block.
     visited: Vec<usize>,
     count: usize,
@@ -57,34 +61,38 @@ pub fn run(work: &mut Work) -> Result<bool> {
     let function = &work.body.function;
     let (cfg, dominators) = work.analyses.dominators(function);
     let mut aliases = Aliases::new(work.oracle, work.header, function, cfg);
-    let mut writes = vec![Vec::new(); function.block_count()];
+    let mut writes = Vec::new();
+    let mut spans = vec![0..0; function.block_count()];
     let mut accesses = Vec::new();
     let mut preorder = Vec::new();
     dominators.preorder(cfg, &mut preorder);
     for &block in &preorder {
+        let first = writes.len();
         for &value in &function[block] {
-            let at = Point { block, writes_before: writes[block.index()].len() };
+            let at = Point { block, writes_before: writes.len() };
             match (function[value].op, aliases.written_by(function, value)) {
                 (Op::LOAD, Footprint::Nothing) => accesses.push((value, at, aliases.place(function, value, 0))),
                 // What an alloca held before its lifetime began is gone, and its slot may have been another's.
                 (Op::LIFETIME_START | Op::LIFETIME_END, _) => {
-                    writes[block.index()].push(Footprint::Only(aliases.whole(function.arg(value, 0))));
+                    writes.push(Footprint::Only(aliases.whole(function.arg(value, 0))));
                 }
                 (_, Footprint::Nothing) => {}
                 (op, written) => {
-                    writes[block.index()].push(written);
+                    writes.push(written);
                     if let (Op::STORE, Footprint::Only(place)) = (op, written) {
                         accesses.push((value, at, place));
                     }
                 }
             }
         }
+        spans[block.index()] = first..writes.len();
     }
     let allowance = WORK_PER_VALUE * function.value_count();
     let mut search = Search {
         cfg,
         aliases,
         writes,
+        spans,
         visited: vec![0; function.block_count()],
         count: 0,
         pending: Vec::new(),
@@ -160,19 +168,18 @@ impl Search<'_, '_> {
             *left = left.checked_sub(writes.len() + steps)?;
             (!writes.iter().rev().any(|write| self.aliases.touches(body, write, place))).then_some(())
         };
-        let own = &self.writes[to.block.index()];
         if from.block == to.block {
-            return check(&own[from.writes_before..to.writes_before], 0);
+            return check(&self.writes[from.writes_before..to.writes_before], 0);
         }
-        check(&own[..to.writes_before], self.cfg.predecessors(to.block).len())?;
-        check(&self.writes[from.block.index()][from.writes_before..], 0)?;
+        check(&self.writes[self.spans[to.block.index()].start..to.writes_before], self.cfg.predecessors(to.block).len())?;
+        check(&self.writes[from.writes_before..self.spans[from.block.index()].end], 0)?;
         self.count += 1;
         self.visited[from.block.index()] = self.count;
         self.pending.clear();
         self.pending.extend(self.cfg.predecessors(to.block));
         while let Some(block) = self.pending.pop() {
             if std::mem::replace(&mut self.visited[block.index()], self.count) != self.count {
-                check(&self.writes[block.index()], self.cfg.predecessors(block).len())?;
+                check(&self.writes[self.spans[block.index()].clone()], self.cfg.predecessors(block).len())?;
                 self.pending.extend(self.cfg.predecessors(block));
             }
         }

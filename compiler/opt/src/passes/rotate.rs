@@ -14,6 +14,7 @@ use lowerdeck_ir::{Block, Cfg, Flags, Function, Loop, Loops, Op, Result, Value};
 use super::preheaders::{add_preheaders, preheader};
 use crate::analysis::cost;
 use crate::analysis::effects::{Effects, Oracle};
+use crate::manager::Change;
 use crate::ssa::Repair;
 use crate::work::Work;
 
@@ -28,7 +29,9 @@ pub fn run(work: &mut Work) -> Result<bool> {
     let with_preheader = |natural: &Loop| Some((*natural, preheader(function, cfg, loops, natural)?));
     let chosen: Vec<_> = loops.all.iter().filter(is_wanted).filter_map(with_preheader).collect();
     if chosen.is_empty() {
-        work.progress.is_only_tidier = has_changed;
+        if has_changed {
+            work.progress.change = Change::Cosmetic;
+        }
         return Ok(has_changed);
     }
     let cloner = &mut work.buffers.cloner;

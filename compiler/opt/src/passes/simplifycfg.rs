@@ -18,6 +18,7 @@ use lowerdeck_ir::{Block, Cfg, Flags, Function, Inst, Op, Result, Ty, Value};
 use super::bypass::{Preheaders, bypass_empty_blocks};
 use crate::analysis::cost;
 use crate::analysis::effects::Oracle;
+use crate::manager::Change;
 use crate::work::Work;
 
 /// Each round converts one more level of nested branches.
@@ -86,7 +87,9 @@ pub fn run(work: &mut Work) -> Result<bool> {
             break;
         }
     }
-    work.progress.is_only_tidier = has_changed && !has_met_phis && work.body.function.value_count() == value_count;
+    if has_changed && !has_met_phis && work.body.function.value_count() == value_count {
+        work.progress.change = Change::Cosmetic;
+    }
     Ok(has_changed)
 }
 

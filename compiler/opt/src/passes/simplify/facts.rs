@@ -238,7 +238,8 @@ impl Walk<'_, '_> {
             return Fact::unknown(ty);
         }
         let (left, right) = (self.fact(a), self.fact(b));
-        let mut proved = Range::never_wraps(op, ty, left.range, right.range);
+        let may_wrap = matches!(op, Op::ADD | Op::SUB | Op::MUL | Op::SHL);
+        let mut proved = if may_wrap { Range::never_wraps(op, ty, left.range, right.range) } else { Flags::empty() };
         match op {
             Op::OR if !(left.bits.zeros | right.bits.zeros) == 0 => proved |= Flags::DISJOINT,
             // This may follow from an operand's flag, so it counts as promised and not as proved.
@@ -250,6 +251,7 @@ impl Walk<'_, '_> {
         self.function[value].flags = flags | proved;
         let range = Range::after_binary(op, flags | proved, ty, left.range, right.range);
         let rests_on_flags = !proved.contains(flags & (Flags::NUW | Flags::NSW))
+            && range != Range::full(ty)
             && range != Range::after_binary(op, proved, ty, left.range, right.range);
         Fact { rests_on_flags, ..Fact::new(ty, range, KnownBits::after_binary(op, ty, left.bits, right.bits)) }
     }

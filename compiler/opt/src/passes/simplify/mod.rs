@@ -84,6 +84,7 @@ struct Walk<'w, 's> {
 
 pub fn run(work: &mut Work) -> Result<bool> {
     let mut has_changed = work.buffers.liveness.sweep(work.oracle, &mut work.body.function);
+    work.progress.awaits_clean_up = false;
     let params = leaf_params(work.context, work.header);
     for _ in 0..WALKS {
         let Body { function, calls, asms, .. } = &mut *work.body;
