@@ -125,7 +125,8 @@ impl Optimized {
         while let Some(&(lowest, _)) = waiting.last() {
             let height = self.height(lowest);
             let first = waiting.partition_point(|&(id, _)| self.height(id) > height);
-            let is_settled = |&callee: &GlobalId| self.get(callee).is_some() || !(1..height).contains(&self.height(callee));
+            let is_settled =
+                |&callee: &GlobalId| self.get(callee).is_some() || !(1..height).contains(&self.height(callee));
             let is_ready = |(id, _): &(GlobalId, Prepared)| self.nodes[*id as usize].callees.iter().all(is_settled);
             let (jobs, blocked): (Waiting, Waiting) = waiting.drain(first..).rev().partition(is_ready);
             deferred.extend(blocked);

@@ -54,7 +54,13 @@ pub(crate) struct Summary {
 
 pub(crate) fn summarize(work: &mut Work) -> Summary {
     if work.header.is_kernel {
-        return Summary { size: 0, must_stay_a_call: true, is_exact: false, effects: Effects::all(), params: Vec::new() };
+        return Summary {
+            size: 0,
+            must_stay_a_call: true,
+            is_exact: false,
+            effects: Effects::all(),
+            params: Vec::new(),
+        };
     }
     let function = &work.body.function;
     let cfg = work.analyses.cfg(function);

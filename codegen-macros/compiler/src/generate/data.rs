@@ -155,7 +155,18 @@ impl DataWriter<'_> {
     fn op(&mut self, op: crate::bytecode::Op) -> String {
         let tables = self.generator.set.bytecode().tables;
         let OpInfo {
-            name, params, results, variables, valid, effect, convergent, range, lanewise, commutative, any_space, ..
+            name,
+            params,
+            results,
+            variables,
+            valid,
+            effect,
+            convergent,
+            range,
+            lanewise,
+            commutative,
+            any_space,
+            ..
         } = *tables.op(op);
         let rules = match self.functions.lowerings.get(&op) {
             Some(&function) => format!("{:?}", Dispatch::Function(function)),

@@ -4,7 +4,8 @@
 //! their address spaces are, if their addresses differ by a constant that is large enough, or if their tags say so.
 
 use lowerdeck_ir::{
-    AliasTag, Body, Cfg, Definition, Field, Flags, Function, FunctionHeader, Linkage, Op, Param, Traits, Ty, Types, Value,
+    AliasTag, Body, Cfg, Definition, Field, Flags, Function, FunctionHeader, Linkage, Op, Param, Traits, Ty, Types,
+    Value,
 };
 use rustc_hash::FxHashMap;
 

@@ -152,7 +152,7 @@ fn trace(function: &Function, roots: &[Value]) -> Vec<Uses> {
         }
     }
     for value in function.instructions() {
-        for (n, arg) in function.args(value).iter().enumerate() {
+        for (n, arg) in function.args(value).iter().enumerate().filter(|(_, arg)| function[**arg].ty.is_pointer()) {
             let Some(&root) = root_of.get(arg) else { continue };
             match (function[value].op, n) {
                 (Op::LOAD, 0) => {}

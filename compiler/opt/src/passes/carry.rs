@@ -49,7 +49,10 @@ pub fn run(work: &mut Work) -> Result<bool> {
         let Some(simple) = SimpleLoop::new(function, cfg, loops, &homes, natural) else { continue };
         let has_room =
             function.successors(simple.entering).len() == 1 && function.phis(natural.header).len() <= MOST_PHIS;
-        if has_room && simple.has_no_inner_cycle() && let Some(accesses) = plain_accesses(work.oracle, simple) {
+        if has_room
+            && simple.has_no_inner_cycle()
+            && let Some(accesses) = plain_accesses(work.oracle, simple)
+        {
             let aliases = aliases.get_or_insert_with(|| Aliases::new(work.oracle, work.header, function, cfg));
             let places: Vec<_> =
                 accesses.into_iter().map(|access| (access, aliases.place(function, access, 0))).collect();

@@ -78,7 +78,8 @@ impl Liveness {
                     continue;
                 }
                 let producer = function.producer(arg);
-                if !function[producer].op.is_unplaced() && !std::mem::replace(&mut self.is_live[producer.index()], true) {
+                if !function[producer].op.is_unplaced() && !std::mem::replace(&mut self.is_live[producer.index()], true)
+                {
                     self.pending.push(producer);
                 }
             }

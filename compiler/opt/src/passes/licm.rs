@@ -11,7 +11,8 @@
 //! ```
 
 use lowerdeck_ir::{
-    Access, AliasTag, Block, Body, Cfg, Dominators, Field, Function, FunctionHeader, Inst, Loop, Loops, Op, Result, Ty, Value,
+    Access, AliasTag, Block, Body, Cfg, Dominators, Field, Function, FunctionHeader, Inst, Loop, Loops, Op, Result, Ty,
+    Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -171,7 +171,10 @@ impl Search<'_, '_> {
         if from.block == to.block {
             return check(&self.writes[from.writes_before..to.writes_before], 0);
         }
-        check(&self.writes[self.spans[to.block.index()].start..to.writes_before], self.cfg.predecessors(to.block).len())?;
+        check(
+            &self.writes[self.spans[to.block.index()].start..to.writes_before],
+            self.cfg.predecessors(to.block).len(),
+        )?;
         check(&self.writes[from.writes_before..self.spans[from.block.index()].end], 0)?;
         self.count += 1;
         self.visited[from.block.index()] = self.count;

@@ -268,7 +268,8 @@ impl Simplifier<'_, '_, '_> {
         };
         let onward = if taken == common { other } else { taken };
         // A loop's own test is left alone, so that the loop can still be rotated and counted.
-        let is_of_loop = self.tests_at_top[block.index()] || [common, onward].iter().any(|it| self.is_header[it.index()]);
+        let is_of_loop =
+            self.tests_at_top[block.index()] || [common, onward].iter().any(|it| self.is_header[it.index()]);
         if (taken == common) == (other == common)
             || is_of_loop
             || self.speculation_cost(second).is_none_or(|cost| cost > LARGEST_SECOND_TEST)

@@ -57,7 +57,7 @@ pub fn run(work: &mut Work) -> Result<bool> {
 }
 
 /// The pointer that a generic one is a cast of, if it is into a space that is worth naming.
-#[inline]
+#[inline(always)]
 fn specific(context: &Context, function: &Function, value: Value) -> Option<Value> {
     let Inst { op: Op::ADDRSPACECAST, ty: Ty::PTR, .. } = function[value] else { return None };
     let source = function.resolve(function.arg(value, 0));
@@ -87,6 +87,7 @@ fn asks_about_pointer(context: &Context, op: Op) -> bool {
 }
 
 /// Gives an access a pointer into its own space, unless it writes and nothing may write that space.
+#[inline]
 fn narrow_operand(context: &Context, function: &mut Function, access: Value, n: usize, is_written: bool) {
     let Some(source) = specific(context, function, function.arg(access, n)) else { return };
     if !is_written || !function[source].ty.space().is_some_and(|space| context.memory.read_only.contains(&space)) {

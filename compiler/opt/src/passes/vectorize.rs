@@ -164,7 +164,9 @@ impl Plan<'_, '_> {
             let is_hit = match (group.is_store, is_store) {
                 (true, _) => overlaps.any(&group.members, &member),
                 (false, true) => group.crossed.len() >= MOST_CROSSED,
-                (false, false) => is_its(group) && group.crossed.chunk_by(Member::is_like).any(|stores| overlaps.any(stores, &member)),
+                (false, false) => {
+                    is_its(group) && group.crossed.chunk_by(Member::is_like).any(|stores| overlaps.any(stores, &member))
+                }
             };
             is_full || is_hit
         });

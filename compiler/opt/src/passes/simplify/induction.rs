@@ -134,11 +134,7 @@ impl Walk<'_, '_> {
         }
     }
 
-    fn bound_of(
-        &self,
-        Recurrence { phi, start, next, latch }: Recurrence,
-        counter: Option<&Counter>,
-    ) -> Option<Bound> {
+    fn bound_of(&self, Recurrence { phi, start, next, latch }: Recurrence, counter: Option<&Counter>) -> Option<Bound> {
         let function = &*self.function;
         // The block in hand has been taken apart, but its terminator is what leads round if it is its own latch.
         let branch = if latch == self.block { self.terminator } else { function.terminator(latch) };

@@ -101,9 +101,8 @@ impl Walk<'_, '_> {
     fn select_on_edges(&mut self, select: Value) -> Option<Value> {
         let &[condition, a, b] = self.function.args(select) else { return None };
         let function = &*self.function;
-        let is_known = |(&arg, &from): (&Value, &Block)| {
-            function[arg].op == Op::CONSTANT && !self.cfg.goes_back(from, self.block)
-        };
+        let is_known =
+            |(&arg, &from): (&Value, &Block)| function[arg].op == Op::CONSTANT && !self.cfg.goes_back(from, self.block);
         let is_on_edges = |value: Value| self.is_phi_here(value) || self.is_defined_above(value, self.block);
         let may_move = |arm: Value| {
             self.has_only_one_use(arm)
@@ -131,7 +130,8 @@ impl Walk<'_, '_> {
 
     /// What a value of this block is at the end of a predecessor.
     fn copy_to_edge(&mut self, value: Value, from: Block) -> Option<Value> {
-        let on_edge = |value: Value| if self.is_phi_here(value) { self.function.incoming(value, from) } else { Some(value) };
+        let on_edge =
+            |value: Value| if self.is_phi_here(value) { self.function.incoming(value, from) } else { Some(value) };
         if self.is_phi_here(value) || self.is_defined_above(value, self.block) {
             return on_edge(value);
         }
@@ -202,7 +202,8 @@ impl Walk<'_, '_> {
             Some(value) if !has_undef => Some(value),
             // Poison is worse than `undef`. What this walk knows of tests holds only in the block in hand.
             Some(value) => {
-                let is_sound = self.function[value].op.is_constant() || (block == self.block && self.is_never_poison(value));
+                let is_sound =
+                    self.function[value].op.is_constant() || (block == self.block && self.is_never_poison(value));
                 (is_sound && self.is_defined_above(value, block)).then_some(value)
             }
             None => Some(self.function.undef(self.function[phi].ty)),
