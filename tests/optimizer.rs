@@ -54,3 +54,27 @@ fn each_pass_alone() {
         run(&cases, 2, Some([&tidy[..], &[pass]].concat()));
     }
 }
+
+#[test]
+fn a_long_chain_of_conditions_needs_no_deep_stack() {
+    const LINKS: usize = 30_000;
+    let link = |n: usize| {
+        format!(
+            "%both{n} = and i1 %c{n}, %x\n%wide{n} = zext i1 %both{n} to i32\n%c{} = icmp ugt i32 %wide{n}, %y\n",
+            n + 1
+        )
+    };
+    let chain: String = (0..LINKS).map(link).collect();
+    let ir = format!(
+        "define void @f(i1 %c0, i1 %x, i32 %y, ptr %p) {{
+          {chain}
+          br i1 %c{LINKS}, label %then, label %done
+        then:
+          store i32 4711, ptr %p
+          br label %done
+        done:
+          ret void
+        }}"
+    );
+    assert!(common::ptx_with(&ir, &common::options("sm_80", 2)).contains("4711"));
+}

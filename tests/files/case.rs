@@ -6,11 +6,14 @@ use std::path::{Path, PathBuf};
 
 use lowerdeck::Input;
 use lowerdeck::internal::compile_with_rules;
+use lowerdeck_simulator::{Device, Grid};
 
 use crate::check::{self, Directive};
 use crate::flags::llc::COMPILE;
 
 const PART_MARK: &str = ";--- ";
+const STEPS: &str = "`fails`, `check PREFIX,...`, `snapshot FILE` or `run NUMBER`";
+const OUTPUT_WORDS: usize = 8;
 
 pub struct Case {
     pub name: String,
@@ -29,6 +32,8 @@ struct Run<'t> {
     fails: bool,
     prefixes: Vec<&'t str>,
     snapshot: Option<&'t str>,
+    /// The argument with which the kernel is run, if it is.
+    argument: Option<u32>,
 }
 
 pub fn of_file(path: &Path) -> Vec<Case> {
@@ -105,12 +110,26 @@ impl Case {
             Ok(compilation) if run.fails => Err(format!("it should fail, but gives:\n{}", compilation.ptx)),
             Ok(compilation) => {
                 crate::common::assemble(&compilation.ptx);
+                if let Some(argument) = run.argument {
+                    return execute(&compilation.ptx, argument)
+                        .map_err(|fault| format!("{fault}\n{}", compilation.ptx));
+                }
                 Ok(if job.inspection.print_after.is_empty() { compilation.ptx } else { printed })
             }
             Err(error) if run.fails => Ok(format!("{printed}{error}\n")),
             Err(error) => Err(format!("{printed}{error}")),
         }
     }
+}
+
+/// Runs one thread of `k(ptr out, i32 argument)`, and gives the words that it leaves at `out`.
+fn execute(ptx: &str, argument: u32) -> Result<String, Box<dyn std::error::Error>> {
+    let mut device = Device::load(ptx)?;
+    let bytes = OUTPUT_WORDS * size_of::<u32>();
+    let out = device.allocate(&vec![0; bytes]);
+    device.launch("k", Grid::linear(1, 1), &[&out.to_le_bytes(), &argument.to_le_bytes()])?;
+    let words = device.read(out, bytes)?.as_chunks().0.iter().map(|&word| i32::from_le_bytes(word).to_string());
+    Ok(format!("out: {} \n", Vec::from_iter(words).join(" ")))
 }
 
 impl<'t> Run<'t> {
@@ -123,7 +142,8 @@ impl<'t> Run<'t> {
                 ["fails"] => run.fails = true,
                 ["check", prefixes] => run.prefixes.extend(prefixes.split(',')),
                 ["snapshot", file] => run.snapshot = Some(file),
-                _ => return Err(format!("line {}: expected `fails`, `check PREFIX,...` or `snapshot FILE`", run.line)),
+                ["run", argument] if let Ok(argument) = argument.parse() => run.argument = Some(argument),
+                _ => return Err(format!("line {}: expected {STEPS}", run.line)),
             }
         }
         if run.prefixes.is_empty() && run.snapshot.is_none() {

@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Token<'t> {
     /// A name, a number or a mnemonic.
     Word(&'t [u8]),

@@ -12,3 +12,19 @@ define ptx_kernel void @k() {
 ; RUN: -mcpu=sm_80
 ; CHECK: .version 7.6
 module asm ".func f() { .reg .b32 r; bmsk.clamp.b32 r, 1, 2; ret; }"
+
+;--- a constant may be part of a modifier
+; RUN: -mcpu=sm_80
+; CHECK: .version 7.4
+define i32 @f(ptr %p) {
+  %v = call i32 asm "ld.global.L2::$2B.b32 $0, [$1];", "=r,l,n"(ptr %p, i32 128)
+  ret i32 %v
+}
+
+;--- an operand may be a predicate
+; RUN: -mcpu=sm_80
+; CHECK: .version 7.5
+define void @f(i32 %to, ptr %from, i1 %skips) {
+  call void asm sideeffect "cp.async.ca.shared.global [$0], [$1], 4, $2;", "r,l,b"(i32 %to, ptr %from, i1 %skips)
+  ret void
+}

@@ -113,3 +113,23 @@ define void @growing_stack(i32 %x, ptr %p) {
   store ptr %y, ptr %p
   ret void
 }
+
+; CHECK-LABEL: .func atomic_byte(
+; CHECK: mov.b16 %byte,
+; CHECK: st{{.*}}.b8 {{.*}}, %byte;
+define void @atomic_byte(half %x, ptr %p) {
+  %bits = bitcast half %x to i16
+  %low = trunc i16 %bits to i8
+  store atomic i8 %low, ptr %p monotonic, align 1
+  ret void
+}
+
+; CHECK-LABEL: .func frozen_magnitude(
+; CHECK-NOT: abs
+; CHECK: max.s32
+define void @frozen_magnitude(i32 %x, ptr %p) {
+  %size = call i32 @llvm.abs.i32(i32 %x, i1 true)
+  %frozen = freeze i32 %size
+  store i32 %frozen, ptr %p
+  ret void
+}

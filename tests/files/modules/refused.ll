@@ -85,3 +85,24 @@ define i1 @f() {
   %c = icmp ne ptr addrspacecast (ptr addrspace(1) @v to ptr), null
   ret i1 %c
 }
+
+;--- a managed constant
+; CHECK: refused.ll:[[@LINE+1]]:{{.*}}is managed
+@c = addrspace(4) global i32 1
+!nvvm.annotations = !{!0}
+!0 = !{ptr addrspace(4) @c, !"managed", i32 1}
+
+;--- an alignment that PTX can't spell
+; CHECK: refused.ll:[[@LINE+1]]:{{.*}}aligned more
+@v = global i32 1, align 4294967296
+
+;--- a question that is loaded
+@name = constant [12 x i8] c"__CUDA_ARCH\00"
+@pointer = constant ptr @name
+declare i32 @__nvvm_reflect(ptr)
+define i32 @f() {
+  %name = load ptr, ptr @pointer
+  ; CHECK: refused.ll:[[@LINE+1]]:{{.*}}constant string
+  %answer = call i32 @__nvvm_reflect(ptr %name)
+  ret i32 %answer
+}

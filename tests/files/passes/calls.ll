@@ -3,8 +3,8 @@
 
 ;--- noalias outlives inlining
 ; CHECK-NOT: call
-; CHECK-NOT: ld.b32
-; CHECK: st.param.b32 [func_retval0], 1;
+; CHECK-NOT: ld.u32
+; CHECK: st.param.b32 [func_retval0+0], 1;
 define internal i32 @set(ptr noalias %p, ptr noalias %q) {
   store i32 1, ptr %p
   store i32 2, ptr %q
@@ -18,9 +18,9 @@ define i32 @f(ptr %p, ptr %q) {
 
 ;--- noalias holds for one call only
 ; CHECK-LABEL: f(
-; CHECK: ld.b32
+; CHECK: ld.u32
 ; CHECK: st.b32
-; CHECK: ld.b32
+; CHECK: ld.u32
 ; CHECK: st.b32
 define internal void @copy(ptr noalias %to, ptr noalias %from) {
   %v = load i32, ptr %from
@@ -37,7 +37,7 @@ define void @f(ptr %a, ptr %b, ptr %c, ptr %d) {
 ;--- a load is forwarded over a call that only reads
 ; CHECK-LABEL: f(
 ; CHECK: call
-; CHECK-NOT: ld.b32
+; CHECK-NOT: ld.u32
 ; CHECK: ret;
 define internal i32 @peek(ptr %p) noinline {
   %v = load i32, ptr %p
@@ -54,7 +54,7 @@ define i32 @f(ptr %p, ptr %q, i32 %x) {
 ;--- a weak callee's body says nothing of its effects
 ; CHECK-LABEL: ) f(
 ; CHECK: call
-; CHECK: ld.b32
+; CHECK: ld.u32
 define weak void @hook() {
   ret void
 }
@@ -73,5 +73,27 @@ define linkonce_odr i32 @twice(i32 %x) {
 }
 define i32 @f(i32 %x) {
   %y = call i32 @twice(i32 %x)
+  ret i32 %y
+}
+
+;--- a call through a constant table is inlined, and the rest of the table is never read
+; CHECK-NOT: call
+; CHECK: mul.lo.s32
+@methods = internal constant [2 x ptr] [ptr @triple, ptr @unsupported]
+define internal i32 @triple(i32 %x) {
+  %y = mul i32 %x, 3
+  ret i32 %y
+}
+define internal i32 @unsupported(i32 %x) {
+  %y = call i32 @llvm.no.such.thing(i32 %x)
+  ret i32 %y
+}
+define internal i32 @dispatch(ptr %table, i32 %x) {
+  %method = load ptr, ptr %table
+  %y = call i32 %method(i32 %x)
+  ret i32 %y
+}
+define i32 @f(i32 %x) {
+  %y = call i32 @dispatch(ptr @methods, i32 %x)
   ret i32 %y
 }

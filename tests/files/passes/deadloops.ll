@@ -44,3 +44,23 @@ trip:
 done:
   ret void
 }
+
+;--- a loop stays if a cycle in it may never end
+; CHECK-COUNT-4: branch
+define void @f(i32 %n, i1 %c, i1 %d) {
+entry:
+  br label %trip
+trip:
+  %i = phi i32 [0, %entry], [%next, %latch]
+  br i1 %c, label %ping, label %pong
+ping:
+  br i1 %d, label %pong, label %latch
+pong:
+  br i1 %d, label %ping, label %latch
+latch:
+  %next = add i32 %i, 1
+  %more = icmp ult i32 %next, %n
+  br i1 %more, label %trip, label %done
+done:
+  ret void
+}

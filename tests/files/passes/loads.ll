@@ -99,3 +99,13 @@ trip:
 done:
   ret void
 }
+
+;--- not over a fill of any length, however far away
+; CHECK: load
+define i32 @f(ptr %p, i64 %n) {
+  %far = getelementptr inbounds i8, ptr %p, i64 2147483648
+  store i32 1, ptr %far
+  call void @llvm.memset(ptr %p, i8 0, i64 %n, i1 false)
+  %v = load i32, ptr %far
+  ret i32 %v
+}

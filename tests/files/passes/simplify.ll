@@ -16,7 +16,7 @@ define void @f(ptr %p, i32 %x, i32 %y) {
 
 ;--- floats are folded, with their rounding
 ; CHECK-NOT: fadd
-; CHECK: return i1 1
+; CHECK: return true
 define i1 @f() {
   %sum = fadd float 16777216.0, 1.0
   %same = fcmp oeq float %sum, 16777216.0
@@ -155,4 +155,55 @@ some:
   ret i32 %gone
 done:
   ret i32 %all
+}
+
+;--- a phi of copies of one address is that address
+; CHECK-NOT: phi
+; CHECK: return
+define ptr @f(i1 %c, ptr %p) {
+  br i1 %c, label %left, label %right
+left:
+  %a = getelementptr i8, ptr %p, i64 4
+  store i32 1, ptr %a
+  br label %join
+right:
+  %b = getelementptr i8, ptr %p, i64 4
+  store i32 2, ptr %b
+  br label %join
+join:
+  %either = phi ptr [%a, %left], [%b, %right]
+  ret ptr %either
+}
+
+;--- phis that swap one value are that value
+; CHECK-NOT: phi
+; CHECK: store %0, %1
+define void @f(ptr %p, i32 %x) {
+entry:
+  br label %trip
+trip:
+  %a = phi i32 [%x, %entry], [%b, %trip]
+  %b = phi i32 [%x, %entry], [%a, %trip]
+  store volatile i32 %a, ptr %p
+  %more = load volatile i1, ptr %p
+  br i1 %more, label %trip, label %done
+done:
+  ret void
+}
+
+;--- a select on a phi of constants becomes a phi
+; CHECK-NOT: select
+; CHECK: return
+define i32 @f(i1 %c, ptr %p, i32 %sum) {
+entry:
+  br i1 %c, label %some, label %join
+some:
+  %item = load i32, ptr %p
+  br label %join
+join:
+  %has_item = phi i1 [true, %some], [false, %entry]
+  %payload = phi i32 [%item, %some], [undef, %entry]
+  %more = add i32 %sum, %payload
+  %total = select i1 %has_item, i32 %more, i32 %sum
+  ret i32 %total
 }

@@ -57,7 +57,7 @@ join:
 }
 
 ;--- two tests are joined by a select, which keeps the second one's poison out
-; CHECK: i1 = select %0, {{%[0-9]+}}, i1 0
+; CHECK: i1 = select %0, {{%[0-9]+}}, false
 ; CHECK-NEXT: branch
 ; CHECK-NOT: branch
 define void @f(i1 %c, i32 %x, ptr %p) {

@@ -11,6 +11,7 @@ use lowerdeck_runtime::legalize::{Fragment, Legalizer, OperandSlot, Values};
 use smallvec::{SmallVec, smallvec};
 
 use super::host::{FunctionHost, Place};
+use crate::assembly_versions::PREDICATE_OPERAND;
 use crate::syntax;
 use crate::text::append_ascii;
 use constraints::{Location, Operand, Passed};
@@ -104,6 +105,9 @@ impl Statement {
                 OperandSlot::Nothing => {}
                 OperandSlot::Operand(n) => {
                     sample.extend(legalizer.bits(self.args[usize::from(n)]).unwrap_or(0).to_string().bytes());
+                }
+                OperandSlot::Register(n) if legalizer.ty(self.args[usize::from(n)]) == Ty::I1 => {
+                    sample.extend_from_slice(PREDICATE_OPERAND);
                 }
                 _ => sample.extend_from_slice(b"%r"),
             }
