@@ -49,7 +49,8 @@ def compile(
         arch: The GPU, such as "sm_80" or "sm_90a".
         link: Libraries such as libdevice, of which only what is used is compiled. Each is a path, or bytes.
         ptx_version: Such as (8, 3). The default is the lowest that covers the GPU and all of the output.
-        opt_level: 0 runs no optional pass; 1 and 2 are alike, and 3 also removes copies.
+        opt_level: 0 runs no optional pass; 1 is for IR that is already optimised; 2 optimises, and 3
+            also removes copies.
         short_pointers: Make pointers to shared, constant and local memory 32 bits wide.
         fuse_multiply_add: Fuse products and sums even where the IR doesn't say `contract`.
         flush_denormals: Flush `float` denormals to zero, in functions that state no mode of their own.

@@ -16,9 +16,10 @@ use process::{Compilers, least};
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const USAGE: &str =
-    "usage: cargo bench --bench beside_llc -- [FOLDER...] [--plot=FILE] [--no-assembler] [--no-unroll] [FLAG...]
+    "usage: cargo bench --bench beside_llc -- [FOLDER...] [OPTION...] [FLAG...]
 
   FOLDER          Its .ll files are measured, in place of the project's kernels
+  --level=N       Time lowerdeck at this level; the default is 2, and 1 is llc's job alone
   --plot=FILE     Write a plot there, as SVG
   --no-assembler  Leave out machine code and the time to a cubin, which take longest
   --no-unroll     Forbid the assembler to unroll either compiler's loops
@@ -37,12 +38,14 @@ struct Row {
 
 fn main() -> Result<()> {
     let (mut folders, mut flags, mut plot, mut assembles, mut unrolls) = (Vec::new(), Vec::new(), None, true, true);
+    let mut level = 2;
     for word in std::env::args().skip(1) {
         match word.as_str() {
             "--bench" => {}
             "--no-assembler" => assembles = false,
             "--no-unroll" => unrolls = false,
             _ if let Some(file) = word.strip_prefix("--plot=") => plot = Some(PathBuf::from(file)),
+            _ if let Some(number) = word.strip_prefix("--level=") => level = number.parse()?,
             _ if word.starts_with("--") => {
                 eprintln!("{USAGE}");
                 std::process::exit(2)
@@ -52,7 +55,7 @@ fn main() -> Result<()> {
         }
     }
     let scratch = tempfile::tempdir()?;
-    let (compilers, many_functions) = (Compilers::new(scratch.path())?, inputs::many_functions(scratch.path())?);
+    let (compilers, many_functions) = (Compilers::new(scratch.path(), level)?, inputs::many_functions(scratch.path())?);
     let modules = inputs::gather(&folders, &flags, &many_functions)?;
     if assembles && !assembler::is_installed() {
         println!("no machine code is measured, as ptxas is not on PATH");
@@ -61,7 +64,7 @@ fn main() -> Result<()> {
 
     // A child is charged with the memory that its parent had, so this comes while that is small.
     let largest = modules.iter().max_by_key(|module| module.bytes).ok_or("there are no .ll files")?;
-    let peaks = compilers.both(|compiler| Ok(compilers.run(compiler, largest, "-O2")?.peak_bytes as f64 / 1e6));
+    let peaks = compilers.both(|compiler| Ok(compilers.run_timed(compiler, largest)?.peak_bytes as f64 / 1e6));
 
     println!(
         "{:<36}{:>9}{:>10}{:>10}{:>8}{:>7}{:>16}{:>12}",

@@ -17,6 +17,8 @@ pub enum Compiler {
 
 pub struct Compilers {
     llc: String,
+    /// The level at which lowerdeck is timed. llc is always timed at `-O2`.
+    pub level: u8,
     /// Where each run leaves its PTX.
     pub output: PathBuf,
 }
@@ -27,7 +29,7 @@ pub struct Usage {
 }
 
 impl Compilers {
-    pub fn new(scratch: &Path) -> Result<Compilers> {
+    pub fn new(scratch: &Path, level: u8) -> Result<Compilers> {
         let llc = std::env::var("LLC").unwrap_or("llc".into());
         let version = Command::new(&llc).arg("--version").output();
         let version = version.map_err(|error| format!("{llc} can't be run, so set LLC: {error}"))?.stdout;
@@ -36,7 +38,7 @@ impl Compilers {
             "Beside {llc}: {}\n",
             version.lines().find(|line| line.contains("version")).unwrap_or_default().trim()
         );
-        Ok(Compilers { llc, output: scratch.join("out.ptx") })
+        Ok(Compilers { llc, level, output: scratch.join("out.ptx") })
     }
 
     pub fn both<T>(&self, measure: impl Fn(Compiler) -> Result<T>) -> Result<[T; 2]> {
@@ -51,15 +53,23 @@ impl Compilers {
         }
     }
 
-    pub fn run_on_threads(&self, module: &Module, threads: usize) -> Result<Usage> {
-        self.spawn(env!("CARGO_BIN_EXE_lowerdeck"), module, &["-O2", &format!("--threads={threads}")])
+    /// At the level at which it is timed.
+    pub fn run_timed(&self, compiler: Compiler, module: &Module) -> Result<Usage> {
+        match compiler {
+            Compiler::Lowerdeck => self.run_on_threads(module, 1),
+            Compiler::Llc => self.run(compiler, module, "-O2"),
+        }
     }
 
-    /// The seconds that each compiler takes at `-O2`.
+    pub fn run_on_threads(&self, module: &Module, threads: usize) -> Result<Usage> {
+        self.spawn(env!("CARGO_BIN_EXE_lowerdeck"), module, &[&format!("-O{}", self.level), &format!("--threads={threads}")])
+    }
+
+    /// The seconds that each compiler takes.
     pub fn time(&self, module: &Module) -> Result<[f64; 2]> {
         let rounds = if module.bytes >= crate::LARGE { 3 } else { 7 };
         let times =
-            least(rounds, &[Compiler::Lowerdeck, Compiler::Llc], |&one| Ok(self.run(one, module, "-O2")?.seconds))?;
+            least(rounds, &[Compiler::Lowerdeck, Compiler::Llc], |&one| Ok(self.run_timed(one, module)?.seconds))?;
         Ok([times[0], times[1]])
     }
 
