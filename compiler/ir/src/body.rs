@@ -34,6 +34,8 @@ pub struct CallSite {
     pub args: Span,
     /// For a variadic callee, how many arguments are fixed.
     pub fixed: Option<u32>,
+    /// `tail`, which is only a hint.
+    pub is_tail: bool,
     pub no_inline: bool,
     /// For an `ASM`, an index into [`Body::asms`].
     pub asm: u32,

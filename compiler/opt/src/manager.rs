@@ -41,6 +41,8 @@ pub struct Progress {
     pub read_in_place: Vec<usize>,
     /// Whether it asked a question that the compiler answers.
     pub(crate) asks_compiler: bool,
+    /// Whether another optimiser has seen all of it. What that left as a call or a loop, it judged too large.
+    pub(crate) was_optimized: bool,
     /// Whether the first stage is over.
     pub(crate) is_prepared: bool,
     /// The longest chain of calls that has been inlined into it.

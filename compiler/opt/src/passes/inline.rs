@@ -139,6 +139,7 @@ fn should_inline(work: &Work, block: Block, call: Value, id: GlobalId, callee: &
             ONLY_CALL
         }
         _ if is_cold => COLD,
+        _ if work.progress.was_optimized && !context.is_linked => LINKED,
         _ if function.args(call).iter().any(is_alloca) => FREES_ALLOCA,
         _ if is_hinted => HINTED,
         _ => USUAL,
@@ -178,6 +179,7 @@ impl Inliner {
         callee: &Callee,
     ) -> Block {
         work.progress.asks_compiler |= callee.progress.asks_compiler;
+        work.progress.was_optimized &= !work.context.is_linked;
         work.progress.inlined_depth = work.progress.inlined_depth.max(callee.progress.inlined_depth + 1);
         let first_alloca = self.allocas.len();
         let args = self.pass_arguments(work, block, call, id);

@@ -72,6 +72,8 @@ pub fn run(work: &mut Work) -> Result<bool> {
             };
             let budget = if hints.contains(Flags::UNROLL) {
                 ASKED
+            } else if work.progress.was_optimized {
+                0
             } else if has_allocas {
                 FREES_ARRAY
             } else {

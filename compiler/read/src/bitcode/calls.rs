@@ -12,6 +12,8 @@ use crate::facts::Promise;
 use crate::metadata::Handle;
 use crate::{Param, Result};
 
+const TAIL: u64 = 1;
+const MUST_TAIL: u64 = 1 << 14;
 const HAS_TYPE: u64 = 1 << 15;
 const HAS_FAST_MATH: u64 = 1 << 17;
 
@@ -68,6 +70,7 @@ impl Reader<'_, '_> {
                 params,
                 args,
                 fixed,
+                is_tail: form & (TAIL | MUST_TAIL) == TAIL,
                 no_inline,
                 no_memory,
                 promise,

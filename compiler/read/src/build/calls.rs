@@ -20,6 +20,7 @@ pub(crate) struct Call<'a> {
     /// One for each of `params`. A `metadata` argument is [`Operand::VOID`].
     pub args: &'a [Operand],
     pub fixed: Option<u32>,
+    pub is_tail: bool,
     pub no_inline: bool,
     pub no_memory: bool,
     /// Of the result.
@@ -60,6 +61,7 @@ impl Builder<'_> {
             result: call.result,
             args: Span::append(&mut self.body.call_args, call.params),
             fixed: call.fixed,
+            is_tail: call.is_tail,
             no_inline: call.no_inline,
             asm: if op == Op::ASM { asm } else { 0 },
         });

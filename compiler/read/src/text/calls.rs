@@ -11,7 +11,7 @@ use crate::metadata::Handle;
 use crate::{Attributes, InlineAsm, Result};
 
 impl<'s> Reader<'_, 's> {
-    pub fn call(&mut self) -> Result<Operand> {
+    pub fn call(&mut self, is_tail: bool) -> Result<Operand> {
         let (flags, prefix, at) = (self.flags(FAST_MATH)?, self.text.prefix()?, self.text.at());
         let (ty, function) = self.text.type_or_function()?;
         let result = prefix.result_of(ty);
@@ -41,6 +41,7 @@ impl<'s> Reader<'_, 's> {
             params,
             args,
             fixed,
+            is_tail,
             no_inline,
             no_memory,
             promise: prefix.promise,

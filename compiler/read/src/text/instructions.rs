@@ -26,8 +26,9 @@ impl Reader<'_, '_> {
             Opcode::Fence => self.fence(),
             Opcode::Phi => self.phi(),
             Opcode::Freeze => self.typed_operand().and_then(|operand| self.build.freeze(operand)),
-            Opcode::Call => self.call(),
-            Opcode::Tail => self.text.expect_word("call").and_then(|()| self.call()),
+            Opcode::Call => self.call(false),
+            Opcode::Tail => self.text.expect_word("call").and_then(|()| self.call(true)),
+            Opcode::CallPrefix => self.text.expect_word("call").and_then(|()| self.call(false)),
             Opcode::VaArg => {
                 let list = self.typed_operand()?;
                 self.text.expect(b',')?;

@@ -38,6 +38,8 @@ pub(super) enum Opcode {
     Call,
     /// `tail` and its kin, which `call` follows.
     Tail,
+    /// Another word that stands before `call`.
+    CallPrefix,
     VaArg,
     Return,
     Branch,
@@ -102,7 +104,8 @@ pub(super) fn opcode(word: &[u8]) -> Option<Opcode> {
         b"phi" => return Some(Opcode::Phi),
         b"freeze" => return Some(Opcode::Freeze),
         b"call" => return Some(Opcode::Call),
-        b"tail" | b"musttail" | b"notail" => return Some(Opcode::Tail),
+        b"tail" => return Some(Opcode::Tail),
+        b"musttail" | b"notail" => return Some(Opcode::CallPrefix),
         b"va_arg" => return Some(Opcode::VaArg),
         b"ret" => return Some(Opcode::Return),
         b"br" => return Some(Opcode::Branch),

@@ -48,7 +48,10 @@ pub fn run(work: &mut Work) -> Result<bool> {
             let name = String::from_utf8_lossy(&context.module.globals[id as usize].name);
             Error::new(inst.origin.source, format!("`{name}` {problem}"))
         };
-        match work.buffers.intrinsics.0.entry(id).or_insert_with(|| classify(context, id)) {
+        let callee = work.buffers.intrinsics.0.entry(id).or_insert_with(|| classify(context, id));
+        // An optimiser marks every call `tail` that it can. No front end would so mark an intrinsic.
+        work.progress.was_optimized |= calls[inst.call_site()].is_tail && !matches!(callee, Callee::Ordinary);
+        match callee {
             Callee::Ordinary => editor.keep(value),
             Callee::Special(Special::Lifetime(op)) => {
                 has_stray_lifetime |= !special::lifetime(editor, *op, value).map_err(fail)?
