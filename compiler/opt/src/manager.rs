@@ -41,7 +41,7 @@ pub struct Progress {
     pub read_in_place: Vec<usize>,
     /// Whether it asked a question that the compiler answers.
     pub(crate) asks_compiler: bool,
-    /// Whether another optimiser has seen all of it. What that left as a call or a loop, it judged too large.
+    /// Whether another optimiser has seen all of it. Its calls, loops and branches then keep the shape that it chose.
     pub(crate) was_optimized: bool,
     /// Whether the first stage is over.
     pub(crate) is_prepared: bool,

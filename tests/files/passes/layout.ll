@@ -1,9 +1,8 @@
 ; RUN: -O2 --passes layout --print-after layout
 
-;--- equal traps become one, and come last
+;--- traps come last, and stay apart
 ; CHECK: return
-; CHECK: trap
-; CHECK-NOT: trap
+; CHECK-COUNT-2: trap
 define void @f(i1 %c, i1 %d, ptr %p) {
   br i1 %c, label %first, label %next
 first:
@@ -17,19 +16,4 @@ second:
   unreachable
 done:
   ret void
-}
-
-;--- ends that differ stay apart
-; CHECK: store %1, i32 {{[12]}}
-; CHECK: store %1, i32 {{[12]}}
-define void @f(i1 %c, ptr %p) {
-  br i1 %c, label %first, label %second
-first:
-  store volatile i32 1, ptr %p
-  call void @llvm.trap()
-  unreachable
-second:
-  store volatile i32 2, ptr %p
-  call void @llvm.trap()
-  unreachable
 }

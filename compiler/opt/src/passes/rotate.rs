@@ -22,6 +22,9 @@ use crate::work::Work;
 const LARGEST_HEADER: usize = 16;
 
 pub fn run(work: &mut Work) -> Result<bool> {
+    if work.progress.was_optimized {
+        return Ok(false);
+    }
     let function = &mut work.body.function;
     let has_changed = add_preheaders(function, work.analyses);
     let (cfg, _, loops) = work.analyses.loops(function);

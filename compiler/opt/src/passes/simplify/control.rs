@@ -79,7 +79,7 @@ impl Walk<'_, '_> {
             if targets[..n].contains(&next) || !(2..=MOST_EDGES).contains(&self.cfg.predecessors(next).len()) {
                 continue;
             }
-            let may_thread = self.may_thread(next);
+            let may_thread = self.threads_jumps && self.may_thread(next);
             let is_select = |&phi: &Value| {
                 self.function
                     .incoming(phi, self.block)

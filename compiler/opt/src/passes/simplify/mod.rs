@@ -67,6 +67,7 @@ struct Walk<'w, 's> {
     asms: &'w [InlineAsm],
     params: &'w [&'w Param],
     is_kernel: bool,
+    threads_jumps: bool,
     cfg: &'w Cfg,
     dominators: &'w Dominators,
     /// How many uses each value had before the walk.
@@ -97,6 +98,7 @@ pub fn run(work: &mut Work) -> Result<bool> {
             asms,
             params: &params,
             is_kernel: work.header.is_kernel,
+            threads_jumps: !work.progress.was_optimized,
             cfg,
             dominators,
             uses: &mut work.buffers.liveness.uses,

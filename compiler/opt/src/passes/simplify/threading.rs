@@ -14,8 +14,8 @@ use crate::passes::sccp::taken_target;
 use crate::ssa::Repair;
 use crate::work::Work;
 
-/// A block may cost this much and still be copied.
-const LARGEST_COPY: usize = 8;
+/// A block may cost this much and still be copied. Threads that took different edges then run it apart.
+const LARGEST_COPY: usize = 4;
 /// It may have so many instructions besides its phis, free ones included.
 const LONGEST_BLOCK: usize = 40;
 /// A condition is evaluated through so many of the block's instructions.
