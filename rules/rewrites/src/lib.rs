@@ -20,6 +20,9 @@ pub trait Rewriter {
 
     fn range(&self, value: Value) -> Range;
 
+    /// Whether it is known to have at most one bit set.
+    fn is_single_bit(&self, value: Value) -> bool;
+
     /// No rule is wrong if this is, so an estimate will do.
     fn has_one_use(&self, value: Value) -> bool;
 

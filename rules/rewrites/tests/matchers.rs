@@ -177,6 +177,10 @@ impl Rewriter for Machine {
         self.values(value).map(|bits| Range::exactly(ty, bits)).reduce(Range::either).unwrap_or(Range::full(ty))
     }
 
+    fn is_single_bit(&self, value: Value) -> bool {
+        self.values(value).all(|bits| bits.count_ones() <= 1)
+    }
+
     fn has_one_use(&self, value: Value) -> bool {
         !value.0.is_multiple_of(4)
     }

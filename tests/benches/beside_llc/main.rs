@@ -15,8 +15,7 @@ use process::{Compilers, least};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const USAGE: &str =
-    "usage: cargo bench --bench beside_llc -- [FOLDER...] [OPTION...] [FLAG...]
+const USAGE: &str = "usage: cargo bench --bench beside_llc -- [FOLDER...] [OPTION...] [FLAG...]
 
   FOLDER          Its .ll files are measured, in place of the project's kernels
   --level=N       Time lowerdeck at this level; the default is 2, and 1 is llc's job alone

@@ -62,7 +62,11 @@ impl Compilers {
     }
 
     pub fn run_on_threads(&self, module: &Module, threads: usize) -> Result<Usage> {
-        self.spawn(env!("CARGO_BIN_EXE_lowerdeck"), module, &[&format!("-O{}", self.level), &format!("--threads={threads}")])
+        self.spawn(
+            env!("CARGO_BIN_EXE_lowerdeck"),
+            module,
+            &[&format!("-O{}", self.level), &format!("--threads={threads}")],
+        )
     }
 
     /// The seconds that each compiler takes.

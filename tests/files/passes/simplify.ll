@@ -207,3 +207,36 @@ join:
   %total = select i1 %has_item, i32 %more, i32 %sum
   ret i32 %total
 }
+
+;--- a remainder by a stride that doubles is a mask
+; CHECK-NOT: rem
+; CHECK: and
+define void @f(ptr %p, i32 %x) {
+entry:
+  br label %trip
+trip:
+  %stride = phi i32 [1, %entry], [%next, %trip]
+  %rest = urem i32 %x, %stride
+  store volatile i32 %rest, ptr %p
+  %next = mul i32 %stride, 2
+  %more = load volatile i1, ptr %p
+  br i1 %more, label %trip, label %done
+done:
+  ret void
+}
+
+;--- a stride that triples is no power of two
+; CHECK: urem
+define void @f(ptr %p, i32 %x) {
+entry:
+  br label %trip
+trip:
+  %stride = phi i32 [1, %entry], [%next, %trip]
+  %rest = urem i32 %x, %stride
+  store volatile i32 %rest, ptr %p
+  %next = mul i32 %stride, 3
+  %more = load volatile i1, ptr %p
+  br i1 %more, label %trip, label %done
+done:
+  ret void
+}

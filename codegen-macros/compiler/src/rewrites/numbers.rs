@@ -34,6 +34,8 @@ pub enum Fact {
     Umax,
     Smin,
     Smax,
+    /// At most one bit is set.
+    IsSingleBit,
     IsImmediate,
 }
 
@@ -94,7 +96,7 @@ impl Number {
             Number::Int(_) | Number::Bits(_) | Number::Precision(_) => false,
             Number::Truth(_) | Number::SameType(..) | Number::IsIn(..) => true,
             Number::HasFlag(..) | Number::HasOneUse(_) => true,
-            Number::Fact(_, fact) => *fact == Fact::IsImmediate,
+            Number::Fact(_, fact) => matches!(fact, Fact::IsSingleBit | Fact::IsImmediate),
             Number::Unary(function, _) => *function == Unary::Not,
             Number::Binary(function, _) => {
                 matches!(function, Binary::Equal | Binary::Less | Binary::Both | Binary::Either)

@@ -103,7 +103,14 @@ impl Kernel {
     /// Makes the kernel's body, as a reader would give it.
     pub fn build(&self, body: &mut Body) {
         body.clear();
-        let site = CallSite { result: Param::default(), args: Span::EMPTY, fixed: None, is_tail: false, no_inline: false, asm: 0 };
+        let site = CallSite {
+            result: Param::default(),
+            args: Span::EMPTY,
+            fixed: None,
+            is_tail: false,
+            no_inline: false,
+            asm: 0,
+        };
         body.calls.push(site);
         let function = &mut body.function;
         let [entry, each, exit] = [(); 3].map(|()| function.add_block());

@@ -97,6 +97,7 @@ impl Variant<'_> {
             Fact::Umax => format!("i128::from(r.range({name}).umax)"),
             Fact::Smin => format!("i128::from(r.range({name}).smin)"),
             Fact::Smax => format!("i128::from(r.range({name}).smax)"),
+            Fact::IsSingleBit => format!("r.is_single_bit({name})"),
             Fact::IsImmediate => format!("r.function().bits({name}).is_some()"),
         }
     }

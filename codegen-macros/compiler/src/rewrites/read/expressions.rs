@@ -23,13 +23,14 @@ pub(super) enum Val {
 }
 
 /// What is known of an operand.
-const FACTS: [(&str, Fact); 6] = [
+const FACTS: [(&str, Fact); 7] = [
     ("zeros", Fact::Zeros),
     ("ones", Fact::Ones),
     ("umin", Fact::Umin),
     ("umax", Fact::Umax),
     ("smin", Fact::Smin),
     ("smax", Fact::Smax),
+    ("is_single_bit", Fact::IsSingleBit),
 ];
 
 impl<'a> Reader<'a> {

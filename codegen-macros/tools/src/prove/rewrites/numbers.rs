@@ -107,6 +107,7 @@ impl Sides<'_> {
         let value = self.matched[operand];
         let bits = match fact {
             Fact::IsImmediate => return self.unknown_truth(),
+            Fact::IsSingleBit => return self.single_bit_statement(value),
             Fact::Signed | Fact::Unsigned => value.bits,
             // On numbers, all is known.
             _ if self.trial.is_some() => value.bits,
@@ -126,6 +127,17 @@ impl Sides<'_> {
             Fact::Zeros => terms.not(unsigned),
             _ => unsigned,
         }
+    }
+
+    /// Any truth that holds only if the value has at most one bit set, or is poison.
+    fn single_bit_statement(&mut self, value: Value) -> Term {
+        let is_stated = self.unknown_truth();
+        let terms = &mut self.run.terms;
+        let below = terms.with(Function::Sub, value.bits, 1);
+        let higher_bits = terms.apply(Function::And, value.bits, below);
+        let is_true = terms.with(Function::Equal, higher_bits, 0);
+        let may_be_stated = terms.apply(Function::Or, is_true, value.is_poison);
+        terms.apply(Function::And, is_stated, may_be_stated)
     }
 
     /// Any bound or mask that holds unless the value is poison. For known zeros, it has the bits that may be set.

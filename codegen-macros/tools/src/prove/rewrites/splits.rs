@@ -1,6 +1,6 @@
 //! Takes a question about shifts, products or quotients apart into ones that a solver finds easy.
 
-use lowerdeck_rule_compiler::rewrites::{Binary, Form, Number, Rewrite};
+use lowerdeck_rule_compiler::rewrites::{Binary, Fact, Form, Number, Rewrite};
 
 use super::sides::Value;
 use crate::solve;
@@ -14,7 +14,7 @@ const EASY_AT_ONCE: usize = 16;
 pub enum Split {
     /// The amount of a shift.
     Amount(Term),
-    /// A constant that the guard tests for a power of two.
+    /// An operand that the guard tests for a power of two.
     Power(Term),
 }
 
@@ -37,10 +37,11 @@ pub fn of(rewrite: &Rewrite, matched: &[Value]) -> Vec<Split> {
     splits
 }
 
-/// Whether it is `k & k - 1`, for this constant.
-fn is_power_test(number: &Number, constant: usize) -> bool {
-    matches!(number, Number::Binary(Binary::And, parts)
-        if matches!(parts[0], Number::Fact(value, _) if value == constant)
+/// Whether it is `k.is_single_bit` or `k & k - 1`, for this operand.
+fn is_power_test(number: &Number, operand: usize) -> bool {
+    *number == Number::Fact(operand, Fact::IsSingleBit)
+        || matches!(number, Number::Binary(Binary::And, parts)
+        if matches!(parts[0], Number::Fact(value, _) if value == operand)
             && parts[1] == Number::Binary(Binary::Sub, [parts[0].clone(), Number::Int(1)].into()))
 }
 

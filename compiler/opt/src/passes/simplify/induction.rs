@@ -74,6 +74,12 @@ impl Walk<'_, '_> {
             (Op::LSHR | Op::UDIV | Op::AND, None) if is_step_of_phi => {
                 fact = Fact::of_range(ty, Range::unsigned(ty, 0, first.range.umax))
             }
+            (Op::ASHR | Op::SDIV, None) if is_step_of_phi && first.range.is_non_negative() => {
+                let amount = self.function.resolve(self.function.arg(next, 1));
+                if self.function.signed(amount).is_some_and(|amount| amount > 0) {
+                    fact = Fact::of_range(ty, Range::unsigned(ty, 0, first.range.umax));
+                }
+            }
             (Op::ADD | Op::PTRADD, None) if is_step_of_phi => {
                 // The stride of a loop over a grid is no constant, but its sign may be known.
                 let stride = self.function.resolve(self.function.arg(next, 1));

@@ -26,6 +26,7 @@ pub mod numbering;
 mod phis;
 mod pointers;
 mod poison;
+mod powers;
 mod relations;
 mod rewriter;
 mod threading;

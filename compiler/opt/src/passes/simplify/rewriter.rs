@@ -22,6 +22,10 @@ impl Rewriter for Walk<'_, '_> {
         self.fact(value).range
     }
 
+    fn is_single_bit(&self, value: Value) -> bool {
+        super::powers::is_single_bit(self.function, value)
+    }
+
     fn has_one_use(&self, value: Value) -> bool {
         self.uses.get(value.index()).is_none_or(|&uses| uses <= 1)
     }
