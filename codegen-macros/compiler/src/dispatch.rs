@@ -43,11 +43,13 @@ fn row(set: &mut RuleSet, rule: u32, is_intrinsic: bool) -> Row {
     }
 }
 
-/// Folds are all equivalences, so any order is right. The one that covers most and makes least goes first.
-fn fold_rank(set: &RuleSet, sources: &Sources, rule: u32) -> (Reverse<usize>, u32, String) {
+/// Folds are all equivalences, so any order is right. The one that covers most and makes least goes first, and then
+/// the one that asks for more constants.
+fn fold_rank(set: &RuleSet, sources: &Sources, rule: u32) -> (Reverse<usize>, u32, Reverse<usize>, String) {
     let (row, at) = (&set.rules[rule as usize], set.infos[rule as usize].at);
     let tests = &set.matches.items[row.pattern.range()];
     let covered = tests.iter().filter(|test| matches!(test, Match::Op { .. })).count();
+    let constants = tests.iter().filter(|test| matches!(test, Match::Constant { .. })).count();
     let made = match row.body {
         Body::Expand { program, .. } => {
             let steps = &set.steps[set.programs[program as usize].steps.range()];
@@ -57,5 +59,5 @@ fn fold_rank(set: &RuleSet, sources: &Sources, rule: u32) -> (Reverse<usize>, u3
     };
     // A fold that makes nothing is best, however little it covers.
     let covered = if made == 0 { usize::MAX } else { covered };
-    (Reverse(covered), made, sources.files[at.file as usize].line_at(at.start).1.trim().to_owned())
+    (Reverse(covered), made, Reverse(constants), sources.files[at.file as usize].line_at(at.start).1.trim().to_owned())
 }

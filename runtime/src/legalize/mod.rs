@@ -108,6 +108,8 @@ pub struct Legalizer<'a> {
     origin: Origin,
     /// The rules being applied, outermost first, if they are traced.
     trail: Vec<u32>,
+    /// Whether the optional folds are on.
+    folds: bool,
     /// How many more folds may nest.
     folds_left: u32,
     /// The first failure. Work goes on with undefined values until the instruction in hand is done.
@@ -161,7 +163,7 @@ impl Legalizer<'_> {
 
     #[inline(always)]
     fn fold(&mut self, info: &OpInfo, key: &Key, args: &[Value]) -> Option<Value> {
-        let function = info.folds.filter(|_| self.folds_left > 0)?;
+        let function = info.folds.filter(|_| (self.folds || info.always_folds) && self.folds_left > 0)?;
         let made = self.out.function.value_count()..Value::NONE.index();
         self.folds_left -= 1;
         let result = self.code.fold(function, self, key, args);

@@ -46,7 +46,8 @@ impl<'a> Legalizer<'a> {
             block: Block::ENTRY,
             origin: Origin::default(),
             trail: Vec::new(),
-            folds_left: if options.folds { MAX_FOLD_DEPTH } else { 0 },
+            folds: options.folds,
+            folds_left: MAX_FOLD_DEPTH,
             failure: None,
         };
         if has_new_settings {

@@ -70,6 +70,8 @@ pub struct OpInfo {
     pub commutative: bool,
     /// A pass may give it a pointer into a named space in place of a generic one.
     pub any_space: bool,
+    /// Its folds are never turned off.
+    pub always_folds: bool,
     /// The function that tries its folds; see [`Code::fold`](crate::Code::fold).
     pub folds: Option<u32>,
     pub rules: Dispatch,

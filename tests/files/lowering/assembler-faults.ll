@@ -133,3 +133,27 @@ define void @frozen_magnitude(i32 %x, ptr %p) {
   store i32 %frozen, ptr %p
   ret void
 }
+
+; CHECK-LABEL: .func ordered_against_zero(
+; CHECK-NOT: {{setp.[lg][te].u|max.u}}
+; CHECK: ret;
+define void @ordered_against_zero(i32 %x, ptr %p) {
+  %always = icmp uge i32 %x, 0
+  store volatile i1 %always, ptr %p
+  %is_set = icmp ult i32 0, %x
+  store volatile i1 %is_set, ptr %p
+  %same = call i32 @llvm.umax.i32(i32 0, i32 %x)
+  store volatile i32 %same, ptr %p
+  ret void
+}
+
+; CHECK-LABEL: .func choices_of_two_bytes(
+; CHECK-NOT: selp.b16
+; CHECK-COUNT-2: selp.b32
+define void @choices_of_two_bytes(i1 %c, half %a, half %b, i16 %x, i16 %y, ptr %p) {
+  %half = select i1 %c, half %a, half %b
+  store volatile half %half, ptr %p
+  %short = select i1 %c, i16 %x, i16 %y
+  store volatile i16 %short, ptr %p
+  ret void
+}

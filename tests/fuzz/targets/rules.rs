@@ -11,7 +11,7 @@ Legal|Expand|Split|Promote i32|Promote i64
 promote|split|halve|in
 where|when
 bits|bytes|lanes|element|holder|lo|hi|type|zeros|value|unsigned
-total|lanewise|commutative|any_space|llvm|pure|reads|writes";
+total|lanewise|commutative|any_space|always_folds|llvm|pure|reads|writes";
 
 fuzz_target!(|text: &str| {
     // The library takes too long to check at each run, and other files are not the fuzzer's to read.

@@ -53,6 +53,7 @@ impl<'a> Builder<'a> {
             lanewise: false,
             commutative: false,
             any_space: false,
+            always_folds: false,
         };
         self.set.ops.push(info);
         self.set.operations.push(Operation { name: name.into(), ..Operation::default() });
@@ -296,6 +297,7 @@ impl<'a> Builder<'a> {
             range: signature.range,
             commutative: has_trait(declaration, "commutative"),
             any_space: has_trait(declaration, "any_space"),
+            always_folds: has_trait(declaration, "always_folds"),
             variables,
             valid,
             effect,

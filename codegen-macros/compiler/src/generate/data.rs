@@ -166,6 +166,7 @@ impl DataWriter<'_> {
             lanewise,
             commutative,
             any_space,
+            always_folds,
             ..
         } = *tables.op(op);
         let rules = match self.functions.lowerings.get(&op) {
@@ -180,7 +181,8 @@ impl DataWriter<'_> {
         let signature = format!(
             "OpInfo {{ name: Span::EMPTY, params: {}, results: {}, variables: [{}], valid: {:?}, \
              effect: Effect::{effect:?}, convergent: {convergent}, lanewise: {lanewise}, commutative: {commutative}, \
-             any_space: {any_space}, range: {range:?}, folds: {:?}, rules: Dispatch::Function(0) }}",
+             any_space: {any_space}, always_folds: {always_folds}, range: {range:?}, \
+             folds: {:?}, rules: Dispatch::Function(0) }}",
             span(params),
             span(results),
             variables.map(|variable| format!("Variable::{variable:?}")).join(", "),

@@ -17,7 +17,7 @@ const WIDTHS: [u32; 3] = [16, 32, 64];
 const FORMATS: [Format; 4] = [Half, BFloat, Single, Double];
 const ROWS: usize = 32;
 
-/// Negations of the least integer, parts of floats, reinterpreted flags, and a growing stack.
+/// Negations of the least integer, parts of floats, reinterpreted flags, unsigned zeros, and a growing stack.
 pub fn hazards(seed: u64) -> Vec<Case> {
     let rng = &mut Rng::with_seed(seed);
     let mut cases = Vec::new();
@@ -28,6 +28,7 @@ pub fn hazards(seed: u64) -> Vec<Case> {
         cases.push(low_bytes(rng, format));
         cases.extend(FLAGS.map(|flag| reinterpreted_flag(rng, flag, format)));
     }
+    cases.extend(WIDTHS.map(|width| ordered_against_zero(rng, width)));
     cases.push(bytes_of_assembly(rng));
     cases.push(growing_stack(rng));
     cases
@@ -113,6 +114,26 @@ impl Program {
 fn constant(ty: &Type, bits: impl Into<Bits>) -> Known {
     let bits = bits.into();
     Known { value: Value::constant(ty, std::slice::from_ref(&bits)), rows: vec![bits; ROWS] }
+}
+
+/// Orders a flag, and then a clamped value, against zero as unsigned.
+fn ordered_against_zero(rng: &mut Rng, width: u32) -> Case {
+    let ty = &Int(width);
+    let mut program = Program::new(format!("unsigned zero {ty}"));
+    let x = program.input(rng, ty);
+    let zero = constant(ty, 0_u32);
+    let is_set = program.integer("icmp ugt", &[&x, &zero]);
+    let flag = program.convert("sext", &is_set, ty);
+    for name in ["icmp uge", "icmp ult"] {
+        let outcome = program.integer(name, &[&flag, &zero]);
+        program.result(name, &outcome);
+    }
+    for [first, second] in [["umax", "smin"], ["smin", "umax"]] {
+        let inner = program.integer(first, &[&x, &zero]);
+        let outer = program.integer(second, &[&inner, &zero]);
+        program.result(second, &outer);
+    }
+    program.finish()
 }
 
 /// Negates by the operation `name`, and then uses the result in each way that depends on its sign.
