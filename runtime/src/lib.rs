@@ -1,6 +1,6 @@
 //! What the code that lowerdeck's macro generates calls, and the loop that drives it. It knows no target.
 //!
-//! A [`Legalizer`](legalize::Legalizer) walks a function and hands each operation to the [`Code`] of some [`Rules`].
+//! A [`Legalizer`] walks a function and hands each operation to the [`Code`] of some [`Rules`].
 //! That code calls back to emit simpler operations and to select instructions, which fill a
 //! [`Machine`](ir::machine::Machine).
 
