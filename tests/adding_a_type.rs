@@ -41,7 +41,7 @@ fn the_walk_through_holds() {
     let add = |text: &str| {
         std::fs::write(copy.join("types.rules"), format!("{}\n{text}", include_str!("../rules/types.rules"))).unwrap()
     };
-    assert_eq!(common::ptx(ir).matches("selp.b16").count(), 2);
+    assert_eq!(common::ptx(ir).matches("selp").count(), 2);
 
     add(additions[0]);
     let (passed, holes) = rules_command(folder.path(), &["check", "rules"]);

@@ -56,6 +56,7 @@ fn compute(op: Op, flags: Flags, ty: Ty, from: Ty, args: &[u64]) -> Option<u64> 
         Op::SHL => [a << b, x << b],
         Op::TRUNC => [a, x],
         Op::ABS => [x.abs(); 2],
+        Op::CTTZ => [width.min(a.trailing_zeros().into()); 2],
         Op::UDIV | Op::SDIV | Op::LSHR | Op::ASHR => {
             let (result, lost) = match op {
                 Op::UDIV => (a / b, a % b),

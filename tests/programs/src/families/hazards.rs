@@ -128,7 +128,7 @@ fn ordered_against_zero(rng: &mut Rng, width: u32) -> Case {
         let outcome = program.integer(name, &[&flag, &zero]);
         program.result(name, &outcome);
     }
-    for [first, second] in [["umax", "smin"], ["smin", "umax"]] {
+    for [first, second] in [["umax", "smin"], ["smin", "umax"], ["umin", "smax"], ["smax", "umin"]] {
         let inner = program.integer(first, &[&x, &zero]);
         let outer = program.integer(second, &[&inner, &zero]);
         program.result(second, &outer);
