@@ -120,6 +120,37 @@ done:
   ret void
 }
 
+;--- the block where a loop's exits join is not threaded, even if two of them have met before it
+; CHECK: [[FOUND:%[0-9]+]]: i1 = phi
+; CHECK-NEXT: branch [[FOUND]]
+define void @f(ptr %p) {
+entry:
+  br label %top
+top:
+  %too_far = load volatile i1, ptr %p
+  br i1 %too_far, label %missed, label %middle
+middle:
+  %is_near = load volatile i1, ptr %p
+  br i1 %is_near, label %hit, label %bottom
+bottom:
+  %goes_on = load volatile i1, ptr %p
+  br i1 %goes_on, label %top, label %missed
+missed:
+  store volatile i32 1, ptr %p
+  br label %join
+hit:
+  store volatile i32 2, ptr %p
+  br label %join
+join:
+  %found = phi i1 [false, %missed], [true, %hit]
+  br i1 %found, label %use, label %done
+use:
+  call void @effect()
+  br label %done
+done:
+  ret void
+}
+
 ;--- a block with a barrier is not copied onto separate paths
 ; CHECK: i1 = phi
 ; CHECK-NEXT: barrier

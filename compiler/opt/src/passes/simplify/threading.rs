@@ -3,7 +3,7 @@
 //!
 //! Iterators make this shape: `next` returns whether there is an item, and its caller branches on that again.
 
-use lowerdeck_ir::{Block, Cfg, Flags, KnownBits, Loops, Op, Range, Ty, Value};
+use lowerdeck_ir::{Block, Cfg, Dominators, Flags, KnownBits, Loops, Op, Range, Ty, Value};
 use smallvec::SmallVec;
 
 use super::Walk;
@@ -116,19 +116,26 @@ impl Walk<'_, '_> {
 
 /// Threads leave a loop on different trips, and wait for each other where its exits join. Without that block, each would
 /// run what follows its exit alone.
-fn joins_loop_exits(cfg: &Cfg, loops: &Loops, from: Block, block: Block) -> bool {
-    /// An exit may pass so many blocks on its way.
-    const LONGEST_EXIT: usize = 3;
-    let loop_left = |&from: &Block| {
-        let only_predecessor =
-            |&block: &Block| cfg.predecessors(block).first().copied().filter(|_| cfg.predecessors(block).len() == 1);
-        let path = std::iter::successors(Some(from), only_predecessor).take(LONGEST_EXIT);
-        path.filter_map(|above| loops.innermost(above))
-            .find(|natural| !loops.contains(natural, block))
-            .map(|natural| natural.header)
+fn joins_loop_exits(cfg: &Cfg, dominators: &Dominators, loops: &Loops, from: Block, block: Block) -> bool {
+    /// A loop is looked for among so many dominators.
+    const LONGEST_EXIT: usize = 12;
+    // The header of the loop that a predecessor comes from, and its first dominator outside that loop.
+    let way_out = |mut above: Block| {
+        let mut exit = above;
+        for _ in 0..LONGEST_EXIT {
+            if let Some(natural) = loops.innermost(above).filter(|natural| !loops.contains(natural, block)) {
+                return Some((natural.header, exit));
+            }
+            if dominators.dominates(above, block) {
+                break;
+            }
+            (exit, above) = (above, dominators.parent(above));
+        }
+        None
     };
-    loop_left(&from).is_some_and(|left| {
-        cfg.predecessors(block).iter().any(|other| *other != from && loop_left(other) == Some(left))
+    way_out(from).is_some_and(|(header, exit)| {
+        let mut others = cfg.predecessors(block).iter().filter_map(|&other| way_out(other));
+        others.any(|other| other.0 == header && other.1 != exit)
     })
 }
 
@@ -141,8 +148,8 @@ pub fn apply(work: &mut Work) -> bool {
         function.successors(thread.through).len() > 1 && function.successors(thread.through).contains(&thread.to)
     });
     if !threads.is_empty() {
-        let (cfg, _, loops) = work.analyses.loops(function);
-        threads.retain(|thread| !joins_loop_exits(cfg, loops, thread.from, thread.through));
+        let (cfg, dominators, loops) = work.analyses.loops(function);
+        threads.retain(|thread| !joins_loop_exits(cfg, dominators, loops, thread.from, thread.through));
     }
     if threads.is_empty() {
         return false;
