@@ -135,7 +135,7 @@ impl Ty {
     }
 
     /// A constant of this type, read as signed.
-    #[inline]
+    #[inline(always)]
     pub const fn signed(self, value: u64) -> i64 {
         (value as i64) << self.unused_bits() >> self.unused_bits()
     }

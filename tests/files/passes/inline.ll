@@ -60,3 +60,40 @@ define float @f(float %x) "denormal-fp-math-f32"="ieee,ieee" {
   %y = call float @flushing(float %x)
   ret float %y
 }
+
+;--- straight callees join the block of their calls
+; CHECK-LABEL: @f after inline
+; CHECK-NOT: jump
+; CHECK: return
+define internal i32 @twice(i32 %x) {
+  %y = add i32 %x, %x
+  ret i32 %y
+}
+define i32 @f(i32 %x) {
+  %a = call i32 @twice(i32 %x)
+  %b = call i32 @twice(i32 %a)
+  ret i32 %b
+}
+
+;--- what follows a callee that never returns goes, with its edge to a phi
+; CHECK-LABEL: @f after inline
+; CHECK-NOT: i32 77
+; CHECK: return
+define internal i32 @spin(ptr %p) {
+entry:
+  br label %again
+again:
+  store volatile i32 1, ptr %p
+  br label %again
+}
+define i32 @f(i1 %c, ptr %p) {
+entry:
+  br i1 %c, label %stuck, label %done
+stuck:
+  %never = call i32 @spin(ptr %p)
+  %sum = add i32 %never, 77
+  br label %done
+done:
+  %result = phi i32 [%sum, %stuck], [5, %entry]
+  ret i32 %result
+}

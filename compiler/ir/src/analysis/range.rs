@@ -105,15 +105,17 @@ impl Range {
     }
 
     /// Where the sign is known, each reading bounds the other.
-    #[inline]
+    #[inline(always)]
     fn tightened(mut self, ty: Ty) -> Range {
         if self.smin >= 0 || self.smax < 0 {
-            self.umin = self.umin.max(self.smin as u64 & ty.mask());
-            self.umax = self.umax.min(self.smax as u64 & ty.mask());
+            let mask = ty.mask();
+            self.umin = self.umin.max(self.smin as u64 & mask);
+            self.umax = self.umax.min(self.smax as u64 & mask);
         }
-        if (ty.signed(self.umin) < 0) == (ty.signed(self.umax) < 0) {
-            self.smin = self.smin.max(ty.signed(self.umin));
-            self.smax = self.smax.min(ty.signed(self.umax));
+        let (low, high) = (ty.signed(self.umin), ty.signed(self.umax));
+        if (low < 0) == (high < 0) {
+            self.smin = self.smin.max(low);
+            self.smax = self.smax.min(high);
         }
         self
     }

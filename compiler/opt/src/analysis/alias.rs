@@ -8,6 +8,7 @@ use lowerdeck_ir::{
     Value,
 };
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::effects::{Effects, Oracle};
 use super::linear::{Shape, Widening, shape, strip_offsets_and_cast};
@@ -69,8 +70,8 @@ pub struct Aliases<'a, 's> {
     oracle: Oracle<'a, 's>,
     is_kernel: bool,
     /// For each leaf of the parameters: whether no other pointer reaches what it points to.
-    is_exclusive: Vec<bool>,
-    is_byval: Vec<bool>,
+    is_exclusive: SmallVec<[bool; 16]>,
+    is_byval: SmallVec<[bool; 16]>,
     objects: Vec<u32>,
     uses: Vec<Use>,
     /// Numbers each sum of terms: a shorter sum, and one more term.
@@ -146,7 +147,7 @@ impl<'a, 's> Aliases<'a, 's> {
     }
 
     /// What an instruction does with its operand `n`, which is a pointer.
-    #[inline]
+    #[inline(always)]
     pub fn use_by(&self, function: &Function, user: Value, n: usize) -> Use {
         let op = function[user].op;
         match (op, n) {

@@ -38,8 +38,12 @@ impl<'o> Oracle<'o, '_> {
 
     #[inline]
     pub fn effects(self, function: &Function, value: Value) -> Effects {
-        let op = function[value].op;
-        if op.is(Traits::READS | Traits::WRITES) { self.possible_effects(function, value) } else { Effects::empty() }
+        let inst = &function[value];
+        match inst.op {
+            op if !op.is(Traits::READS | Traits::WRITES) => Effects::empty(),
+            Op::LOAD if inst.access().is_plain() => Effects::READS,
+            _ => self.possible_effects(function, value),
+        }
     }
 
     fn possible_effects(self, function: &Function, value: Value) -> Effects {
@@ -47,7 +51,6 @@ impl<'o> Oracle<'o, '_> {
         let inst = &function[value];
         match inst.op {
             Op::ALLOCA => Effects::empty(),
-            Op::LOAD if inst.access().is_plain() => Effects::READS,
             Op::STORE | Op::MEMSET if inst.access().is_plain() => Effects::WRITES,
             Op::MEMCPY | Op::MEMMOVE if inst.access().is_plain() => Effects::READS | Effects::WRITES,
             Op::LOAD => ORDERED,

@@ -74,6 +74,7 @@ pub fn run(work: &mut Work) -> Result<bool> {
     Ok(true)
 }
 
+#[inline]
 fn as_copy(function: &Function, inst: Value) -> Option<Copy> {
     let (Op::MEMCPY | Op::MEMMOVE, &[to, from, size]) = (function[inst].op, function.args(inst)) else { return None };
     let copy =

@@ -10,11 +10,20 @@ use lowerdeck_ir::{Function, Op, Result, Ty, Value};
 use crate::analysis::effects::Oracle;
 use crate::work::Work;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mark {
+    Unseen,
+    /// Nothing live was known to use it when the walk came to it.
+    Passed,
+    Live,
+}
+
 #[derive(Default)]
 pub struct Liveness {
     /// How many live instructions use each value, as of the last sweep.
     pub uses: Vec<u32>,
-    is_live: Vec<bool>,
+    marks: Vec<Mark>,
+    /// The instructions that were found live after they had been passed.
     pending: Vec<Value>,
 }
 
@@ -37,16 +46,15 @@ impl Liveness {
         if self.mark(oracle, function) == function.blocks().map(|block| function[block].len()).sum() {
             return false;
         }
+        let is_live = |value: Value| self.marks[value.index()] == Mark::Live;
         let mut has_removed = false;
         for block in function.blocks() {
             let mut insts = std::mem::take(&mut function[block]);
             let before = insts.len();
-            let is_there = |&arg: &Value| {
-                self.is_live[function.producer(arg).index()] || function[function.producer(arg)].op.is_unplaced()
-            };
+            let is_there =
+                |&arg: &Value| is_live(function.producer(arg)) || function[function.producer(arg)].op.is_unplaced();
             insts.retain(|&value| {
-                self.is_live[value.index()]
-                    || (function[value].op.is_marker() && function.args(value).iter().all(is_there))
+                is_live(value) || (function[value].op.is_marker() && function.args(value).iter().all(is_there))
             });
             has_removed |= insts.len() < before;
             function[block] = insts;
@@ -58,32 +66,36 @@ impl Liveness {
     fn mark(&mut self, oracle: Oracle, function: &Function) -> usize {
         self.uses.clear();
         self.uses.resize(function.value_count(), 0);
-        self.is_live.clear();
-        self.is_live.resize(function.value_count(), false);
+        self.marks.clear();
+        self.marks.resize(function.value_count(), Mark::Unseen);
         let mut count = 0;
-        for block in function.blocks() {
-            for &value in &function[block] {
-                if is_root(oracle, function, value) {
-                    self.is_live[value.index()] = true;
-                    self.pending.push(value);
+        // Most uses come after their definitions, so going backwards finds most values live before it comes to them.
+        for block in function.blocks().rev() {
+            for &value in function[block].iter().rev() {
+                if self.marks[value.index()] == Mark::Unseen && !is_root(oracle, function, value) {
+                    self.marks[value.index()] = Mark::Passed;
+                } else {
+                    self.marks[value.index()] = Mark::Live;
+                    self.note_uses(function, value);
+                    count += 1;
                 }
             }
         }
         while let Some(value) = self.pending.pop() {
+            self.note_uses(function, value);
             count += 1;
-            for &arg in function.args(value) {
-                let uses = &mut self.uses[arg.index()];
-                *uses += 1;
-                if *uses > 1 {
-                    continue;
-                }
-                let producer = function.producer(arg);
-                if !function[producer].op.is_unplaced() && !std::mem::replace(&mut self.is_live[producer.index()], true)
-                {
-                    self.pending.push(producer);
-                }
-            }
         }
         count
+    }
+
+    #[inline(always)]
+    fn note_uses(&mut self, function: &Function, user: Value) {
+        for &arg in function.args(user) {
+            self.uses[arg.index()] += 1;
+            let producer = function.producer(arg);
+            if std::mem::replace(&mut self.marks[producer.index()], Mark::Live) == Mark::Passed {
+                self.pending.push(producer);
+            }
+        }
     }
 }

@@ -5,7 +5,7 @@
 //!
 //! It leaves the blocks as they were.
 
-use lowerdeck_ir::{Op, Result, Traits, Value};
+use lowerdeck_ir::{Block, Op, Result, Traits, Value};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::alias::{Aliases, Footprint, Place};
@@ -19,12 +19,18 @@ const WINDOW: usize = 32;
 pub fn run(work: &mut Work) -> Result<bool> {
     let body = &*work.body;
     let function = &body.function;
-    let cfg = work.analyses.cfg(function);
-    let mut aliases = Aliases::new(work.oracle, work.header, function, cfg);
     let is_plain_write = |value: Value| {
         let inst = &function[value];
         (inst.op == Op::STORE || inst.op.is(Traits::BULK)) && inst.access().is_plain()
     };
+    let has_two_writes =
+        |&block: &Block| function[block].iter().filter(|&&value| is_plain_write(value)).nth(1).is_some();
+    let crowded: Vec<_> = function.blocks().filter(has_two_writes).collect();
+    if crowded.is_empty() && function[Block::ENTRY].iter().all(|&value| function[value].op != Op::ALLOCA) {
+        return Ok(false);
+    }
+    let cfg = work.analyses.cfg(function);
+    let mut aliases = Aliases::new(work.oracle, work.header, function, cfg);
     let mut dead = FxHashSet::default();
     if let Some(liveness) = SlotLiveness::new(function, cfg, &aliases, work.context.types()) {
         let mut written = 0;
@@ -41,10 +47,7 @@ pub fn run(work: &mut Work) -> Result<bool> {
         }
     }
     let mut overwritten: Vec<Place> = Vec::new();
-    for block in function
-        .blocks()
-        .filter(|&block| function[block].iter().filter(|&&value| is_plain_write(value)).nth(1).is_some())
-    {
+    for block in crowded {
         overwritten.clear();
         for &value in function[block].iter().rev() {
             if is_plain_write(value) && !dead.contains(&value) {

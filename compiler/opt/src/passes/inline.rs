@@ -4,12 +4,14 @@
 //! size, up to a budget for the caller. What `noalias`, `nonnull` and `byval` say of the parameters is kept, and the
 //! callee's locations count as inlined at the call. A call that stays is no longer given what its callee ignores.
 //!
-//! It leaves blocks to merge, and allocas to promote.
+//! A callee's first block joins the call's, and so does what follows the call join its only return. It leaves allocas to
+//! promote.
 
 use lowerdeck_ir::{
-    Access, Block, Body, Field, Function, GlobalId, Inst, Linkage, Op, Origin, Param, Result, Ty, Value, Values,
+    Access, Block, Body, Field, Function, GlobalId, Inst, Linkage, Op, Param, Result, Ty, Value, Values,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use crate::analysis::linear::strip_offsets_and_cast;
 use crate::work::{Work, leaf_params};
@@ -44,6 +46,8 @@ struct Inliner {
     moved_ends: FxHashMap<Block, Block>,
     /// Filled when first needed.
     is_in_cycle: Vec<bool>,
+    /// Whether a callee never returns, so that what follows its call can't be reached.
+    has_dead_end: bool,
 }
 
 pub fn run(work: &mut Work) -> Result<bool> {
@@ -74,7 +78,8 @@ pub fn run(work: &mut Work) -> Result<bool> {
     if chosen.values().any(|(_, callee)| !callee.body.scope_domains.is_empty()) {
         inliner.is_in_cycle = work.analyses.cfg(&work.body.function).cycles();
     }
-    for first in work.body.function.blocks() {
+    let originals = work.body.function.block_count() as u32;
+    for first in (0..originals).map(Block) {
         let mut block = first;
         inliner.layout.push(first);
         for value in std::mem::take(&mut work.body.function[first]) {
@@ -89,13 +94,17 @@ pub fn run(work: &mut Work) -> Result<bool> {
         }
     }
     let function = &mut work.body.function;
-    for block in function.blocks() {
+    for block in (0..originals).map(Block) {
         function.rename_predecessors(block, |from| Some(inliner.moved_ends.get(&from).copied().unwrap_or(from)));
     }
     function[Block::ENTRY].splice(0..0, inliner.allocas);
     function.resolve_aliases();
     function.reorder_blocks(&inliner.layout);
-    function.remove_dead_edges(work.analyses);
+    if inliner.has_dead_end {
+        function.remove_dead_edges(work.analyses);
+    } else {
+        work.analyses.invalidate();
+    }
     Ok(true)
 }
 
@@ -168,8 +177,8 @@ fn drop_ignored_arguments(work: &mut Work, call: Value) -> bool {
 }
 
 impl Inliner {
-    /// Ends `block`, which is a part of `original`, with a jump to a copy of the callee. Gives the block that the copy
-    /// returns to.
+    /// Continues `block`, which is a part of `original`, with a copy of the callee. Gives the block that the caller goes
+    /// on in, which has no terminator.
     fn splice(
         &mut self,
         work: &mut Work,
@@ -186,7 +195,7 @@ impl Inliner {
         let copies = self.allocas[first_alloca..].to_vec();
         let function = &work.body.function;
         let origin = function[call].origin;
-        let first = function.block_count() as u32;
+        let entry = Block(function.block_count() as u32);
         // Scopes are few, and tell nothing that distinct allocas don't.
         let is_elsewhere = |&arg: &Value| {
             function[arg].ty.is_pointer() && function[strip_offsets_and_cast(function, arg).0].op != Op::ALLOCA
@@ -195,10 +204,7 @@ impl Inliner {
         work.buffers.importer.import(&callee.body, work.body, &args, origin.location, keeps_scopes);
 
         let function = &mut work.body.function;
-        let after = function.add_block();
-        self.layout.extend((first..=after.0).map(Block));
-        function.jump(block, Block(first), origin);
-        let mut unmarked = self.take_allocas(function, Block(first));
+        let mut unmarked = self.take_allocas(function, entry);
         let source = &callee.body.function;
         if !unmarked.is_empty() {
             let starts = source.instructions().filter(|&value| source[value].op == Op::LIFETIME_START);
@@ -206,11 +212,16 @@ impl Inliner {
                 starts.map(|start| work.buffers.importer.copy_of(source.arg(start, 0))).collect();
             unmarked.retain(|alloca| !marked.contains(alloca));
         }
-        join_returns(function, call, (first..after.0).map(Block), after);
         let marker = |op: Op| Inst::new(op, Ty::VOID).with_origin(origin);
         for &alloca in &unmarked {
-            function.insert_at_end(block, marker(Op::LIFETIME_START), &[alloca]);
+            function.push(block, marker(Op::LIFETIME_START), &[alloca]);
         }
+        let start = self.layout.len();
+        self.layout.extend(function.blocks().skip(entry.index() + 1));
+        append_entry(function, block, entry);
+        let is_exit = |&block: &Block| function[function.terminator(block)].op == Op::RETURN;
+        let exits: SmallVec<[Block; 4]> = self.layout[start..].iter().copied().chain([block]).filter(is_exit).collect();
+        let after = self.join_returns(function, call, &exits);
         for alloca in unmarked.into_iter().chain(copies) {
             function.push(after, marker(Op::LIFETIME_END), &[alloca]);
         }
@@ -259,27 +270,46 @@ impl Inliner {
         }
         args
     }
+
+    /// Replaces the call's results by what the exits return, and gives the block in which they meet.
+    fn join_returns(&mut self, function: &mut Function, call: Value, exits: &[Block]) -> Block {
+        let after = if let &[only] = exits { only } else { function.add_block() };
+        for n in (0..function.result_count(call)).rev() {
+            let ty = function[call.result(n)].ty;
+            let values: Values = exits.iter().map(|&exit| function.arg(function.terminator(exit), n)).collect();
+            let result = match values[..] {
+                [] => function.undef(ty),
+                [only] => only,
+                _ => {
+                    let phi = function.make_phi(ty, function[call].origin, &values, exits);
+                    function[after].push(phi);
+                    phi
+                }
+            };
+            function.replace(call.result(n), result);
+        }
+        if exits == [after] {
+            function[after].pop();
+            return after;
+        }
+        for &exit in exits {
+            function.set_terminator(function.terminator(exit), Op::JUMP, &[], &[after]);
+        }
+        self.layout.push(after);
+        self.has_dead_end |= exits.is_empty();
+        after
+    }
 }
 
-/// Makes each return of the copied blocks a jump to `after`, and replaces the call's results by what they returned.
-fn join_returns(function: &mut Function, call: Value, copied: impl Iterator<Item = Block>, after: Block) {
-    let origin: Origin = function[call].origin;
-    let exits: Vec<_> = copied.filter(|&block| function[function.terminator(block)].op == Op::RETURN).collect();
-    for n in (0..function.result_count(call)).rev() {
-        let ty = function[call.result(n)].ty;
-        let values: Values = exits.iter().map(|&exit| function.arg(function.terminator(exit), n)).collect();
-        let result = match values[..] {
-            [] => function.undef(ty),
-            [only] => only,
-            _ => {
-                let phi = function.make_phi(ty, origin, &values, &exits);
-                function[after].push(phi);
-                phi
-            }
-        };
-        function.replace(call.result(n), result);
-    }
-    for exit in exits {
-        function.set_terminator(function.terminator(exit), Op::JUMP, &[], &[after]);
+/// Moves a copied entry block, which nothing jumps to, to the end of `block`.
+fn append_entry(function: &mut Function, block: Block, entry: Block) {
+    let mut insts = std::mem::take(&mut function[entry]);
+    function[block].append(&mut insts);
+    function[entry] = insts;
+    let mut successors = SmallVec::<[Block; 4]>::from(function.successors(block));
+    successors.sort_unstable();
+    successors.dedup();
+    for next in successors {
+        function.rename_predecessors(next, |from| Some(if from == entry { block } else { from }));
     }
 }

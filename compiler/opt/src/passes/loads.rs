@@ -59,6 +59,9 @@ struct Search<'m, 's> {
 pub fn run(work: &mut Work) -> Result<bool> {
     let types = work.context.types();
     let function = &work.body.function;
+    if function.instructions().filter(|&value| matches!(function[value].op, Op::LOAD | Op::STORE)).nth(1).is_none() {
+        return Ok(false);
+    }
     let (cfg, dominators) = work.analyses.dominators(function);
     let mut aliases = Aliases::new(work.oracle, work.header, function, cfg);
     let mut writes = Vec::new();
@@ -99,7 +102,8 @@ pub fn run(work: &mut Work) -> Result<bool> {
         allowance,
     };
     let mut newest: FxHashMap<(u32, i64), usize> = FxHashMap::default();
-    let mut available: Vec<Available> = Vec::new();
+    newest.reserve(accesses.len());
+    let mut available: Vec<Available> = Vec::with_capacity(accesses.len());
     let mut redundant = FxHashMap::default();
     let type_of = |access: Value| work.body.facts_of(function[access].alias_tag()).ty;
     for (access, mut at, place) in accesses {

@@ -138,7 +138,7 @@ impl Walk<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn refine_args(&mut self, value: Value) {
         let is_settled = |&arg: &Value| {
             let known = self.state.facts.known(arg);
@@ -149,6 +149,7 @@ impl Walk<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn refine_each_arg(&mut self, value: Value) {
         for n in 0..self.function.args(value).len() {
             let old = self.function.resolve(self.function.arg(value, n));
