@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::{File, read_to_string};
-use std::io::{BufWriter, Write};
+use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use crate::Result;
@@ -16,6 +16,7 @@ pub struct Module {
     pub path: PathBuf,
     pub bytes: u64,
     pub flags: Vec<String>,
+    pub calls_libdevice: bool,
 }
 
 impl Module {
@@ -23,7 +24,10 @@ impl Module {
         if !flags.iter().any(|flag| flag.starts_with("-mcpu")) {
             flags.push(DEFAULT_FLAG.into());
         }
-        Ok(Module { bytes: path.metadata()?.len(), path, flags })
+        let is_of_libdevice = |line: String| line.starts_with("declare") && line.contains("__nv_");
+        let calls_libdevice =
+            BufReader::new(File::open(&path)?).lines().map_while(std::io::Result::ok).any(is_of_libdevice);
+        Ok(Module { bytes: path.metadata()?.len(), path, flags, calls_libdevice })
     }
 
     pub fn name(&self) -> String {

@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use assembler::MachineCode;
 use inputs::Module;
-use process::{Compilers, least};
+use process::{Compilers, Job, least};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -19,6 +19,8 @@ const USAGE: &str = "usage: cargo bench --bench beside_llc -- [FOLDER...] [OPTIO
 
   FOLDER          Its .ll files are measured, in place of the project's kernels
   --level=N       Time lowerdeck at this level; the default is 2, and 1 is llc's job alone
+  --raw           The IR is not optimised, so the peer is opt -O3 and then llc -O3
+  --link=FILE     With --raw: libdevice, for the modules that call it
   --plot=FILE     Write a plot there, as SVG
   --no-assembler  Leave out machine code and the time to a cubin, which take longest
   --no-unroll     Forbid the assembler to unroll either compiler's loops
@@ -37,14 +39,16 @@ struct Row {
 
 fn main() -> Result<()> {
     let (mut folders, mut flags, mut plot, mut assembles, mut unrolls) = (Vec::new(), Vec::new(), None, true, true);
-    let mut level = 2;
+    let mut job = Job { level: 2, is_raw: false, libdevice: None };
     for word in std::env::args().skip(1) {
         match word.as_str() {
             "--bench" => {}
             "--no-assembler" => assembles = false,
             "--no-unroll" => unrolls = false,
+            "--raw" => job.is_raw = true,
             _ if let Some(file) = word.strip_prefix("--plot=") => plot = Some(PathBuf::from(file)),
-            _ if let Some(number) = word.strip_prefix("--level=") => level = number.parse()?,
+            _ if let Some(number) = word.strip_prefix("--level=") => job.level = number.parse()?,
+            _ if let Some(file) = word.strip_prefix("--link=") => job.libdevice = Some(file.into()),
             _ if word.starts_with("--") => {
                 eprintln!("{USAGE}");
                 std::process::exit(2)
@@ -54,7 +58,7 @@ fn main() -> Result<()> {
         }
     }
     let scratch = tempfile::tempdir()?;
-    let (compilers, many_functions) = (Compilers::new(scratch.path(), level)?, inputs::many_functions(scratch.path())?);
+    let (compilers, many_functions) = (Compilers::new(scratch.path(), job)?, inputs::many_functions(scratch.path())?);
     let modules = inputs::gather(&folders, &flags, &many_functions)?;
     if assembles && !assembler::is_installed() {
         println!("no machine code is measured, as ptxas is not on PATH");
@@ -185,12 +189,12 @@ fn write_plot(file: &Path, rows: &[Row]) -> Result<()> {
         plot::Panel {
             title: "Compile time, whole process",
             axes: ["KB of IR", "milliseconds"],
-            series: vec![("lowerdeck", times(0)), ("llc", times(1))],
+            series: vec![("lowerdeck", times(0)), ("LLVM", times(1))],
             has_diagonal: false,
         },
         plot::Panel {
             title: "Machine instructions; below the line is fewer",
-            axes: ["from llc -O3", "from lowerdeck"],
+            axes: ["from LLVM at -O3", "from lowerdeck"],
             series: vec![("", sizes.collect())],
             has_diagonal: true,
         },

@@ -15,10 +15,19 @@ pub enum Compiler {
     Llc,
 }
 
+/// What the compilers are asked to do.
+pub struct Job {
+    /// The level at which lowerdeck is timed. llc alone is always timed at `-O2`.
+    pub level: u8,
+    /// Whether `opt -O3` runs before llc, which then runs at `-O3` too.
+    pub is_raw: bool,
+    /// Linked to the raw modules that call it.
+    pub libdevice: Option<PathBuf>,
+}
+
 pub struct Compilers {
     llc: String,
-    /// The level at which lowerdeck is timed. llc is always timed at `-O2`.
-    pub level: u8,
+    job: Job,
     /// Where each run leaves its PTX.
     pub output: PathBuf,
 }
@@ -29,7 +38,7 @@ pub struct Usage {
 }
 
 impl Compilers {
-    pub fn new(scratch: &Path, level: u8) -> Result<Compilers> {
+    pub fn new(scratch: &Path, job: Job) -> Result<Compilers> {
         let llc = std::env::var("LLC").unwrap_or("llc".into());
         let version = Command::new(&llc).arg("--version").output();
         let version = version.map_err(|error| format!("{llc} can't be run, so set LLC: {error}"))?.stdout;
@@ -38,7 +47,7 @@ impl Compilers {
             "Beside {llc}: {}\n",
             version.lines().find(|line| line.contains("version")).unwrap_or_default().trim()
         );
-        Ok(Compilers { llc, level, output: scratch.join("out.ptx") })
+        Ok(Compilers { llc, job, output: scratch.join("out.ptx") })
     }
 
     pub fn both<T>(&self, measure: impl Fn(Compiler) -> Result<T>) -> Result<[T; 2]> {
@@ -48,8 +57,9 @@ impl Compilers {
     /// On one thread.
     pub fn run(&self, compiler: Compiler, module: &Module, level: &str) -> Result<Usage> {
         match compiler {
-            Compiler::Lowerdeck => self.spawn(env!("CARGO_BIN_EXE_lowerdeck"), module, &[level, "--threads=1"]),
-            Compiler::Llc => self.spawn(&self.llc, module, &[level]),
+            Compiler::Lowerdeck => self.run_lowerdeck(module, level, 1),
+            Compiler::Llc if self.job.is_raw => self.run_llvm(module),
+            Compiler::Llc => spawn(self.compile(&self.llc, module, &module.path).arg(level)),
         }
     }
 
@@ -62,11 +72,7 @@ impl Compilers {
     }
 
     pub fn run_on_threads(&self, module: &Module, threads: usize) -> Result<Usage> {
-        self.spawn(
-            env!("CARGO_BIN_EXE_lowerdeck"),
-            module,
-            &[&format!("-O{}", self.level), &format!("--threads={threads}")],
-        )
+        self.run_lowerdeck(module, &format!("-O{}", self.job.level), threads)
     }
 
     /// The seconds that each compiler takes.
@@ -77,20 +83,51 @@ impl Compilers {
         Ok([times[0], times[1]])
     }
 
-    fn spawn(&self, program: &str, module: &Module, more_flags: &[&str]) -> Result<Usage> {
-        let mut command = Command::new(program);
-        command
-            .arg("-march=nvptx64")
-            .args(&module.flags)
-            .args(more_flags)
-            .arg(&module.path)
-            .arg("-o")
-            .arg(&self.output);
-        let start = Instant::now();
-        let done = command.stderr(Stdio::null()).spawn()?.wait4()?;
-        let usage = Usage { seconds: start.elapsed().as_secs_f64(), peak_bytes: done.rusage.maxrss };
-        if done.status.success() { Ok(usage) } else { Err(format!("{program} can't compile it").into()) }
+    fn libdevice(&self, module: &Module) -> Option<&PathBuf> {
+        self.job.libdevice.as_ref().filter(|_| self.job.is_raw && module.calls_libdevice)
     }
+
+    fn compile(&self, program: &str, module: &Module, input: &Path) -> Command {
+        let mut command = Command::new(program);
+        command.arg("-march=nvptx64").args(&module.flags).arg(input).arg("-o").arg(&self.output);
+        command
+    }
+
+    fn run_lowerdeck(&self, module: &Module, level: &str, threads: usize) -> Result<Usage> {
+        let mut command = self.compile(env!("CARGO_BIN_EXE_lowerdeck"), module, &module.path);
+        if let Some(libdevice) = self.libdevice(module) {
+            command.arg("--link").arg(libdevice);
+        }
+        spawn(command.arg(level).arg(format!("--threads={threads}")))
+    }
+
+    /// The other two programs are named as llc is: `opt-22` goes with `llc-22`.
+    fn run_llvm(&self, module: &Module) -> Result<Usage> {
+        let (folder, version) = self.llc.rsplit_once("llc").ok_or("LLC must have `llc` in its name")?;
+        let [mut link, mut opt] = ["llvm-link", "opt"].map(|name| Command::new(format!("{folder}{name}{version}")));
+        let [linked, optimized] = ["linked.bc", "optimized.bc"].map(|name| self.output.with_file_name(name));
+        let (mut steps, mut source) = (Vec::new(), &module.path);
+        if let Some(libdevice) = self.libdevice(module) {
+            link.args(["--only-needed", "--internalize"]).args([source, libdevice]).arg("-o").arg(&linked);
+            steps.push(spawn(&mut link)?);
+            source = &linked;
+        }
+        opt.args(["-mtriple=nvptx64-nvidia-cuda", "-O3"]).args(&module.flags).arg(source).arg("-o").arg(&optimized);
+        steps.push(spawn(&mut opt)?);
+        steps.push(spawn(self.compile(&self.llc, module, &optimized).arg("-O3"))?);
+        Ok(Usage {
+            seconds: steps.iter().map(|step| step.seconds).sum(),
+            peak_bytes: steps.iter().map(|step| step.peak_bytes).max().unwrap_or(0),
+        })
+    }
+}
+
+fn spawn(command: &mut Command) -> Result<Usage> {
+    let start = Instant::now();
+    let done = command.stderr(Stdio::null()).spawn()?.wait4()?;
+    let usage = Usage { seconds: start.elapsed().as_secs_f64(), peak_bytes: done.rusage.maxrss };
+    let program = command.get_program().display();
+    if done.status.success() { Ok(usage) } else { Err(format!("{program} can't compile it").into()) }
 }
 
 /// The least measurement of each rival. They take turns, so that a busy spell of the machine harms them alike.
