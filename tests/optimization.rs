@@ -191,20 +191,53 @@ fn an_update_of_part_of_a_word_has_one_loop_or_none() {
 #[test]
 fn a_variable_stays_in_memory_where_its_phis_would_take_quadratic_work() {
     let nest = |depth: usize| {
-        let head = |n| {
-            format!(
-                "h{n}:\n%x{n} = load i32, ptr %s\nstore volatile i32 %x{n}, ptr %p\nstore i32 {n}, ptr %s\nbr label %h{}\n",
-                n + 1
-            )
-        };
+        let head = |n| format!("h{n}:\nstore volatile i32 {n}, ptr %p\nbr label %h{}\n", n + 1);
         let latch = |n| format!("l{}:\nbr i1 %c, label %h{n}, label %l{n}\n", n + 1);
         let (heads, latches): (String, String) = (0..depth).map(|n| (head(n), latch(n))).unzip();
         let ir = format!(
-            "define void @f(i1 %c, ptr %p) {{\n%s = alloca i32\nbr label %h0\n{heads}h{depth}:\nbr label %l{depth}\n{latches}l0:\nret void\n}}"
+            "define void @f(i1 %c, ptr %p) {{\n%s = alloca i32\nstore i32 0, ptr %s\nbr label %h0\n{heads}h{depth}:
+            %x = load i32, ptr %s\n%y = add i32 %x, 1\nstore i32 %y, ptr %s\nstore volatile i32 %x, ptr %p
+            br label %l{depth}\n{latches}l0:\nret void\n}}"
         );
         common::try_compile(&ir, &common::options("sm_80", 1)).unwrap()
     };
     assert!(!nest(50).contains("st.local") && nest(3000).contains("st.local"));
+}
+
+/// Threading its jumps makes two chains with rungs between them, whose dominance frontiers are quadratic.
+#[test]
+fn short_lived_values_stay_in_registers_in_a_long_ladder_of_tests() {
+    const RUNGS: u64 = 1500;
+    let rung = |n: u64| {
+        let (last, next) = (n - 1, n + 1);
+        format!(
+            "test{n}:
+            %is_left{n} = phi i1 [true, %left{last}], [false, %right{last}]
+            %x{n} = load volatile i64, ptr %out
+            br i1 %is_left{n}, label %left{n}, label %right{n}
+            left{n}:
+            %more{n} = add i64 %x{n}, 3
+            store volatile i64 %more{n}, ptr %out
+            %crosses{n} = icmp eq i64 %x{n}, %x
+            br i1 %crosses{n}, label %right{n}, label %test{next}
+            right{n}:
+            %next{n} = add i64 %x{n}, 1
+            store volatile i64 %next{n}, ptr %out
+            br label %test{next}\n"
+        )
+    };
+    let rungs: String = (1..=RUNGS).map(rung).collect();
+    let text = ptx(&format!(
+        "define ptx_kernel void @k(ptr %out, i64 %x) {{
+        %is_odd = trunc i64 %x to i1
+        br i1 %is_odd, label %right0, label %left0
+        left0:\nbr label %test1
+        right0:\nbr label %test1
+        {rungs}test{}:\nret void\n}}",
+        RUNGS + 1
+    ));
+    assert!(!text.contains(".local"));
+    assert_eq!([1, 2, 3000].map(|x| run(&text, x)[0]), [RUNGS, 3 * RUNGS, 3000 + RUNGS - 1000]);
 }
 
 #[test]

@@ -2,16 +2,20 @@
 //!
 //! A phi may be needed on the iterated dominance frontier of the definitions. Of those, only the ones that a read
 //! reaches are made. Each read then takes the closest definition or phi that dominates it.
+//!
+//! Frontiers can grow with the square of the function. Where they do, a variable that lives briefly gets a phi at each
+//! join in its live range, and any other goes to memory.
 
 use lowerdeck_ir::{Access, Analyses, Block, Cfg, Cloner, Dominators, Function, Inst, Op, Ty, Types, Value, Values};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-/// Frontiers and phis can grow with the square of the function, as in loops nested thousands deep. Past so many of them
-/// for each value, variables live in memory.
+/// The allowance of frontier entries and phi operands for each value of the function.
 const MOST_PER_VALUE: usize = 16;
 /// Even the smallest function is allowed as much as one with so many values.
 const LEAST_VALUES: usize = 1024;
+/// Once that is spent, each variable may look at so many edges for each of its definitions and reads.
+const EDGES_PER_EVENT: usize = 64;
 
 /// A block's last definition of a variable, or its read of the value that the variable has on entry.
 #[derive(Clone, Copy)]
@@ -28,6 +32,7 @@ struct Event {
 struct BlockState {
     defined: (u32, Value),
     joins: u32,
+    is_live_in: u32,
     phi: (u32, Value),
 }
 
@@ -52,6 +57,7 @@ struct Problem<'p> {
     stamp: u32,
     definitions: &'p [Event],
     reads: &'p [Event],
+    uses_frontiers: bool,
 }
 
 impl SsaBuilder {
@@ -75,14 +81,21 @@ impl SsaBuilder {
         events.sort_by_key(|event| (event.variable, event.is_read));
         let unused = (0, Value::NONE);
         self.states.clear();
-        self.states.resize(function.block_count(), BlockState { defined: unused, joins: 0, phi: unused });
+        self.states
+            .resize(function.block_count(), BlockState { defined: unused, joins: 0, is_live_in: 0, phi: unused });
         self.frontiers.clear();
         self.allowance = MOST_PER_VALUE * (function.value_count() + LEAST_VALUES);
-        for (group, stamp) in events.chunk_by(|a, b| a.variable == b.variable).zip(1..) {
+        let mut uses_frontiers = true;
+        // Each variable has a second stamp for a second try.
+        for (group, stamp) in events.chunk_by(|a, b| a.variable == b.variable).zip((1..).step_by(2)) {
             let (definitions, reads) = group.split_at(group.partition_point(|event| !event.is_read));
-            let problem = Problem { cfg, dominators, stamp, definitions, reads };
-            if !reads.is_empty() && self.solve(function, problem).is_none() {
-                self.allowance = 0;
+            let problem = Problem { cfg, dominators, stamp, definitions, reads, uses_frontiers };
+            if reads.is_empty() || (uses_frontiers && self.solve(function, problem).is_some()) {
+                continue;
+            }
+            uses_frontiers = false;
+            self.allowance = EDGES_PER_EVENT * group.len();
+            if self.solve(function, Problem { stamp: stamp + 1, uses_frontiers, ..problem }).is_none() {
                 self.keep_in_memory(function, problem, types);
             }
         }
@@ -100,7 +113,7 @@ impl SsaBuilder {
 
     /// Gives `None`, with no read answered, if the allowance runs out.
     fn solve(&mut self, function: &mut Function, problem: Problem) -> Option<()> {
-        let Problem { cfg, dominators, stamp, definitions, reads } = problem;
+        let Problem { cfg, dominators, stamp, definitions, reads, uses_frontiers } = problem;
         self.sources.clear();
         for definition in definitions {
             let defined = &mut self.states[definition.block.index()].defined;
@@ -115,7 +128,7 @@ impl SsaBuilder {
             reads.iter().for_each(|read| function.replace(read.value, value));
             return Some(());
         }
-        self.find_joins(function, problem)?;
+        if uses_frontiers { self.find_joins(function, problem) } else { self.find_live_joins(problem) }?;
         self.nearest.among(&mut self.sources, dominators);
 
         let ty = function[reads[0].value].ty;
@@ -155,6 +168,27 @@ impl SsaBuilder {
                     self.sources.push(block);
                 }
             }
+        }
+        Some(())
+    }
+
+    /// Adds to the sources each block with several predecessors at whose start the variable is live.
+    fn find_live_joins(&mut self, Problem { cfg, stamp, reads, .. }: Problem) -> Option<()> {
+        let mut pending: Vec<_> = reads.iter().map(|read| read.block).collect();
+        while let Some(block) = pending.pop() {
+            let state = &mut self.states[block.index()];
+            if std::mem::replace(&mut state.is_live_in, stamp) == stamp {
+                continue;
+            }
+            let predecessors = cfg.predecessors(block);
+            self.allowance = self.allowance.checked_sub(predecessors.len())?;
+            if predecessors.len() > 1 {
+                state.joins = stamp;
+                if state.defined.0 != stamp {
+                    self.sources.push(block);
+                }
+            }
+            pending.extend(predecessors.iter().filter(|from| self.states[from.index()].defined.0 != stamp));
         }
         Some(())
     }
