@@ -73,6 +73,7 @@ passes! {
     Addresses "addresses" = addresses::run, Needs::Nothing, "Moves constants to the ends of addresses, with CSE";
     Vectorize "vectorize" = vectorize::run, ACCESSES, "Joins neighbouring loads and stores";
     Freezes "freezes" = freezes::run, Needs::AnyOf(&[Op::FREEZE]), "Drops nsw from what is frozen";
+    Halves "halves" = halves::run, Needs::Nothing, "Copies the operands of 16-bit floats that a choice may overwrite";
     Layout "layout" = layout::run, Needs::Blocks, "Drops empty blocks, and keeps each loop's blocks together";
     Latches "latches" = latches::run, Needs::Loops, "Gives each loop one way round, taken when its test is true";
 }
@@ -185,4 +186,5 @@ pub(crate) const LOWER: &[Step] = &[
     Run(Id::Freezes, Required),
     Run(Id::Layout, From(2)),
     Run(Id::Latches, Required),
+    Run(Id::Halves, Required),
 ];

@@ -147,13 +147,36 @@ define void @ordered_against_zero(i32 %x, ptr %p) {
   ret void
 }
 
-; CHECK-LABEL: .func choices_of_two_bytes(
-; CHECK-NOT: selp.b16
-; CHECK-COUNT-2: selp.b32
-define void @choices_of_two_bytes(i1 %c, half %a, half %b, i16 %x, i16 %y, ptr %p) {
-  %half = select i1 %c, half %a, half %b
-  store volatile half %half, ptr %p
-  %short = select i1 %c, i16 %x, i16 %y
-  store volatile i16 %short, ptr %p
+; CHECK-LABEL: .func maximum_with_a_possible_zero(
+; CHECK-NOT: max.u
+; CHECK: min.u32
+; CHECK: max.u32 {{.*}}, 7;
+define void @maximum_with_a_possible_zero(i32 %x, i32 %y, ptr %p) {
+  %any = call i32 @llvm.umax.i32(i32 %x, i32 %y)
+  store volatile i32 %any, ptr %p
+  %seven = call i32 @llvm.umax.i32(i32 %x, i32 7)
+  store volatile i32 %seven, ptr %p
+  ret void
+}
+
+; CHECK-LABEL: .func mask_below_a_possible_zero(
+; CHECK-COUNT-2: xor.b32
+; CHECK-NEXT: setp.lt.u32
+define void @mask_below_a_possible_zero(i1 %c, i32 %y, ptr %p) {
+  %mask = sext i1 %c to i32
+  %is_below = icmp ult i32 %mask, %y
+  store volatile i1 %is_below, ptr %p
+  ret void
+}
+
+; CHECK-LABEL: .func sum_of_an_arm(
+; CHECK: xor.b16
+; CHECK-NEXT: xor.b16 [[OWN:%rs[0-9]+]],
+; CHECK-NEXT: add.rn.f16 {{.*}}, [[OWN]],
+define void @sum_of_an_arm(i1 %c, half %a, half %b, half %other, ptr %p) {
+  %sum = fadd half %a, %b
+  %chosen = select i1 %c, half %other, half %a
+  store volatile half %sum, ptr %p
+  store volatile half %chosen, ptr %p
   ret void
 }

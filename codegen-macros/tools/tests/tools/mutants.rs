@@ -153,7 +153,7 @@ fn judge_mutants(most: usize) {
 /// These follow the manual, and are wrong in the machine code. The last two are right, since overflow is poison there.
 #[test]
 fn rules_that_meet_the_assemblers_assumptions_are_rejected() {
-    const RULES: [(&str, &str); 8] = [
+    const RULES: [(&str, &str); 9] = [
         (r#"fold abs(x: i16) => "abs.s16""#, "a = 0x8000,"),
         (r#"fold abs(x: i32) => "abs.s32""#, "a = 0x80000000,"),
         (r#"fold abs(x: i64) => "abs.s64""#, "a = 0x8000000000000000,"),
@@ -161,6 +161,7 @@ fn rules_that_meet_the_assemblers_assumptions_are_rejected() {
         (r#"fold sub(0, x: Int) => "neg.s{x.bits} $d, $x;""#, "b = 0x8000,"),
         (r#"fold sub(a: Int, b) => "sub.s{a.bits}""#, "a = 0x0, b = 0x8000,"),
         (r#"fold sub(a: i16, b) where nsw => "sub.s16""#, "Proved"),
+        (r#"fold umax(x: i32, y) => "max.u32""#, "Wrong"),
         (r#"fold abs(x: i32) where x.sign_bits > 8 => "abs.s32""#, "Proved"),
     ];
     let Some(solver) = solver() else { return };

@@ -12,6 +12,7 @@ pub mod dce;
 pub mod deadloops;
 pub mod dse;
 pub mod freezes;
+pub mod halves;
 pub mod inline;
 pub mod intrinsics;
 pub mod invariant;

@@ -17,7 +17,7 @@ const WIDTHS: [u32; 3] = [16, 32, 64];
 const FORMATS: [Format; 4] = [Half, BFloat, Single, Double];
 const ROWS: usize = 32;
 
-/// Negations of the least integer, parts of floats, reinterpreted flags, unsigned zeros, and a growing stack.
+/// Negations of the least integer, parts of floats, reinterpreted flags, unsigned zeros, sums of arms, and a growing stack.
 pub fn hazards(seed: u64) -> Vec<Case> {
     let rng = &mut Rng::with_seed(seed);
     let mut cases = Vec::new();
@@ -29,6 +29,7 @@ pub fn hazards(seed: u64) -> Vec<Case> {
         cases.extend(FLAGS.map(|flag| reinterpreted_flag(rng, flag, format)));
     }
     cases.extend(WIDTHS.map(|width| ordered_against_zero(rng, width)));
+    cases.extend([Half, BFloat].map(|format| sums_around_a_choice(rng, format)));
     cases.push(bytes_of_assembly(rng));
     cases.push(growing_stack(rng));
     cases
@@ -121,18 +122,46 @@ fn ordered_against_zero(rng: &mut Rng, width: u32) -> Case {
     let ty = &Int(width);
     let mut program = Program::new(format!("unsigned zero {ty}"));
     let x = program.input(rng, ty);
-    let zero = constant(ty, 0_u32);
-    let is_set = program.integer("icmp ugt", &[&x, &zero]);
+    let plain = constant(ty, 0_u32);
+    let is_set = program.integer("icmp ugt", &[&x, &plain]);
     let flag = program.convert("sext", &is_set, ty);
-    for name in ["icmp uge", "icmp ult"] {
-        let outcome = program.integer(name, &[&flag, &zero]);
-        program.result(name, &outcome);
+
+    // Only the assembler can tell that this is zero.
+    let class = match width {
+        16 => 'h',
+        32 => 'r',
+        _ => 'l',
+    };
+    let text = format!("call {ty} asm \"mov.b{width} $0, 0;\", \"={class}\"()");
+    let hidden = Known { value: program.kernel.emit(ty, text), rows: plain.rows.clone() };
+    for zero in [&plain, &hidden] {
+        for name in ["icmp uge", "icmp ult"] {
+            let outcome = program.integer(name, &[&flag, zero]);
+            program.result(name, &outcome);
+        }
+        for [first, second] in [["umax", "smin"], ["smin", "umax"], ["umin", "smax"], ["smax", "umin"]] {
+            let inner = program.integer(first, &[&x, zero]);
+            let outer = program.integer(second, &[&inner, zero]);
+            program.result(second, &outer);
+        }
     }
-    for [first, second] in [["umax", "smin"], ["smin", "umax"], ["umin", "smax"], ["smax", "umin"]] {
-        let inner = program.integer(first, &[&x, &zero]);
-        let outer = program.integer(second, &[&inner, &zero]);
-        program.result(second, &outer);
-    }
+    program.finish()
+}
+
+/// One sum reads an arm of a choice, and a later one reads what was chosen.
+fn sums_around_a_choice(rng: &mut Rng, format: Format) -> Case {
+    let float = &Float(format);
+    let mut program = Program::new(format!("sums around a choice {}", format.name()));
+    let x = program.input(rng, &Int(8));
+    let condition = program.convert("trunc", &x, &Int(1));
+    let [arm, factor] = ["sitofp", "uitofp"].map(|name| program.convert(name, &x, float));
+    let [add, multiply] = ["fadd", "fmul"].map(|name| float_operations::named(format, name));
+    let first = program.apply(&add, &[&factor, &arm]);
+    let other = program.apply(&multiply, &[&factor, &constant(float, format.of_f64(0.75))]);
+    let chosen = program.select(&condition, &other, &arm);
+    let second = program.apply(&add, &[&factor, &chosen]);
+    program.result("the first sum", &first);
+    program.result("the second sum", &second);
     program.finish()
 }
 
