@@ -81,6 +81,23 @@ define ptx_kernel void @bits() {
   ret void
 }
 
+define ptx_kernel void @choices() {
+  %digit = load volatile i8, ptr addrspace(1) @bytes
+  %number = zext i8 %digit to i64
+  %negated = sub i64 0, %number
+  %is_below = icmp ult i64 %number, %negated
+  %greater = select i1 %is_below, i64 %negated, i64 %number
+  call void @expect(i64 %greater, i64 -48)
+
+  %one = bitcast i16 u0x3c00 to half
+  %half = uitofp i8 %digit to half
+  %sum = fadd half %half, %one
+  %chosen = select i1 %is_below, half %sum, half %one
+  %whole = fptoui half %chosen to i64
+  call void @expect(i64 %whole, i64 49)
+  ret void
+}
+
 ; Only assembled: the simulator has no clusters.
 define ptr @casts(ptr addrspace(7) %far, ptr addrspace(101) %parameter, i1 %which) {
   %a = addrspacecast ptr addrspace(7) %far to ptr

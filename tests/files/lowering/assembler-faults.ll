@@ -161,7 +161,7 @@ define void @maximum_with_a_possible_zero(i32 %x, i32 %y, ptr %p) {
 
 ; CHECK-LABEL: .func mask_below_a_possible_zero(
 ; CHECK-COUNT-2: xor.b32
-; CHECK-NEXT: setp.lt.u32
+; CHECK: setp.lt.u32
 define void @mask_below_a_possible_zero(i1 %c, i32 %y, ptr %p) {
   %mask = sext i1 %c to i32
   %is_below = icmp ult i32 %mask, %y
@@ -178,5 +178,39 @@ define void @sum_of_an_arm(i1 %c, half %a, half %b, half %other, ptr %p) {
   %chosen = select i1 %c, half %other, half %a
   store volatile half %sum, ptr %p
   store volatile half %chosen, ptr %p
+  ret void
+}
+
+; CHECK-LABEL: .func sum_with_a_mask(
+; CHECK: selp.s32
+; CHECK-NEXT: xor.b32
+; CHECK-NEXT: xor.b32
+; CHECK-NEXT: add.s32
+define void @sum_with_a_mask(i1 %c, i32 %y, ptr %p) {
+  %mask = sext i1 %c to i32
+  %sum = add i32 %mask, %y
+  store volatile i32 %sum, ptr %p
+  ret void
+}
+
+; CHECK-LABEL: .func maximum_by_hand(
+; O0-COUNT-4: xor.b32
+; O0-NEXT: setp.gt.u32
+; O2: min.u32
+define void @maximum_by_hand(i32 %x, i32 %y, ptr %p) {
+  %is_above = icmp ugt i32 %x, %y
+  %greater = select i1 %is_above, i32 %x, i32 %y
+  store volatile i32 %greater, ptr %p
+  ret void
+}
+
+; An arm that is found to be a constant is not copied, so it still serves as an immediate.
+; CHECK-LABEL: .func immediate_arm(
+; CHECK: add.s16 {{.*}}, 7; // bf16
+define void @immediate_arm(i1 %c, i16 %x, ptr %p) {
+  %seven = trunc i32 7 to i16
+  %chosen = select i1 %c, i16 %x, i16 %seven
+  %sum = call i16 asm "add.s16 $0, $1, $2; // bf16", "=h,h,n"(i16 %chosen, i16 %seven)
+  store volatile i16 %sum, ptr %p
   ret void
 }

@@ -34,8 +34,8 @@ join:
   ret void
 }
 
-;--- and assembly text
-; CHECK: own_copy
+;--- assembly text reads a copy of a copy, since it may make a choice too
+; CHECK-COUNT-2: own_copy
 ; CHECK-NEXT: asm
 define void @f(ptr %p, i1 %q, i16 %a, i16 %b, i16 %c) {
   %first = call i16 asm "add.f16 $0, $1, $2;", "=h,h,h"(i16 %a, i16 %b)
@@ -45,8 +45,36 @@ define void @f(ptr %p, i1 %q, i16 %a, i16 %b, i16 %c) {
   ret void
 }
 
+;--- assembly text keeps a pair in a word, but not all words are pairs
+; CHECK-COUNT-2: own_copy
+; CHECK-NEXT: asm
+; CHECK-NEXT: asm
+define void @f(ptr %p, i1 %q, i32 %a, i32 %b, i32 %c) {
+  %pair = call i32 asm "add.f16x2 $0, $1, $2;", "=r,r,r"(i32 %a, i32 %b)
+  %word = call i32 asm "add.s32 $0, $1, $2;", "=r,r,r"(i32 %a, i32 %b)
+  %s = select i1 %q, i32 %c, i32 %a
+  store volatile i32 %pair, ptr %p
+  store volatile i32 %word, ptr %p
+  store volatile i32 %s, ptr %p
+  ret void
+}
+
+;--- assembly text may compute an arm again
+; CHECK: own_copy
+; CHECK-NEXT: fadd
+define void @f(ptr %p, i1 %q, float %x, half %b) {
+  %a = fptrunc float %x to half
+  %sum = fadd half %a, 1.0
+  %again = call half asm "cvt.rn.f16.f32 $0, $1;", "=h,f"(float %x)
+  %s = select i1 %q, half %b, half %again
+  store volatile half %sum, ptr %p
+  store volatile half %s, ptr %p
+  ret void
+}
+
 ;--- a callee may compute on an arm, or choose an operand
 ; CHECK: own_copy %2
+; CHECK-NEXT: own_copy
 ; CHECK-NEXT: call
 ; CHECK: own_copy %3
 ; CHECK-NEXT: fadd
@@ -60,18 +88,52 @@ define void @f(ptr %p, i1 %q, half %a, half %b, half %c) {
   ret void
 }
 
-;--- whole pairs, comparisons and conversions are never paired
+;--- a pair may lose a lane
+; CHECK: own_copy %2
+; CHECK-NEXT: fadd
+define void @f(ptr %p, i1 %q, <2 x half> %a, <2 x half> %b) {
+  %sum = fadd <2 x half> %a, splat (half 1.0)
+  %lane = extractelement <2 x half> %sum, i32 0
+  %s = select i1 %q, <2 x half> %b, <2 x half> %a
+  store volatile half %lane, ptr %p
+  store volatile <2 x half> %s, ptr %p
+  ret void
+}
+
+;--- a load may be merged with one that is an arm
+; CHECK: own_copy
+; CHECK-NEXT: fadd
+define void @f(ptr %p, ptr %maybe_p, i1 %q, half %b) {
+  %a = load half, ptr %p
+  %sum = fadd half %a, 1.0
+  %again = load half, ptr %maybe_p
+  %s = select i1 %q, half %b, half %again
+  store volatile half %sum, ptr %p
+  store volatile half %s, ptr %p
+  ret void
+}
+
+;--- a choice of a constant overwrites nothing
 ; CHECK-NOT: own_copy
 ; CHECK: fadd
 ; CHECK-NOT: own_copy
-define void @f(ptr %p, i1 %q, <2 x half> %a, <2 x half> %b) {
-  %sum = fadd <2 x half> %a, %b
-  %s = select i1 %q, <2 x half> %b, <2 x half> %a
-  %lane = extractelement <2 x half> %a, i32 0
-  %test = fcmp olt half %lane, 1.0
-  %single = fpext half %lane to float
-  store volatile <2 x half> %sum, ptr %p
-  store volatile <2 x half> %s, ptr %p
+define void @f(ptr %p, i1 %q, half %a) {
+  %sum = fadd half %a, 1.0
+  %s = select i1 %q, half 0.0, half %a
+  store volatile half %sum, ptr %p
+  store volatile half %s, ptr %p
+  ret void
+}
+
+;--- comparisons and conversions are never paired
+; CHECK-NOT: own_copy
+; CHECK: fpext
+; CHECK-NOT: own_copy
+define void @f(ptr %p, i1 %q, half %a, half %b) {
+  %s = select i1 %q, half %b, half %a
+  %test = fcmp olt half %a, 1.0
+  %single = fpext half %a to float
+  store volatile half %s, ptr %p
   store volatile i1 %test, ptr %p
   store volatile float %single, ptr %p
   ret void
