@@ -218,7 +218,7 @@ impl Manager<'_, '_, '_> {
     fn is_wanted(&mut self, pass: &Pass, when: When) -> bool {
         let least_level = match when {
             When::Required => return true,
-            When::IfTwoLatches => return self.has_two_latches(),
+            When::IfTwoLatches => return self.work.body.function.block_count() > 1 && self.has_two_latches(),
             When::FromIfBranches(_) if self.work.body.function.block_count() == 1 => return false,
             When::FromOrIfAsked(_) if self.work.progress.asks_compiler => return true,
             When::From(level) | When::FromOrIfAsked(level) | When::FromIfBranches(level) => level,

@@ -69,7 +69,7 @@ passes! {
     Byval "byval" = byval::run, Needs::Nothing, "Reads parameters in place, or copies them to the stack";
     Objects "objects" = objects::run, Needs::Nothing, "Says in which address space each object lies";
     Invariant "invariant" = invariant::run, ACCESSES, "Marks the loads of memory that nothing writes";
-    Spaces "spaces" = spaces::run, Needs::AnyOf(&[Op::ADDRSPACECAST]), "Infers address spaces";
+    Spaces "spaces" = spaces::run, Needs::Nothing, "Infers address spaces";
     Addresses "addresses" = addresses::run, Needs::Nothing, "Moves constants to the ends of addresses, with CSE";
     Vectorize "vectorize" = vectorize::run, ACCESSES, "Joins neighbouring loads and stores";
     Freezes "freezes" = freezes::run, Needs::AnyOf(&[Op::FREEZE]), "Drops nsw from what is frozen";

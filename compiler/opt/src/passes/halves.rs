@@ -13,14 +13,15 @@
 //! %second = fadd %b, %s               %second = fadd %b, %s
 //! ```
 
-use lowerdeck_ir::{Body, Cfg, Function, Inst, Op, Result, Traits, Ty, Value, Values, edit};
+use lowerdeck_ir::{Body, Cfg, Function, InlineAsm, Inst, Op, Result, Traits, Ty, Value, Values, edit};
 
 use crate::Context;
 use crate::work::Work;
 
 pub fn run(work: &mut Work) -> Result<bool> {
     let body = &*work.body;
-    if !body.function.values().any(|(_, inst)| holds_halves(body, inst, inst.ty)) {
+    let has_halves = body.function.values().any(|(_, inst)| is_short(inst.ty) && holds_halves(body, inst, inst.ty));
+    if !has_halves && !body.asms.iter().any(names_halves) {
         return Ok(false);
     }
     let cfg = work.analyses.cfg(&body.function);
@@ -101,16 +102,23 @@ fn find_mergeable(body: &Body) -> Vec<Value> {
     let computed: Vec<_> = function.instructions().filter(|&inst| may_be_paired(body, inst)).collect();
     let in_assembly = computed.iter().filter(|&&inst| function[inst].op == Op::ASM).count();
     let mut mergeable = if in_assembly > 0 && in_assembly < computed.len() { computed } else { Vec::new() };
-    mergeable.extend(function.instructions().filter(|&inst| {
-        function[inst].op == Op::LOAD && matches!(function[inst].ty.element(), Ty::I16 | Ty::F16 | Ty::BF16)
-    }));
     mergeable
+        .extend(function.instructions().filter(|&inst| function[inst].op == Op::LOAD && is_short(function[inst].ty)));
+    mergeable
+}
+
+fn is_short(ty: Ty) -> bool {
+    matches!(ty.element(), Ty::I16 | Ty::F16 | Ty::BF16)
+}
+
+fn names_halves(asm: &InlineAsm) -> bool {
+    asm.text.contains("f16")
 }
 
 /// Whether an operand or a result of `inst` may be made of halves. Assembly text and old intrinsics keep them in integers.
 fn holds_halves(body: &Body, inst: &Inst, ty: Ty) -> bool {
     match ty {
-        Ty::I16 | Ty::I32 if inst.op == Op::ASM => body.asm(inst).text.contains("f16"),
+        Ty::I16 | Ty::I32 if inst.op == Op::ASM => names_halves(body.asm(inst)),
         Ty::I16 => !inst.op.is_core(),
         _ => matches!(ty.element(), Ty::F16 | Ty::BF16),
     }
