@@ -160,8 +160,8 @@ fn rules_that_meet_the_assemblers_assumptions_are_rejected() {
         (r#"fold abs(x: Int) => abs_in_range(x)"#, "a = 0x8000,"),
         (r#"fold sub(0, x: Int) => "neg.s{x.bits} $d, $x;""#, "b = 0x8000,"),
         (r#"fold sub(a: Int, b) => "sub.s{a.bits}""#, "a = 0x0, b = 0x8000,"),
-        (r#"fold sub(a: i16, b) where nsw => "sub.s16""#, "Proved"),
         (r#"fold umax(x: i32, y) => "max.u32""#, "Wrong"),
+        (r#"fold sub(a: i16, b) where nsw => "sub.s16""#, "Proved"),
         (r#"fold abs(x: i32) where x.sign_bits > 8 => "abs.s32""#, "Proved"),
     ];
     let Some(solver) = solver() else { return };

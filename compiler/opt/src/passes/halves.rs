@@ -13,45 +13,53 @@
 //! %second = fadd %b, %s               %second = fadd %b, %s
 //! ```
 
-use lowerdeck_ir::{Body, Cfg, Function, InlineAsm, Inst, Op, Result, Traits, Ty, Value, Values, edit};
+use lowerdeck_ir::{Body, Cfg, Function, InlineAsm, Inst, Op, Result, Traits, Ty, Value, edit};
+use rustc_hash::FxHashSet;
 
 use crate::Context;
 use crate::work::Work;
 
 pub fn run(work: &mut Work) -> Result<bool> {
     let body = &*work.body;
+    // This looks at every value of every function, so the cheap test goes first.
     let has_halves = body.function.values().any(|(_, inst)| is_short(inst.ty) && holds_halves(body, inst, inst.ty));
     if !has_halves && !body.asms.iter().any(names_halves) {
         return Ok(false);
     }
     let cfg = work.analyses.cfg(&body.function);
     let Exposure { is_chosen, is_passed, is_in_assembly } = find_exposure(work.context, body, cfg);
-    let mut exposed = vec![Values::new(); body.function.value_count()];
+    let mut exposed = FxHashSet::default();
     for inst in body.function.instructions() {
         let op = body.function[inst].op;
-        let is_exposed = |arg: &Value| match op {
-            Op::CALL => is_chosen[arg.index()],
-            Op::ASM => is_chosen[arg.index()] || is_passed[arg.index()],
-            _ => is_chosen[arg.index()] || is_passed[arg.index()] || is_in_assembly[arg.index()],
-        };
-        if op == Op::CALL || may_be_paired(body, inst) {
-            let is_half = |&arg: &Value| holds_halves(body, &body.function[inst], body.function[arg].ty);
-            exposed[inst.index()].extend(body.function.args(inst).iter().copied().filter(is_exposed).filter(is_half));
+        if op != Op::CALL && !may_be_paired(body, inst) {
+            continue;
         }
+        for (n, &arg) in body.function.args(inst).iter().enumerate() {
+            let at = arg.index();
+            let is_exposed = match op {
+                Op::CALL => is_chosen[at],
+                Op::ASM => is_chosen[at] || is_passed[at],
+                _ => is_chosen[at] || is_passed[at] || is_in_assembly[at],
+            };
+            if is_exposed && holds_halves(body, &body.function[inst], body.function[arg].ty) {
+                exposed.insert((inst, n));
+            }
+        }
+    }
+    if exposed.is_empty() {
+        return Ok(false);
     }
     edit(&mut work.body.function, cfg.order.iter().copied(), |editor, inst| {
         // A callee or assembly text may make a choice too. ptxas merges equal copies, so those get a copy of a copy.
         let copies = if editor.function[inst].op.has_rules() { 1 } else { 2 };
-        for n in 0..editor.function.args(inst).len() {
+        for n in (0..editor.function.args(inst).len()).filter(|&n| exposed.contains(&(inst, n))) {
             let arg = editor.function.arg(inst, n);
-            if exposed[inst.index()].contains(&arg) {
-                let copy = (0..copies).fold(arg, |value, _| editor.op(Op::OWN_COPY, editor.ty(arg), &[value]));
-                editor.function.args_mut(inst)[n] = copy;
-            }
+            let copy = (0..copies).fold(arg, |value, _| editor.op(Op::OWN_COPY, editor.ty(arg), &[value]));
+            editor.function.args_mut(inst)[n] = copy;
         }
         editor.keep(inst);
     });
-    Ok(exposed.iter().any(|args| !args.is_empty()))
+    Ok(true)
 }
 
 /// For each value, whether its register may be an arm, go to another function, or go to assembly text.
