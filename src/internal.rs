@@ -27,9 +27,32 @@ pub fn compile_with_rules(
     }
 }
 
-/// The settings of the built-in rules that the options stand for.
+/// The rules that the options name, or else the built-in ones.
+pub fn rules_of(options: &Options) -> Rules<'_> {
+    options.rules()
+}
+
+/// The names of the files that [`rules_of`] come from, by their numbers.
+#[cfg(feature = "rules")]
+pub fn rule_files(options: &Options) -> Vec<String> {
+    match &options.rules {
+        Some(rules) => rules.files().to_vec(),
+        None => lowerdeck_rules::SOURCES.iter().map(|file| file.0.into()).collect(),
+    }
+}
+
+/// Makes compiled rules fit for [`Options::rules`].
+#[cfg(feature = "rules")]
+pub fn bind_rules(
+    set: lowerdeck_rule_compiler::RuleSet,
+    sources: &lowerdeck_rule_compiler::Sources,
+) -> Result<crate::Rules, Vec<lowerdeck_rule_compiler::Problem>> {
+    crate::Rules::bind(set, sources)
+}
+
+/// The settings that the options stand for.
 pub fn settings(options: &Options) -> Result<lowerdeck_rules::Settings, Diagnostic> {
-    Ok(options.gpu_of(&lowerdeck_rules::RULES)?.target.settings)
+    Ok(options.gpu_of(&options.rules())?.target.settings)
 }
 
 /// Gives the PTX version that a text of inline assembly is taken to need, on the GPU of `options`.

@@ -21,6 +21,8 @@ pub mod internal;
 mod module;
 
 pub use api::{Compilation, Diagnostic, DivisionPrecision, Input, Location, Options, Triple};
+#[cfg(feature = "rules")]
+pub use api::{Rules, RulesError};
 use internal::{Inspection, compile_with_rules};
 #[cfg(feature = "abi")]
 pub use lowerdeck_abi as abi;
@@ -40,5 +42,10 @@ pub fn compile(ir: impl AsRef<[u8]>, options: &Options) -> Result<String, Diagno
 ///
 /// As for [`compile`], and symbols that two modules define.
 pub fn compile_inputs(inputs: &[Input], options: &Options) -> Result<Compilation, Diagnostic> {
-    compile_with_rules(&lowerdeck_rules::RULES, inputs, options, &mut Inspection::default())
+    compile_with_rules(&options.rules(), inputs, options, &mut Inspection::default())
+}
+
+/// The names of the GPUs that the built-in rules know, oldest first.
+pub fn gpus() -> Vec<String> {
+    lowerdeck_ptx::Gpu::names(&lowerdeck_rules::RULES)
 }

@@ -2,11 +2,15 @@
 
 mod diagnostic;
 mod options;
+#[cfg(feature = "rules")]
+mod rules;
 
 use std::fmt;
 
 pub use diagnostic::{Diagnostic, Location};
 pub use options::{DivisionPrecision, Options, Triple};
+#[cfg(feature = "rules")]
+pub use rules::{Rules, RulesError};
 
 /// A module of LLVM IR, as text or as bitcode.
 #[derive(Clone, Copy)]

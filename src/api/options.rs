@@ -39,6 +39,9 @@ pub struct Options {
     pub reflect: Vec<(String, i64)>,
     /// The most threads to use; by default, one for each core. Small modules start none.
     pub threads: Option<NonZeroUsize>,
+    /// Rules to use in place of the built-in ones.
+    #[cfg(feature = "rules")]
+    pub rules: Option<super::Rules>,
 }
 
 /// What to make of a module's `target triple`. As in llc, it also chooses how variadic arguments are passed.
@@ -84,6 +87,8 @@ impl Default for Options {
             line_info: true,
             reflect: Vec::new(),
             threads: None,
+            #[cfg(feature = "rules")]
+            rules: None,
         }
     }
 }
@@ -98,6 +103,27 @@ impl Options {
         let options = Options { gpu: Some(gpu.to_owned()), ..Options::default() };
         options.gpu_of(&lowerdeck_rules::RULES)?;
         Ok(options)
+    }
+
+    /// The defaults, for a user's rules and a GPU that they know.
+    ///
+    /// # Errors
+    ///
+    /// If they have no such GPU.
+    #[cfg(feature = "rules")]
+    pub fn with_rules(gpu: &str, rules: &super::Rules) -> Result<Self, Diagnostic> {
+        let options = Options { gpu: Some(gpu.to_owned()), rules: Some(rules.clone()), ..Options::default() };
+        options.gpu_of(&options.rules())?;
+        Ok(options)
+    }
+
+    /// The user's rules, or else the built-in ones.
+    pub(crate) fn rules(&self) -> Rules<'_> {
+        #[cfg(feature = "rules")]
+        if let Some(rules) = &self.rules {
+            return rules.for_legalizer();
+        }
+        lowerdeck_rules::RULES
     }
 
     /// The GPU, with the rules' settings as these options have them.

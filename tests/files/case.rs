@@ -104,6 +104,9 @@ impl Case {
             let input = if number < job.inputs.len() { Input::module } else { Input::library };
             inputs.push(input(path.to_str().unwrap(), text.as_bytes()));
         }
+        if job.annotates {
+            job.inspection.rule_files = lowerdeck::internal::rule_files(&job.options);
+        }
         let outcome = compile_with_rules(&lowerdeck_rules::RULES, &inputs, &job.options, &mut job.inspection);
         let printed = job.inspection.seen.printed;
         match outcome {

@@ -8,7 +8,7 @@ from typing import Literal
 from . import _native
 from ._native import __version__
 
-__all__ = ["CompileError", "__version__", "compile", "use_in_triton"]
+__all__ = ["CompileError", "Rules", "__version__", "compile", "use_in_triton"]
 
 
 class CompileError(ValueError):
@@ -26,6 +26,30 @@ class CompileError(ValueError):
         return str(self.args[0])
 
 
+class Rules:
+    """Rules that take the place of the built-in ones, as `--rules` does. They are checked once, when they are made.
+
+    Args:
+        path: A file of rules, or a folder. A folder stands for its `nvptx.rules`, or else for all its `.rules` files.
+
+    Raises:
+        CompileError: It prints every fault, and has the place of the first.
+    """
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        path = Path(path)
+        folder, names = path.parent, [path.name]
+        if path.is_dir():
+            found = sorted(it.name for it in path.iterdir() if it.suffix.lower() == ".rules" and it.name[0] != ".")
+            folder, names = path, ["nvptx.rules"] if "nvptx.rules" in found or not found else found
+        self._loaded = _native.Rules(folder, names)
+
+    @property
+    def gpus(self) -> list[str]:
+        """The names of the GPUs that these rules know, oldest first."""
+        return self._loaded.gpus()
+
+
 def compile(
     ir: str | bytes | os.PathLike[str],
     *more: str | bytes | os.PathLike[str],
@@ -41,6 +65,7 @@ def compile(
     line_info: bool = True,
     reflect: Mapping[str, int] | None = None,
     threads: int | None = None,
+    rules: Rules | str | os.PathLike[str] | None = None,
 ) -> str:
     """Links modules of LLVM IR and compiles them to PTX. Other threads run meanwhile.
 
@@ -59,6 +84,7 @@ def compile(
         line_info: Turn debug locations into line information.
         reflect: Answers for `__nvvm_reflect`.
         threads: The most threads to use. The default is one for each core.
+        rules: Your own rules. A path is read and checked on each call, so make `Rules` of it for several.
 
     Raises:
         CompileError: For the first fault in the input, or the first thing in it that the GPU can't do.
@@ -68,6 +94,8 @@ def compile(
         raise TypeError("link takes a list of libraries, as in link=[path]")
     modules = [_source(f"<module {n}>", module) for n, module in enumerate([ir, *more], 1)]
     libraries = [_source(f"<library {n}>", Path(it) if isinstance(it, str) else it) for n, it in enumerate(link, 1)]
+    if isinstance(rules, str | os.PathLike):
+        rules = Rules(rules)
     keywords: dict[str, object] = {
         "arch": arch,
         "ptx_version": ptx_version,
@@ -80,6 +108,7 @@ def compile(
         "line_info": line_info,
         "reflect": list((reflect or {}).items()),
         "threads": threads,
+        "rules": rules._loaded if rules else None,
     }
     return _native.compile(modules, libraries, keywords)
 

@@ -1,6 +1,8 @@
 //! `lowerdeck._native`: the one call that the package's typed functions rest on.
 
+use std::fs::File;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
 use lowerdeck::{Diagnostic, DivisionPrecision, Input, Options, compile_inputs};
 use pyo3::exceptions::PyValueError;
@@ -11,6 +13,25 @@ pyo3::import_exception!(lowerdeck, CompileError);
 
 /// A name, and text or bitcode.
 type Source = (String, PyBackedBytes);
+
+/// Rules that have been checked.
+#[pyclass(frozen, from_py_object, module = "lowerdeck._native")]
+#[derive(Clone)]
+struct Rules(lowerdeck::Rules);
+
+#[pymethods]
+impl Rules {
+    #[new]
+    fn new(python: Python, folder: PathBuf, names: Vec<String>) -> PyResult<Self> {
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        let loaded = python.detach(|| lowerdeck::Rules::load(&names, |name| File::open(folder.join(name))));
+        loaded.map(Rules).map_err(|error| exception_shown_as(error.to_string(), error.faults[0].clone()))
+    }
+
+    fn gpus(&self) -> Vec<String> {
+        self.0.gpus()
+    }
+}
 
 /// The keywords of `lowerdeck.compile`.
 #[derive(FromPyObject)]
@@ -27,11 +48,16 @@ struct Keywords {
     line_info: bool,
     reflect: Vec<(String, i64)>,
     threads: Option<NonZeroUsize>,
+    rules: Option<Rules>,
 }
 
 impl Keywords {
     fn into_options(self) -> PyResult<Options> {
-        let mut options = Options::new(&self.arch).map_err(exception)?;
+        let options = match &self.rules {
+            Some(rules) => Options::with_rules(&self.arch, &rules.0),
+            None => Options::new(&self.arch),
+        };
+        let mut options = options.map_err(exception)?;
         options.ptx_version = self.ptx_version;
         options.opt_level = match self.opt_level {
             level @ 0..=3 => level,
@@ -55,7 +81,10 @@ impl Keywords {
 }
 
 fn exception(diagnostic: Diagnostic) -> PyErr {
-    let shown = diagnostic.to_string();
+    exception_shown_as(diagnostic.to_string(), diagnostic)
+}
+
+fn exception_shown_as(shown: String, diagnostic: Diagnostic) -> PyErr {
     let (file, line, column) = match diagnostic.location {
         None => (None, None, None),
         Some(place) if place.line == 0 => (Some(place.file), None, None),
@@ -75,5 +104,6 @@ fn compile(python: Python, modules: Vec<Source>, libraries: Vec<Source>, keyword
 #[pymodule]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<Rules>()?;
     module.add_function(wrap_pyfunction!(compile, module)?)
 }

@@ -129,3 +129,17 @@ def test_the_command_is_installed_and_agrees() -> None:
 def test_one_typed_wheel_serves_every_python() -> None:
     assert "Tag: cp310-abi3-" in (metadata.distribution("lowerdeck").read_text("WHEEL") or "")
     assert resources.files("lowerdeck").joinpath("py.typed").is_file()
+
+
+def test_own_rules(tmp_path: Path) -> None:
+    (tmp_path / "gpu.rules").write_text("include nvptx\nprocessor sm_130 (sm: 130, ptx: 99)")
+    (tmp_path / "fold.rules").write_text('fold mul(x: i32, 77) => "mad.lo.s32 $d, $x, 76, $x;"')
+    rules = lowerdeck.Rules(tmp_path)
+    assert rules.gpus[-1] == "sm_130"
+    ptx = lowerdeck.compile("define i32 @f(i32 %x) {\n%y = mul i32 %x, 77\nret i32 %y\n}", arch="sm_130", rules=rules)
+    assert ".target sm_130" in ptx
+    assert "mad.lo.s32" in ptx
+
+    with pytest.raises(lowerdeck.CompileError, match="unknown operation `mul`") as caught:
+        lowerdeck.compile("", arch="sm_80", rules=tmp_path / "fold.rules")
+    assert (caught.value.file, caught.value.line, caught.value.column) == ("fold.rules", 1, 6)

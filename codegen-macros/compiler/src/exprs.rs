@@ -125,6 +125,14 @@ impl Exprs {
         self.binary(Binary::Or, a, b)
     }
 
+    /// Whether `a` is from `low` to `high`.
+    pub fn within(&mut self, a: ExprId, low: i64, high: i64) -> ExprId {
+        let (below, high) = (self.with_int(Binary::Lt, a, low), self.int(high));
+        let above = self.binary(Binary::Lt, high, a);
+        let [low, high] = [below, above].map(|outside| self.not(outside));
+        self.and(low, high)
+    }
+
     /// The largest power of two below `a`.
     pub fn power_below(&mut self, a: ExprId) -> ExprId {
         let less = self.with_int(Binary::Sub, a, 1);

@@ -27,28 +27,34 @@ pub use build::ATTRIBUTES;
 pub use generate::generate;
 pub use load::LoadedRules;
 pub use problem::{At, Problem};
-pub use rule_set::{Enumeration, Kind, Meaning, Operation, Role, RuleInfo, RuleKind, RuleSet, Setting};
-pub use sources::{Source, Sources};
+pub use rule_set::{Enumeration, Kind, Meaning, Operation, Processor, Role, RuleInfo, RuleKind, RuleSet, Setting};
+pub use sources::{Opener, Source, Sources};
 
 /// Compiles the file at `root`, and all that it includes.
+///
+/// A folder stands for its file with the name of the built-in root, if it has that, and else for all its `.rules` files.
 pub fn compile(root: &Path, sources: &mut Sources) -> Result<RuleSet, Vec<Problem>> {
-    compile_and(root, sources, |_, _| Ok(()))
+    compile_and(&sources.load(root)?, sources, |_, _| Ok(()))
 }
 
 /// As [`compile`], with the `meaning`s and `instruction`s appended to the same tables.
 pub fn compile_with_meanings(root: &Path, sources: &mut Sources) -> Result<RuleSet, Vec<Problem>> {
-    compile_and(root, sources, |builder, items| builder.add_meanings(items))
+    compile_and(&sources.load(root)?, sources, |builder, items| builder.add_meanings(items))
 }
 
-fn compile_and(
-    root: &Path,
-    sources: &mut Sources,
-    then: impl for<'a> FnOnce(&mut Builder<'a>, &'a [Item]) -> Result<(), Vec<Problem>>,
+/// As [`compile`], for several files. Those that are not built in come from `open`, and not from a disk.
+pub fn compile_opened(names: &[&str], open: &mut Opener, sources: &mut Sources) -> Result<RuleSet, Vec<Problem>> {
+    compile_and(&sources.load_opened(names, open)?, sources, |_, _| Ok(()))
+}
+
+fn compile_and<'a>(
+    items: &'a [Item],
+    sources: &'a Sources,
+    then: impl FnOnce(&mut Builder<'a>, &'a [Item]) -> Result<(), Vec<Problem>>,
 ) -> Result<RuleSet, Vec<Problem>> {
-    let items = sources.load(root)?;
-    let mut builder = Builder::with_rules(&items, sources)?;
+    let mut builder = Builder::with_rules(items, sources)?;
     check::check(&mut builder.set)?;
     dispatch::fill(&mut builder.set, sources);
-    then(&mut builder, &items)?;
+    then(&mut builder, items)?;
     Ok(builder.set)
 }

@@ -42,7 +42,7 @@ impl At {
 }
 
 impl Problem {
-    pub(crate) fn new(at: Option<At>, message: impl Into<String>) -> Box<Problem> {
+    pub fn new(at: Option<At>, message: impl Into<String>) -> Box<Problem> {
         Box::new(Problem { at, message: message.into(), notes: Vec::new(), wants_type: false })
     }
 
@@ -55,6 +55,11 @@ impl Problem {
     /// Each place as `file:line:column`, with its line and a mark. `{:#}` has a terminal's colours.
     pub fn display(&self, sources: &Sources) -> impl Display {
         self.labelled(Label::Error, sources)
+    }
+
+    /// As [`display`](Self::display), for one of [`RuleSet::warnings`](crate::RuleSet::warnings).
+    pub fn as_warning(&self, sources: &Sources) -> impl Display {
+        self.labelled(Label::Warning, sources)
     }
 
     /// As [`display`](Self::display), without the word `error`.

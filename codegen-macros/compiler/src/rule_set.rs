@@ -9,8 +9,8 @@ use crate::bytecode::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::At;
 use crate::exprs::Exprs;
+use crate::{At, Problem};
 
 #[derive(Default)]
 pub struct RuleSet {
@@ -19,7 +19,10 @@ pub struct RuleSet {
     /// By rule number.
     pub infos: Vec<RuleInfo>,
     pub settings: Vec<Setting>,
+    pub processors: Vec<Processor>,
     pub enumerations: Vec<Enumeration>,
+    /// What is suspect, but does no harm.
+    pub warnings: Vec<Problem>,
     pub(crate) exprs: Exprs,
     pub(crate) text: String,
     strings: FxHashMap<String, Span>,
@@ -63,7 +66,25 @@ pub struct Setting {
     pub name: String,
     pub at: At,
     pub kind: Kind,
+    /// From the least to the greatest of its values.
     pub range: RangeInclusive<i64>,
+    /// The values that are listed, by its declaration, by `+=` or by a processor.
+    pub listed: Vec<RangeInclusive<i64>>,
+}
+
+/// A named target.
+pub struct Processor {
+    pub name: String,
+    pub at: At,
+    /// The number of each setting that it names, and the value.
+    pub values: Vec<(usize, i64)>,
+}
+
+impl Processor {
+    /// A setting that it doesn't name has its least value.
+    pub fn value(&self, setting: usize, settings: &[Setting]) -> i64 {
+        self.values.iter().find(|given| given.0 == setting).map_or(*settings[setting].range.start(), |given| given.1)
+    }
 }
 
 #[derive(Clone, Default)]
@@ -119,6 +140,7 @@ pub struct RuleInfo {
     pub at: At,
     pub op: Op,
     pub kind: RuleKind,
+    /// As in [`Source::in_library`](crate::Source::in_library).
     pub in_library: bool,
     /// For a fold: the condition that makes its inner operations well typed.
     pub inner_types: ExprId,
@@ -196,6 +218,10 @@ impl RuleSet {
             locals: &self.locals.items,
             outputs: &self.outputs,
         }
+    }
+
+    pub fn processor(&self, name: &str) -> Option<&Processor> {
+        self.processors.iter().find(|processor| processor.name == name)
     }
 
     pub fn all_ops(&self) -> impl Iterator<Item = Op> + use<> {

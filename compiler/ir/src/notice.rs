@@ -19,6 +19,7 @@ pub enum Label {
     /// For a message that rustc will label.
     None,
     Error,
+    Warning,
     Note,
 }
 
@@ -33,8 +34,9 @@ pub struct Excerpt<'n> {
 
 impl fmt::Display for Notice<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [bold, red, cyan, green, plain] = ["\x1b[1m", "\x1b[1;31m", "\x1b[1;36m", "\x1b[1;32m", "\x1b[0m"]
-            .map(|code| if f.alternate() { code } else { "" });
+        let [bold, red, yellow, cyan, green, plain] =
+            ["\x1b[1m", "\x1b[1;31m", "\x1b[1;33m", "\x1b[1;36m", "\x1b[1;32m", "\x1b[0m"]
+                .map(|code| if f.alternate() { code } else { "" });
         let (source, message) = (visible(self.source), visible(self.message));
         match self.excerpt {
             Some(Excerpt { line, column, .. }) => write!(f, "{bold}{source}:{line}:{column}:{plain} ")?,
@@ -44,6 +46,7 @@ impl fmt::Display for Notice<'_> {
         match self.label {
             Label::None => {}
             Label::Error => write!(f, "{red}error:{plain} ")?,
+            Label::Warning => write!(f, "{yellow}warning:{plain} ")?,
             Label::Note => write!(f, "{cyan}note:{plain} ")?,
         }
         write!(f, "{bold}{message}{plain}")?;

@@ -8,6 +8,8 @@ use lowerdeck_rules::{Construct, Settings, Target, Variant, output, space};
 use lowerdeck_runtime::Rules;
 use lowerdeck_runtime::tables::Tables;
 
+const LARGEST_SM: u16 = 999;
+
 #[derive(Clone, Copy)]
 pub struct Gpu<'t> {
     /// With the PTX version that was asked for, or else the lowest that the GPU and the options allow.
@@ -27,9 +29,8 @@ impl<'t> Gpu<'t> {
         let mut gpu = Gpu { target: Target { rules, settings: Settings::default() }, ceiling: 0 };
         let name = name.map_or_else(|| format!("sm_{}", gpu.target.default_sm()), String::from);
         let Some(lowest) = gpu.select(&name) else {
-            let names = (0..1000).flat_map(|sm| ["", "f", "a"].map(|variant| format!("sm_{sm}{variant}")));
-            let known: Vec<_> = names.filter(|name| gpu.select(name).is_some()).collect();
-            return Err(format!("`{name}` is not a GPU that lowerdeck knows; it knows {}", known.join(", ")));
+            let known = Gpu::names(rules).join(", ");
+            return Err(format!("`{name}` is not a GPU that lowerdeck knows; it knows {known}"));
         };
         let asked = asked.map(|version| gpu.known_version(version)).transpose()?;
         let least = least.map(|version| gpu.known_version(version)).transpose()?;
@@ -40,6 +41,13 @@ impl<'t> Gpu<'t> {
         gpu.ceiling = asked.unwrap_or(gpu.target.newest_ptx());
         gpu.target.settings.ptx = asked.unwrap_or(lowest.max(least.unwrap_or(0)));
         Ok(gpu)
+    }
+
+    /// The GPUs that the rules know, oldest first.
+    pub fn names(rules: &'t Rules<'t>) -> Vec<String> {
+        let mut gpu = Gpu { target: Target { rules, settings: Settings::default() }, ceiling: 0 };
+        let names = (0..=LARGEST_SM).flat_map(|sm| ["", "f", "a"].map(|variant| format!("sm_{sm}{variant}")));
+        names.filter(|name| gpu.select(name).is_some()).collect()
     }
 
     /// A PTX version, as the rules number it.
@@ -60,7 +68,7 @@ impl<'t> Gpu<'t> {
             (_, Some(number)) => (number, Variant::Family),
             _ => (rest, Variant::Portable),
         };
-        self.target.settings.sm = number.parse::<u16>().ok()?.into();
+        self.target.settings.sm = number.parse().ok().filter(|&sm: &u16| sm <= LARGEST_SM)?.into();
         self.target.settings.variant = variant;
         Some(self.target.lowest_ptx()).filter(|&version| version != 0)
     }

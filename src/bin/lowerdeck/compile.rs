@@ -4,16 +4,20 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use lowerdeck::Input;
-use lowerdeck::internal::{PassTime, compile_with_rules};
+use lowerdeck::internal::{PassTime, compile_with_rules, rule_files, rules_of, settings};
+use lowerdeck::{Input, Options, Rules};
 
 use crate::flags::llc::COMPILE;
-use crate::{error, input, output, print, shown};
+use crate::{error, input, output, own_rules, print, shown};
 
 pub fn run(arguments: &[OsString]) -> Result<(), String> {
-    let Some(mut job) = COMPILE.parse(arguments).map_err(error)? else { return print(&COMPILE.help()) };
+    let Some(mut job) = COMPILE.parse(arguments).map_err(error)? else { return print(&help(arguments)?) };
     if job.asks_version {
         return print(&format!("lowerdeck {}\nreads IR up to LLVM version 22.1\n", env!("CARGO_PKG_VERSION")));
+    }
+    job.options.rules = job.rules.as_deref().map(own_rules::load).transpose()?;
+    if job.annotates {
+        job.inspection.rule_files = rule_files(&job.options);
     }
     if job.inputs.is_empty() {
         job.inputs.push("-".into());
@@ -24,7 +28,7 @@ pub fn run(arguments: &[OsString]) -> Result<(), String> {
     let input = |n: usize| if n < job.inputs.len() { Input::module } else { Input::library }(&names[n], &contents[n]);
     let inputs: Vec<_> = (0..contents.len()).map(input).collect();
 
-    let outcome = compile_with_rules(&lowerdeck_rules::RULES, &inputs, &job.options, &mut job.inspection);
+    let outcome = compile_with_rules(&rules_of(&job.options), &inputs, &job.options, &mut job.inspection);
     let _ = std::io::stderr().write_all(job.inspection.seen.printed.as_bytes());
     if job.inspection.times_passes {
         let _ = std::io::stderr().write_all(time_table(&job.inspection.seen.times).as_bytes());
@@ -49,6 +53,20 @@ pub fn run(arguments: &[OsString]) -> Result<(), String> {
         return Ok(());
     }
     output::write(&job.output.take().unwrap_or_else(|| default_output(&job.inputs[0])), ptx.as_bytes()).map_err(error)
+}
+
+/// It ends with the GPUs of the rules that the other arguments name.
+fn help(arguments: &[OsString]) -> Result<String, String> {
+    const GPUS_PER_LINE: usize = 12;
+    let asks_for_help = |argument: &OsString| matches!(COMPILE.parse(std::slice::from_ref(argument)), Ok(None));
+    let others: Vec<_> = arguments.iter().filter(|argument| !asks_for_help(argument)).cloned().collect();
+    let path = COMPILE.parse(&others).ok().flatten().and_then(|job| job.rules);
+    let mut options = Options::default();
+    options.rules = path.as_deref().map(own_rules::load).transpose()?;
+    let gpus = options.rules.as_ref().map_or_else(lowerdeck::gpus, Rules::gpus);
+    let default = settings(&options).map_err(|diagnostic| error(diagnostic.message))?.sm;
+    let lines: String = gpus.chunks(GPUS_PER_LINE).map(|line| format!("  {}\n", line.join(" "))).collect();
+    Ok(format!("{}\nGPUs (default: sm_{default}):\n{lines}", COMPILE.help()))
 }
 
 fn time_table(times: &[(&str, PassTime)]) -> String {

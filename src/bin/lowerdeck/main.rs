@@ -5,6 +5,7 @@ mod compile;
 mod flags;
 mod input;
 mod output;
+mod own_rules;
 mod rules;
 
 use std::ffi::OsString;

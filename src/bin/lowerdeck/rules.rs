@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use lowerdeck::Options;
-use lowerdeck::internal::settings;
+use lowerdeck::internal::{bind_rules, settings};
 use lowerdeck_rule_compiler::rewrites::{self, Rewrite};
-use lowerdeck_rule_compiler::{At, LoadedRules, Problem, RuleSet, Sources, compile, compile_with_meanings, generate};
+use lowerdeck_rule_compiler::{At, RuleSet, Sources, compile, compile_with_meanings, generate};
 use lowerdeck_rule_tools::{Prover, Solver, View, place};
-use lowerdeck_rules::{INTERFACE, SOURCES, Settings, Variant};
+use lowerdeck_rules::{SOURCES, Settings, Variant};
 
 use crate::flags::{Command, Flag, Outcome, target};
+use crate::own_rules::{self, listed};
 use crate::{error, output, print, shown};
 
 const RULES: Command<Arguments> = Command {
@@ -25,7 +26,7 @@ usage: lowerdeck rules check [DIR]     run the checks of `cargo build`, with no 
        lowerdeck rules explain OPERATION [TYPE...]
                                        follow an operation down to PTX, as in `explain sext_inreg i4`
 
-DIR is a folder that holds nvptx.rules, or the first file of any rule set. Without it, the built-in rules are used.
+DIR is a folder of rules, or the first file of any rule set. Without it, the built-in rules are used.
 check, prove and dump also take a file of rewrites.
 table and explain also take NAME=VALUE: a setting, an attribute or a flag, such as ftz=true, align=2 or space=shared.
 ",
@@ -66,6 +67,7 @@ const SHOW: &[Flag<Arguments>] = &[
 struct Arguments {
     words: Vec<String>,
     assignments: Vec<(String, String)>,
+    gpu: Option<String>,
     rules: Option<PathBuf>,
     only: String,
     solver: Option<PathBuf>,
@@ -86,15 +88,7 @@ impl Arguments {
         if let Some((major, minor)) = options.ptx_version.take() {
             self.assign("ptx", format!("{major}{minor}"));
         }
-        if options.gpu.is_some() {
-            let Settings { sm, variant, .. } = settings(&options).map_err(|problem| problem.message)?;
-            self.assign("sm", sm);
-            match variant {
-                Variant::Portable => {}
-                Variant::Family => self.assign("variant", "family"),
-                Variant::Specific => self.assign("variant", "specific"),
-            }
-        }
+        self.gpu = options.gpu.or(self.gpu.take());
         Ok(())
     }
 
@@ -133,7 +127,6 @@ pub fn run(arguments: &[OsString]) -> Result<(), String> {
     }
     let (mut sources, root) = match path {
         None => (Sources::embedded(SOURCES), SOURCES[0].0.into()),
-        Some(path) if path.is_dir() => (Sources::with_library(SOURCES), path.join(SOURCES[0].0)),
         Some(path) => (Sources::with_library(SOURCES), path.to_owned()),
     };
     let compile = if let "check" | "prove" = command { compile_with_meanings } else { compile };
@@ -141,9 +134,12 @@ pub fn run(arguments: &[OsString]) -> Result<(), String> {
     match command {
         "check" => {
             let count = set.infos.len();
+            for warning in &set.warnings {
+                let _ = writeln!(std::io::stderr(), "{}\n", shown(warning.as_warning(&sources)));
+            }
             // Rules that would replace the built-in ones must also fit the Rust that reads them.
-            if root.ends_with(SOURCES[0].0) {
-                LoadedRules::bind(set, &INTERFACE).map_err(|problems| listed(&problems, &sources))?;
+            if sources.files.iter().any(|file| file.path.ends_with(SOURCES[0].0)) {
+                bind_rules(set, &sources).map_err(|problems| listed(&problems, &sources))?;
             }
             print(&format!("no faults in {count} rules\n"))
         }
@@ -152,12 +148,8 @@ pub fn run(arguments: &[OsString]) -> Result<(), String> {
             prove(&set, Some(&sources), built_in.as_ref(), &arguments)
         }
         "dump" => print(&generate(&set, &sources)),
-        _ => print(&show(&set, &sources, &arguments).map_err(error)?),
+        _ => print(&show(&set, &sources, path, &arguments).map_err(error)?),
     }
-}
-
-fn listed(problems: &[Problem], sources: &Sources) -> String {
-    problems.iter().map(|problem| shown(problem.display(sources))).collect::<Vec<_>>().join("\n\n")
 }
 
 /// A file's, or else those that are built in.
@@ -181,7 +173,28 @@ fn run_on_rewrites(command: &str, root: &Path, arguments: &Arguments) -> Result<
     }
 }
 
-fn show(set: &RuleSet, sources: &Sources, arguments: &Arguments) -> Result<String, String> {
+/// The settings that a GPU's name stands for in these rules, which were read from `path`.
+fn settings_of(gpu: &str, set: &RuleSet, path: Option<&Path>) -> Result<Vec<(String, String)>, String> {
+    let is_for_ptx = set.settings.iter().any(|setting| setting.name == "sm");
+    if !is_for_ptx {
+        let known = set.processors.iter().map(|processor| &*processor.name);
+        let processor = set.processor(gpu).ok_or_else(|| At::default().unknown("processor", gpu, known).message)?;
+        let spelled =
+            |&(n, value): &(usize, i64)| (set.settings[n].name.clone(), set.spell(value, set.settings[n].kind));
+        return Ok(processor.values.iter().map(spelled).collect());
+    }
+    let mut options = Options::default();
+    options.gpu = Some(gpu.into());
+    options.rules = path.map(own_rules::load).transpose()?;
+    let Settings { sm, variant, .. } = settings(&options).map_err(|problem| problem.message)?;
+    let mut assignments = vec![("sm".into(), sm.to_string())];
+    if variant != Variant::Portable {
+        assignments.push(("variant".into(), format!("{variant:?}").to_lowercase()));
+    }
+    Ok(assignments)
+}
+
+fn show(set: &RuleSet, sources: &Sources, path: Option<&Path>, arguments: &Arguments) -> Result<String, String> {
     let mut view = View::new(set, sources);
     // Another target's rules may have none of these settings.
     for setting in &set.settings {
@@ -191,6 +204,9 @@ fn show(set: &RuleSet, sources: &Sources, arguments: &Arguments) -> Result<Strin
             "div_precision" => view.assign("div_precision", "2")?,
             _ => {}
         }
+    }
+    if let Some(gpu) = &arguments.gpu {
+        settings_of(gpu, set, path)?.iter().try_for_each(|(name, value)| view.assign(name, value))?;
     }
     arguments.assignments.iter().try_for_each(|(name, value)| view.assign(name, value))?;
     match arguments.words()[..] {

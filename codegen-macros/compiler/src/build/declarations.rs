@@ -1,17 +1,16 @@
 //! The names that a rule set declares at its top level, and its `type` rules.
 
-use crate::bytecode::{Body, Class, Expr as Node, Immediate, MAX_SETTINGS, Op, Unary};
+use crate::bytecode::{Body, Class, Expr as Node, Immediate, Op, Unary};
 use lowerdeck_ir::{Field, Order, Scope};
 
 use super::names::SPACE;
-use super::values::Val;
 use super::{Binding, Builder};
 use crate::exprs::Inputs;
 use crate::generate::{constant_name, type_name};
 use crate::problem::Result;
 use crate::rule_set::TYPE_RULES;
-use crate::syntax::ast::{Holding, Ident, Item, SettingKind, TypeRule};
-use crate::{Enumeration, Kind, RuleKind, Setting};
+use crate::syntax::ast::{Holding, Ident, Item, TypeRule};
+use crate::{Enumeration, Kind, RuleKind};
 
 /// The generated Rust has this name too, as `spell` gives it, beside those that are `known`.
 pub(super) fn new_in_rust<'k>(
@@ -93,28 +92,7 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    fn declare_setting(&mut self, name: &Ident, kind: &SettingKind) -> Result<()> {
-        let (kind, range) = match kind {
-            SettingKind::Range(low, high) if (0..4096).contains(&high.saturating_sub(*low)) => {
-                (Kind::Int, *low..=*high)
-            }
-            SettingKind::Range(..) => return Err(name.at.problem("a setting has from 1 to 4096 values")),
-            SettingKind::Named(kind) => match self.kind_named(kind)? {
-                Kind::Bool => (Kind::Bool, 0..=1),
-                Kind::Enum(n) => (Kind::Enum(n), 0..=self.set.enumerations[n].members.len() as i64 - 1),
-                _ => return Err(kind.at.problem("a setting is a range of numbers, a `bool` or an enumeration")),
-            },
-        };
-        if self.set.settings.len() == MAX_SETTINGS {
-            return Err(name.at.problem(format!("there may be {MAX_SETTINGS} settings")));
-        }
-        new_in_rust(name, self.set.settings.iter().map(|known| &*known.name), constant_name)?;
-        let id = self.set.exprs.add(Node::Setting(self.set.settings.len() as u8));
-        self.set.settings.push(Setting { name: name.text.to_string(), at: name.at, kind, range });
-        self.declare_global(name, Binding::Val(Val::Static(id, kind)))
-    }
-
-    fn declare_global(&mut self, name: &Ident, binding: Binding<'a>) -> Result<()> {
+    pub(super) fn declare_global(&mut self, name: &Ident, binding: Binding<'a>) -> Result<()> {
         match self.globals.insert(name.text.clone(), binding) {
             None => Ok(()),
             Some(Binding::Definition(first)) => Err(name

@@ -34,6 +34,7 @@ impl<'a> Builder<'a> {
             }
             Form::Prefix(operator, operand) => self.prefix(operator, operand)?,
             Form::Infix(operator, left, right) => self.infix(operator, left, right)?,
+            Form::Property(of, name) if let Some(value) = self.setting_property(of, name)? => value,
             Form::Property(of, name) => {
                 let of = self.evaluate(of, &[])?;
                 self.property(&of, &name.text, name.at)?

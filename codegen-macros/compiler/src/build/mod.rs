@@ -9,6 +9,7 @@ mod meanings;
 mod names;
 mod patterns;
 mod rules;
+mod settings;
 mod signatures;
 mod tables;
 mod templates;
@@ -82,7 +83,7 @@ impl<'a> Builder<'a> {
             problems: Vec::new(),
         };
         builder.declare_names(items);
-        builder.run(items, &[Self::declare_operation, Self::note_promotion, Self::add_rules])?;
+        builder.run(items, &[Self::add_targets, Self::declare_operation, Self::note_promotion, Self::add_rules])?;
         let set = &mut builder.set;
         set.catalogue.sort_by_key(|&(name, op)| (&set.text[name.range()], op));
         Ok(builder)

@@ -33,11 +33,8 @@ impl<'a> Builder<'a> {
     fn test_alternative(&mut self, subject: &Val, alternative: &'a Alternative, whole: &Pattern) -> Result<ExprId> {
         match alternative {
             Alternative::Range(low, high) => {
-                let (value, exprs) = (self.as_kind(subject, Kind::Int, whole.at)?, &mut self.set.exprs);
-                let (below, high) = (exprs.with_int(Binary::Lt, value, *low), exprs.int(*high));
-                let above = exprs.binary(Binary::Lt, high, value);
-                let [low, high] = [below, above].map(|outside| exprs.not(outside));
-                Ok(exprs.and(low, high))
+                let value = self.as_kind(subject, Kind::Int, whole.at)?;
+                Ok(self.set.exprs.within(value, *low, *high))
             }
             Alternative::Vector(lanes, element) => {
                 let ty = self.as_kind(subject, Kind::Type, whole.at)?;

@@ -27,6 +27,7 @@ struct Domain {
     cases: FixedBitSet,
     count: usize,
     targets: Mask,
+    is_built_in: bool,
 }
 
 impl Domain {
@@ -34,10 +35,11 @@ impl Domain {
         self.cases.contains(case)
     }
 
+    /// Of two rules with one domain, the user's own counts as the narrower, and so replaces the built-in one.
     fn is_narrower_than(&self, other: &Domain, targets: &mut Targets) -> bool {
         self.cases.is_subset(&other.cases)
             && targets.without(self.targets, other.targets) == Mask::NONE
-            && (self.count < other.count || self.targets != other.targets)
+            && (self.count < other.count || self.targets != other.targets || !self.is_built_in && other.is_built_in)
     }
 }
 
@@ -47,12 +49,13 @@ pub fn order(set: &RuleSet, op: Op, cases: &[Case], targets: &mut Targets, probl
         let row = &set.rules[rule as usize];
         let mut taken = FixedBitSet::with_capacity(cases.len());
         taken.extend((0..cases.len()).filter(|&n| cases[n].holds(&tables, row.guard)));
-        Domain { rule, count: taken.count_ones(..), cases: taken, targets: targets.of(row.when) }
+        let is_built_in = set.infos[rule as usize].in_library;
+        Domain { rule, count: taken.count_ones(..), cases: taken, targets: targets.of(row.when), is_built_in }
     };
     let domains = set.operations[op.index()].rules.iter().map(domain);
     let (legal, mut domains): (Vec<_>, Vec<_>) =
         domains.partition(|domain| set.infos[domain.rule as usize].kind == RuleKind::Legal);
-    domains.sort_by_key(|domain| domain.count * targets.count(domain.targets));
+    domains.sort_by_key(|domain| (domain.count * targets.count(domain.targets), domain.is_built_in));
 
     let mut verdicts: Vec<_> =
         domains.iter().map(|domain| Verdict { rule: domain.rule, wins: false, beaten_by: None }).collect();

@@ -41,6 +41,10 @@ impl LoadedRules {
         if problems.is_empty() { Ok(LoadedRules { set, tables }) } else { Err(problems) }
     }
 
+    pub fn set(&self) -> &RuleSet {
+        &self.set
+    }
+
     pub fn rules(&self) -> Rules<'_> {
         Rules { tables: self.set.bytecode().tables, code: self, loaded: Some(self) }
     }

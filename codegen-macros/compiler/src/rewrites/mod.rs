@@ -129,7 +129,8 @@ pub fn are_in(root: &Path) -> bool {
             _ => matches!(item, Item::Rewrite(_)),
         })
     }
-    Sources::with_library(&[("library/all.rules", "")]).load(root).is_ok_and(|items| has_rewrite(&items))
+    !root.is_dir()
+        && Sources::with_library(&[("library/all.rules", "")]).load(root).is_ok_and(|items| has_rewrite(&items))
 }
 
 impl Rewrite {

@@ -1,5 +1,6 @@
 //! The rules as written.
 
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use crate::problem::At;
@@ -11,8 +12,7 @@ pub struct Ident {
 }
 
 pub enum Item {
-    /// A path, or the library.
-    Include(Option<String>, At),
+    Include(Included, At),
     Registers {
         name: Ident,
         prefix: String,
@@ -20,6 +20,9 @@ pub enum Item {
     },
     Space(Ident, i64),
     Setting(Ident, SettingKind),
+    /// `setting name += values`.
+    MoreValues(Ident, Vec<RangeInclusive<i64>>),
+    Processor(Vec<Name>, Vec<(Ident, Expr)>),
     Enumeration(Ident, Vec<Ident>),
     Definition(Definition),
     Set(Ident, Pattern),
@@ -37,8 +40,14 @@ pub enum Item {
     When(Expr, Vec<Item>),
 }
 
+pub enum Included {
+    File(String),
+    /// `library`, or a rule set that the program was built with.
+    BuiltIn(Ident),
+}
+
 pub enum SettingKind {
-    Range(i64, i64),
+    Numbers(Vec<RangeInclusive<i64>>),
     Named(Ident),
 }
 

@@ -1,5 +1,7 @@
 //! Declarations and rules.
 
+use std::ops::RangeInclusive;
+
 use super::ast::*;
 use super::expressions::{expr, name, pattern};
 use super::{Children, Rule as Kind, Tree};
@@ -9,15 +11,23 @@ pub(super) fn item(tree: Tree) -> Result<Item> {
     let (kind, at) = (tree.rule(), tree.at());
     let mut parts = tree.children();
     Ok(match kind {
-        Kind::include => Item::Include(parts.next().map(Tree::plain), at),
+        Kind::include => match parts.one() {
+            path if path.rule() == Kind::plain => Item::Include(Included::File(path.plain()), at),
+            name => Item::Include(Included::BuiltIn(name.ident()), at),
+        },
         Kind::registers => {
             Item::Registers { name: parts.one().ident(), prefix: parts.one().plain(), declared_as: parts.one().plain() }
         }
         Kind::spaces => Item::Space(parts.one().ident(), parts.one().number()?),
-        Kind::setting => match (parts.one().ident(), parts.one(), parts.next()) {
-            (name, low, Some(high)) => Item::Setting(name, SettingKind::Range(low.number()?, high.number()?)),
-            (name, kind, None) => Item::Setting(name, SettingKind::Named(kind.ident())),
-        },
+        Kind::setting => {
+            let (name, given) = (parts.one().ident(), parts.one());
+            match given.rule() {
+                Kind::values => Item::Setting(name, SettingKind::Numbers(all(given, numbers)?)),
+                Kind::more_values => Item::MoreValues(name, all(given.only_child(), numbers)?),
+                _ => Item::Setting(name, SettingKind::Named(given.ident())),
+            }
+        }
+        Kind::processor => Item::Processor(all(parts.one(), name)?, parts.map(assigned).collect::<Result<_>>()?),
         Kind::enumeration => Item::Enumeration(parts.one().ident(), parts.map(Tree::ident).collect()),
         Kind::definition => Item::Definition(Definition {
             is_const: parts.one().text() == "const",
@@ -94,6 +104,20 @@ pub(super) fn all<T>(tree: Tree, each: fn(Tree) -> Result<T>) -> Result<Vec<T>> 
 
 pub(super) fn idents(tree: Tree) -> Vec<Ident> {
     tree.children().map(Tree::ident).collect()
+}
+
+/// A range, or a single number.
+fn numbers(tree: Tree) -> Result<RangeInclusive<i64>> {
+    if tree.rule() != Kind::range {
+        return tree.number().map(|only| only..=only);
+    }
+    let mut ends = tree.children();
+    Ok(ends.one().number()?..=ends.one().number()?)
+}
+
+fn assigned(tree: Tree) -> Result<(Ident, Expr)> {
+    let mut parts = tree.children();
+    Ok((parts.one().ident(), expr(parts.one())?))
 }
 
 fn ident_pair(tree: Tree) -> (Ident, Ident) {

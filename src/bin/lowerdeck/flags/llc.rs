@@ -12,6 +12,8 @@ pub struct Job {
     pub inputs: Vec<PathBuf>,
     pub libraries: Vec<PathBuf>,
     pub output: Option<PathBuf>,
+    pub rules: Option<PathBuf>,
+    pub annotates: bool,
     pub discards_output: bool,
     pub asks_version: bool,
     pub options: Options,
@@ -65,12 +67,19 @@ const GENERAL: &[Flag<Job>] = &[
 ];
 
 const TARGET: &[Flag<Job>] = &[
-    Flag::text("-mcpu=sm_N", "the GPU, from sm_35 (the default) to sm_121, perhaps with `a` or `f`", |job, gpu| {
+    Flag::text("-mcpu=sm_N", "one of the GPUs that are listed below", |job, gpu| {
         target::set_gpu(&mut job.options, gpu)
     }),
     Flag::text("-mattr=+ptxN", "the PTX version (default: the lowest that the GPU and the code allow)", |job, list| {
         target::set_features(&mut job.options, list)
     }),
+    Flag::path(
+        "--rules DIR",
+        "compile with the rules in this folder or file, which may `include nvptx`",
+        |job, path| {
+            job.rules = Some(path);
+        },
+    ),
     Flag::text("-march=nvptx64", "compile a module for another target all the same", |job, name| {
         target::set_triple(&mut job.options, name, Triple::Ignored)
     }),
@@ -122,8 +131,7 @@ const FLOATS: &[Flag<Job>] = &[
 
 const INSPECTION: &[Flag<Job>] = &[
     Flag::switch("--annotate", "put the rules that made each instruction in a comment", |job, is_on| {
-        let files = if is_on { lowerdeck_rules::SOURCES } else { &[] };
-        job.inspection.rule_files = files.iter().map(|file| file.0.into()).collect();
+        job.annotates = is_on;
     }),
     Flag::text("--passes PASS,...", "run just these optional passes, in this order", set_passes),
     Flag::text(

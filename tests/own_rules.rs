@@ -1,0 +1,119 @@
+//! A user's rules, given to the command and to the library with no Rust build.
+
+mod common;
+
+use std::path::Path;
+use std::process::Command;
+
+use lowerdeck::{Options, Rules};
+
+const MINE: &str = r#"include nvptx
+processor sm_130  (sm: 130, ptx: 99)
+processor sm_130a (sm: 130, variant: specific, ptx: 99)
+setting ptx += 100
+intrinsic llvm.acme.twice (x: i32) -> i32  pure  when sm >= 130 && ptx >= 100 => "shl.b32 $d, $x, 1;"
+"#;
+
+const CALLER: &str = "declare i32 @llvm.acme.twice(i32)
+define i32 @f(i32 %x) {
+  %twice = call i32 @llvm.acme.twice(i32 %x)
+  %times = mul i32 %twice, 77
+  %bits = call i32 @llvm.ctpop.i32(i32 %times)
+  ret i32 %bits
+}";
+
+/// All that the command prints, as `Err` if it fails.
+fn run(folder: &Path, arguments: &str) -> Result<String, String> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_lowerdeck"));
+    let done = command.current_dir(folder).args(arguments.split(' ')).output().unwrap();
+    let text = String::from_utf8([done.stdout, done.stderr].concat()).unwrap();
+    if done.status.success() { Ok(text) } else { Err(text) }
+}
+
+fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+    folder
+}
+
+#[test]
+fn a_folder_adds_a_gpu_an_intrinsic_and_a_fold_to_every_tool() {
+    let fold = "\u{feff}fold mul(x: i32, 77) => \"mad.lo.s32 $d, $x, 76, $x;\"\r\n";
+    let files = [("mine/gpu.rules", MINE), ("mine/Fold.RULES", fold), ("mine/.#gpu.rules", "?"), ("f.ll", CALLER)];
+    let folder = folder_with(&files);
+    let run = |arguments| run(folder.path(), arguments);
+
+    let ptx = run("--rules mine -mcpu=sm_130a --annotate f.ll -o -").unwrap();
+    let made = ["shl.b32", "// gpu.rules:5", "mad.lo.s32", "// Fold.RULES:1", "popc.b32", "// nvptx/"];
+    common::assert_in_order(&ptx, &[&[".version 10.0", ".target sm_130a"][..], &made].concat());
+    assert!(run("--help --rules mine").unwrap().contains(" sm_130a\n"));
+    let explained = run("rules explain llvm.acme.twice --rules mine -mcpu=sm_130").unwrap();
+    common::assert_in_order(&explained, &["sm=130", "gpu.rules:5", "> shl.b32"]);
+
+    let help = run("--help").unwrap();
+    assert!(help.contains("GPUs (default: sm_35):\n  sm_35 sm_37 ") && !help.contains("sm_130"), "{help}");
+    assert!(run("-mcpu=sm_130 f.ll").unwrap_err().contains("`sm_130` is not a GPU that lowerdeck knows"));
+}
+
+/// Earlier releases listed the GPUs in a table, and a stored copy of those rules may have added to it.
+#[test]
+fn a_gpu_in_a_copy_of_the_first_rules_can_be_named() {
+    let first = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/version-1-rules");
+    let mut files = Vec::new();
+    for entry in walkdir::WalkDir::new(&first).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
+        let text = std::fs::read_to_string(entry.path()).unwrap();
+        let text = text.replace("sm: 35..121", "sm: 35..140").replace("(121, 88) {", "(121, 88), (140, 90) {");
+        files.push((entry.path().strip_prefix(&first).unwrap().to_str().unwrap().to_owned(), text));
+    }
+    let folder = folder_with(&files.iter().map(|(name, text)| (&**name, &**text)).collect::<Vec<_>>());
+    assert!(run(folder.path(), "rules table . -mcpu=sm_140f").unwrap().contains("sm=140 variant=family"));
+}
+
+#[test]
+fn the_library_takes_rules_from_its_caller() {
+    // This `select` has the domain of a built-in one, and so replaces it.
+    let counting = "select ctpop(x: i32) => \"popc.b32 $d, $x; // mine\"";
+    let open = |name: &str| match name {
+        "first.rules" => Ok(&b"include \"more/gpu.rules\"\ninclude \"more/../count.rules\""[..]),
+        "more/gpu.rules" => Ok(MINE.as_bytes()),
+        "count.rules" => Ok(counting.as_bytes()),
+        other => panic!("{other} was opened"),
+    };
+    let rules = Rules::load(&["first.rules"], open).unwrap();
+    assert_eq!(rules.gpus(), [lowerdeck::gpus(), vec!["sm_130".into(), "sm_130a".into()]].concat());
+
+    let ptx = lowerdeck::compile(CALLER, &Options::with_rules("sm_130", &rules).unwrap()).unwrap();
+    common::assert_in_order(&ptx, &["shl.b32", "// mine"]);
+    let too_old = lowerdeck::compile(CALLER, &Options::with_rules("sm_90", &rules).unwrap()).unwrap_err();
+    assert_eq!(too_old.message, "llvm.acme.twice needs a target with sm >= 130 and ptx >= 100");
+    assert!(Options::with_rules("sm_130f", &rules).unwrap_err().message.ends_with("sm_130, sm_130a"));
+}
+
+#[test]
+fn faults_have_their_places() {
+    let fault = |text: &str| Rules::new("mine.rules", text).unwrap_err();
+    let error = fault("include nvptx\n  select ctpopp(x: i32) => \"popc.b32\"");
+    let place = error.faults[0].location.as_ref().unwrap();
+    assert_eq!((&*place.file, place.line, place.column), ("mine.rules", 2, 10));
+    assert!(error.to_string().starts_with("mine.rules:2:10: error: unknown operation `ctpopp`; did you mean"));
+
+    for (text, message) in [
+        ("include nvpxt", "did you mean `nvptx`?"),
+        ("include \"other.rules\"", "can't read other.rules"),
+        ("space generic = 0", "begin them with `include nvptx`"),
+        ("setting sm: 1..9\nprocessor big (sm: 20)", "this GPU is `sm_20`"),
+        ("setting sm: 1..9\nprocessor sm_20 (sm: 20)", "say which PTX version"),
+        ("setting sm: 1..9\nprocessor sm_2 (sn: 2)", "unknown setting `sn`"),
+        ("setting sm: 1..9\nprocessor sm_2 (sm: 2)\nprocessor sm_2 (sm: 2)", "`sm_2` is declared twice"),
+        ("setting sm: 1..9\nsetting sm += 5000", "from 1 to 4096 values"),
+    ] {
+        assert!(fault(text).to_string().contains(message), "{text}\n{}", fault(text));
+    }
+    let folder = folder_with(&[("empty/notes.txt", "")]);
+    assert!(run(folder.path(), "--rules empty -").unwrap_err().contains("it holds no `.rules` file"));
+    assert!(run(folder.path(), "--rules absent -").unwrap_err().contains("can't read absent"));
+}
