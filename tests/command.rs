@@ -137,7 +137,7 @@ fn clients_command_lines_work_in_silence_through_a_link_named_llc() {
         command.current_dir(&folder).args(flags.split(' ')).args(["k.optimized.o", "-o"]).arg(&output);
         let done = command.output().unwrap();
         assert!(done.status.success() && done.stdout.is_empty() && done.stderr.is_empty(), "{done:?}");
-        assert!(std::fs::read_to_string(output).unwrap().contains(".version 8.7\n.target sm_80\n"));
+        assert!(std::fs::read_to_string(output).unwrap().contains(".version 8.7\n.target sm_80"));
     }
 }
 

@@ -35,6 +35,9 @@ pub struct Options {
     pub relaxed_atomicrmw: bool,
     /// Turn debug locations into line information. On by default.
     pub line_info: bool,
+    /// As `-g`: if the input has full debug metadata, compile it at level 0, which describes its types and variables in
+    /// DWARF. `line_info` must be on.
+    pub debug: bool,
     /// Answers for `__nvvm_reflect`, beside or in place of those that the other options give.
     pub reflect: Vec<(String, i64)>,
     /// The most threads to use; by default, one for each core. Small modules start none.
@@ -85,6 +88,7 @@ impl Default for Options {
             approximate_sqrt: false,
             relaxed_atomicrmw: false,
             line_info: true,
+            debug: false,
             reflect: Vec::new(),
             threads: None,
             #[cfg(feature = "rules")]

@@ -5,7 +5,7 @@ mod schedule;
 mod threads;
 mod worker;
 
-use lowerdeck_ir::{Error, Module, Result};
+use lowerdeck_ir::{DebugInfo, Error, Module, Result};
 use lowerdeck_opt::{Context, PASSES, PassTime};
 use lowerdeck_ptx::module::{Output, constructors, finish, version};
 use lowerdeck_ptx::{Gpu, Unit};
@@ -27,12 +27,18 @@ pub fn compile(
     if options.short_pointers {
         narrowable.iter().for_each(|space| data_layout += &format!("-p{space}:32:32"));
     }
-    // Nothing prints debug values yet, so they are not read.
     let wanted = Wanted { facts: options.opt_level >= 2, debug_values: false };
     let mut module =
         Program::read(inputs, &ReadOptions { data_layout: &data_layout, narrowable: &narrowable, wanted })?;
     if options.triple == Triple::Checked {
         check_triples(&module)?;
+    }
+
+    let wants_variables = options.line_info && (options.debug || options.opt_level == 0);
+    let dwarf = wants_variables && !module.full_units()?.is_empty();
+    let opt_level = if dwarf { 0 } else { options.opt_level };
+    if dwarf {
+        module.want(Wanted { facts: false, debug_values: true });
     }
 
     let added = constructors::add_to(module.module_mut())?;
@@ -51,7 +57,7 @@ pub fn compile(
         query_functions: &query_functions,
         answers: &answers,
         mode_attributes: &mode_attributes,
-        level: options.opt_level,
+        level: opt_level,
         is_linked: inputs.len() > 1,
         relaxes_atomic_updates: options.relaxed_atomicrmw,
         inspection: lowerdeck_opt::Inspection {
@@ -64,9 +70,10 @@ pub fn compile(
 
     let names_target = module.triples.iter().any(|(triple, _)| triple.starts_with("nvptx64"));
     let backend_options = lowerdeck_ptx::Options {
-        folds: inspection.folds.unwrap_or(options.opt_level > 0),
-        coalesces: options.opt_level >= 3,
+        folds: inspection.folds.unwrap_or(opt_level > 0),
+        coalesces: opt_level >= 3,
         line_info: options.line_info,
+        dwarf,
         passes_variadics_by_address: names_target || options.triple == Triple::Assumed,
         rule_files: &inspection.rule_files,
     };

@@ -54,7 +54,7 @@ pub fn assemble(ptx: &str) {
     if !has_ptxas() {
         return;
     }
-    let target = ptx.lines().find_map(|line| line.strip_prefix(".target ")).unwrap();
+    let target = ptx.lines().find_map(|line| line.strip_prefix(".target ")?.split(',').next()).unwrap();
     let arch = if matches!(target, "sm_35" | "sm_37") { "sm_50" } else { target };
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("m.ptx"), ptx).unwrap();

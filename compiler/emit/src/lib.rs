@@ -10,7 +10,7 @@ mod statement;
 mod text;
 
 use lowerdeck_ir::machine::Machine;
-use lowerdeck_ir::{Block, Cfg, Op};
+use lowerdeck_ir::{Block, Cfg, Op, Value};
 use lowerdeck_runtime::tables::Tables;
 use registers::Registers;
 
@@ -97,6 +97,11 @@ impl Writer {
             }
             block = machine.next_block[block.index()];
         }
+    }
+
+    /// The name of the register that a value of the last function was given, if it has one of at most eight bytes.
+    pub fn short_register_name(&self, value: Value) -> Option<Vec<u8>> {
+        self.registers.short_name(value)
     }
 
     /// For each register class, one more than the highest number that the last function used; 0 if it used none.

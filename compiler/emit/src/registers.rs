@@ -26,6 +26,11 @@ pub(super) struct Registers {
 }
 
 impl Registers {
+    pub fn short_name(&self, value: Value) -> Option<Vec<u8>> {
+        let Register(word) = self.of_value[value.index()];
+        (word != 0 && word & LONG == 0).then(|| word.to_le_bytes()[..word_length(word)].to_vec())
+    }
+
     pub fn reset(&mut self, tables: &Tables, values: usize) {
         self.of_value.clear();
         self.of_value.resize(values, Register(0));

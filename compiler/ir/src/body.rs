@@ -1,6 +1,6 @@
 //! A function's instructions, with the tables that they refer to.
 
-use crate::{AliasFacts, AliasTag, Function, Inst, Param, Span};
+use crate::{AliasFacts, AliasTag, DebugValue, Function, Inst, Param, Span};
 
 #[derive(Clone, Default, Debug)]
 pub struct Body {
@@ -12,6 +12,8 @@ pub struct Body {
     pub asms: Vec<InlineAsm>,
     /// Numbered from 1 by [`Origin::location`](crate::Origin::location).
     pub locations: Vec<Location>,
+    /// Numbered by [`Inst::debug_number`].
+    pub debug_values: Vec<DebugValue>,
     /// Numbered from 1 by [`Inst::alias_tag`].
     pub alias_facts: Vec<AliasFacts>,
     /// The alias scopes of each domain. No two share a scope.
@@ -56,6 +58,7 @@ impl Body {
         self.call_args.clear();
         self.asms.clear();
         self.locations.clear();
+        self.debug_values.clear();
         self.alias_facts.clear();
         self.scope_domains.clear();
     }
@@ -67,6 +70,7 @@ impl Body {
         self.call_args.clone_from(&source.call_args);
         self.asms.clone_from(&source.asms);
         self.locations.clone_from(&source.locations);
+        self.debug_values.clone_from(&source.debug_values);
         self.alias_facts.clone_from(&source.alias_facts);
         self.scope_domains.clone_from(&source.scope_domains);
     }

@@ -107,6 +107,7 @@ impl Importer {
             call_args: Vec::new(),
             asms: source.asms.clone(),
             locations: source.locations.clone(),
+            debug_values: source.debug_values.clone(),
             alias_facts: source.alias_facts.clone(),
             scope_domains: source.scope_domains.clone(),
         };
@@ -149,6 +150,9 @@ impl Importer {
             inst.origin.location = self.import_location(source, target, inst.origin.location);
             if matches!(inst.op, Op::CALL | Op::ASM) {
                 inst = inst.with_call_site(import_site(source, target, &inst));
+            } else if inst.op == Op::DEBUG_VALUE {
+                target.debug_values.push(source.debug_values[inst.debug_number()]);
+                inst = inst.with_debug_number(target.debug_values.len() - 1);
             } else if inst.op.is(Traits::ACCESS) && inst.alias_tag() != AliasTag::NONE {
                 let tag = self.tags.entry(inst.alias_tag()).or_insert_with(|| {
                     let AliasFacts { ty, scopes, clear_of } = source.facts_of(inst.alias_tag());

@@ -137,6 +137,8 @@ pub struct Variable {
     pub is_externally_initialized: bool,
     pub is_thread_local: bool,
     pub section: Option<String>,
+    /// The handle of its `!dbg` attachment, or 0.
+    pub debug: u32,
     /// `None` for a declaration.
     pub initializer: Option<Initializer>,
 }

@@ -261,15 +261,20 @@ impl Inst {
         Inst::new(Op::ASSUME, Ty::VOID).with_imm(predicate.0 as u64)
     }
 
-    /// The input's node for the variable of a `DEBUG_VALUE`.
+    /// For a `DEBUG_VALUE`: its place in [`Body::debug_values`](crate::Body::debug_values).
     #[inline]
-    pub const fn variable(&self) -> u32 {
-        self.imm as u32
+    pub const fn debug_number(&self) -> usize {
+        self.imm as usize
     }
 
     #[inline]
-    pub const fn debug_value(variable: u32) -> Inst {
-        Inst::new(Op::DEBUG_VALUE, Ty::VOID).with_imm(variable as u64)
+    pub const fn with_debug_number(self, number: usize) -> Inst {
+        self.with_imm(number as u64)
+    }
+
+    #[inline]
+    pub const fn debug_value(number: usize) -> Inst {
+        Inst::new(Op::DEBUG_VALUE, Ty::VOID).with_debug_number(number)
     }
 
     /// The half of the payload that an [`Access`] leaves free.

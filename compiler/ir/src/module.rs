@@ -1,8 +1,8 @@
-//! A module: what it declares, and how its debug information is reached.
+//! A module: what it declares.
 
 use std::borrow::Cow;
 
-use crate::{Attributes, Definition, FunctionHeader, Global, GlobalId, Result, Types};
+use crate::{Attributes, Definition, FunctionHeader, Global, GlobalId, Types};
 
 /// All of a linked module but its functions' bodies, which are read and dropped one at a time.
 pub struct Module<'s> {
@@ -29,32 +29,4 @@ impl<'s> Module<'s> {
     pub fn attributes_of(&self, header: &FunctionHeader) -> &Attributes<'s> {
         &self.attributes[header.attributes as usize]
     }
-}
-
-/// A place in the program's own source, from debug metadata.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct SourceLocation {
-    /// A handle for [`DebugInfo::file`].
-    pub file: u32,
-    pub line: u32,
-    pub column: u32,
-    /// A handle for [`DebugInfo::subprogram_name`].
-    pub subprogram: u32,
-    /// The node of the call that the input had inlined this into, or 0.
-    pub inlined_at: u32,
-}
-
-/// The input's debug metadata. Its nodes are named by handles, and decoded only when asked for.
-pub trait DebugInfo: Sync {
-    /// Resolves a [`Location::node`](crate::Location::node), or a function's own handle. Gives `None` if the compile
-    /// unit asks for no line information.
-    ///
-    /// Invalid input can make a cycle of `inlined_at`, so a walk along it needs a bound.
-    fn location(&self, node: u32) -> Result<Option<SourceLocation>>;
-
-    /// The file's path, joined to its directory.
-    fn file(&self, file: u32) -> Result<Vec<u8>>;
-
-    /// The linkage name, or else the name.
-    fn subprogram_name(&self, subprogram: u32) -> Result<Vec<u8>>;
 }

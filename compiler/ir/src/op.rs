@@ -128,7 +128,7 @@ operations! {
         /// Argument: an `ALLOCA`, whose contents are undefined here. It is in use from here to a `LIFETIME_END`.
         LIFETIME_START
         LIFETIME_END
-        /// Argument: the value that a variable of the source has from here on.
+        /// Arguments: what a variable of the source is made from, from here on. With none, its value is unknown.
         DEBUG_VALUE
     }
 

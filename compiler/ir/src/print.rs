@@ -105,7 +105,7 @@ impl<'l, 's> Listing<'l, 's> {
                 }
             }
             Op::VA_ARG => items.push(self.module.types.display(inst.variadic_type())),
-            Op::DEBUG_VALUE => items.push(format!("variable {}", inst.variable())),
+            Op::DEBUG_VALUE => items.push(format!("record {}", inst.debug_number())),
             _ if inst.op.is(Traits::ACCESS) || inst.op == Op::ADDRSPACECAST => self.describe_access(inst, items),
             _ => {}
         }

@@ -126,7 +126,7 @@ impl Verifier<'_, '_> {
         if self.form == Form::Lowered {
             let has_pointer = function.args(value).iter().chain([&value]).any(|&it| function[it].ty.space().is_some());
             require(!has_pointer, "a pointer is left in the lowered form")?;
-            require(!inst.op.is_marker(), "a marker is left in the lowered form")?;
+            require(!inst.op.is_marker() || inst.op == Op::DEBUG_VALUE, "a marker is left in the lowered form")?;
         }
         Ok(())
     }
@@ -146,7 +146,7 @@ impl Verifier<'_, '_> {
             }
             (Op::RETURN, _) | (Op::UNREACHABLE, []) => target_count() == 0,
             (Op::ASSUME, [a, b]) => a == b && inst.predicate().is_integer_compare(),
-            (Op::LIFETIME_START | Op::LIFETIME_END | Op::VA_ARG | Op::VA_START | Op::DEBUG_VALUE, [_]) => true,
+            (Op::LIFETIME_START | Op::LIFETIME_END | Op::VA_ARG | Op::VA_START, [_]) | (Op::DEBUG_VALUE, _) => true,
             (Op::CALL, [_, ..]) | (Op::ASM, _) | (Op::ALLOCA, [Ty::I64]) => true,
             (Op::PTRADD, &[base, step]) => {
                 base == inst.ty && base.space().is_some() && step == types.erase_pointers(base)

@@ -1,5 +1,5 @@
 //! The PTX back end: all of the output that the rules leave to Rust. That is calls, parameters, inline assembly,
-//! variables, directives and line information. It does no I/O and starts no threads.
+//! variables, directives and debug information. It does no I/O and starts no threads.
 //!
 //! A [`Backend`] compiles one function of a [`Unit`], and [`module::finish`] joins the functions to a module's text.
 
@@ -8,6 +8,7 @@ mod text;
 
 mod assembly_versions;
 mod directives;
+mod dwarf;
 mod function;
 mod lines;
 pub mod module;

@@ -85,7 +85,8 @@ impl<'b> Lines<'b> {
             let place = unit.debug.location(location.node)?;
             chain.push((location, place));
             next = match place.map(|place| place.inlined_at) {
-                Some(_) if !unit.gpu.has(Construct::InlinedLocation) => None,
+                // With DWARF, its entries tell what was inlined where.
+                Some(_) if unit.options.dwarf || !unit.gpu.has(Construct::InlinedLocation) => None,
                 Some(node @ 1..) => Some(Location { node, ..location }),
                 _ => self.numbered(location.inlined_at),
             };
@@ -148,15 +149,19 @@ impl Numbering {
                 out.extend_from_slice(known);
                 continue;
             }
-            let name = if is_file { unit.debug.file(handle)? } else { unit.debug.subprogram_name(handle)? };
-            let numbers = &mut self.numbers[usize::from(!is_file)];
-            let next = numbers.len() + 1;
-            let number = *numbers.entry(name).or_insert(next);
+            let number = self.number(unit, handle, is_file)?;
             let spelled = if is_file { number.to_string().into_bytes() } else { unit.names.string_label(number) };
             out.extend_from_slice(self.spelled.entry((handle, is_file)).or_insert(spelled));
         }
         out.extend_from_slice(&text[done..]);
         Ok(())
+    }
+
+    pub fn number(&mut self, unit: &Unit, handle: u32, is_file: bool) -> Result<usize> {
+        let name = if is_file { unit.debug.file(handle)? } else { unit.debug.subprogram_name(handle)? };
+        let numbers = &mut self.numbers[usize::from(!is_file)];
+        let next = numbers.len() + 1;
+        Ok(*numbers.entry(name).or_insert(next))
     }
 
     pub fn write_tables(self, unit: &Unit, out: &mut Vec<u8>) {

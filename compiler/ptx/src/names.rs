@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use crate::target::Gpu;
 
 /// A symbol that ends in one of these, perhaps with numbers after it, could be hidden by a name of our own.
-const OWN_STEMS: [&str; 7] = ["_param", "param", "retval", "_vararg", "__local", "$L__BB", "$L__name"];
+const OWN_STEMS: [&str; 8] = ["_param", "param", "retval", "_vararg", "__local", "$L__BB", "$L__name", "$L__debug"];
 const ROUTINE_PREFIX: &str = "__lowerdeck_";
 
 /// A name of our own: these parts, and the suffix.
@@ -107,13 +107,22 @@ impl<'m> Names<'m> {
         own_name!(self, "retval0")
     }
 
-    pub fn stack_slot(&self, n: usize) -> Vec<u8> {
-        own_name!(self, "__local", n)
+    /// DWARF stands outside all functions, so the slots of one that it describes are named for that `owner`.
+    pub fn stack_slot(&self, owner: Option<GlobalId>, n: usize) -> Vec<u8> {
+        match owner {
+            Some(function) => own_name!(self, "__local", function, "_", n),
+            None => own_name!(self, "__local", n),
+        }
     }
 
     /// A block's label is this and its number.
     pub fn label_prefix(&self) -> Vec<u8> {
         own_name!(self, "$L__BB")
+    }
+
+    /// The label at the start of a segment of a function, in DWARF.
+    pub fn debug_label(&self, function: GlobalId, n: u32) -> Vec<u8> {
+        own_name!(self, "$L__debug", function, "_", n)
     }
 
     /// The label of an inlined function's name, in the line information.

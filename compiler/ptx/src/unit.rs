@@ -15,6 +15,8 @@ pub struct Options<'a> {
     /// Phis may share registers with their operands.
     pub coalesces: bool,
     pub line_info: bool,
+    /// Describe types, scopes and variables too. The bodies must have their debug values, and not be optimised.
+    pub dwarf: bool,
     /// Variadic arguments are passed as llc does for a module whose triple says `nvptx64`.
     pub passes_variadics_by_address: bool,
     /// The names of the rules' files. If there are any, each instruction gets a comment with the rules that made it.

@@ -9,6 +9,7 @@ extern crate lowerdeck_ir;
 
 mod bitcode;
 mod build;
+mod entries;
 mod facts;
 mod image;
 mod link;

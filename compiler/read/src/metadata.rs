@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use lowerdeck_ir::Flags;
+use lowerdeck_ir::{DebugEntry, Flags};
 
 use crate::limits::ATTACHED_ENTRIES;
 use crate::{Definition, Global, GlobalId, Param, Result};
@@ -78,6 +78,12 @@ pub(crate) trait Nodes<'s> {
 
     /// All zero if the node is no debug information.
     fn debug(&self, node: Handle) -> Result<DebugNode<'s>>;
+
+    /// The same, with the fields that describe types and variables.
+    fn entry(&self, node: Handle) -> Result<DebugEntry>;
+
+    /// Empty if the node is no expression.
+    fn expression(&self, node: Handle) -> Result<Vec<u64>>;
 
     fn tuple(&self, node: Handle) -> Result<Vec<Item<'s>>> {
         self.start_of_tuple(node, usize::MAX)

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::ops::Deref;
 
-use lowerdeck_ir::{DebugInfo, Module, Result, SourceLocation};
+use lowerdeck_ir::{DebugEntry, DebugInfo, Module, Result, SourceLocation};
 
 use crate::facts::TypeTags;
 use crate::link::{Home, Part, link};
-use crate::metadata::{DebugNode, Handle, Nodes};
+use crate::metadata::{DebugNode, Handle, Item, Nodes};
 use crate::scopes::{ScopePlace, Scopes};
 use crate::{Attributes, Body, Definition, Global, GlobalId, Types, bitcode, build, limits, text};
 
@@ -151,6 +151,11 @@ impl<'s> Program<'s> {
         })
     }
 
+    /// For the bodies that are read from now on.
+    pub fn want(&mut self, wanted: Wanted) {
+        self.wanted = wanted;
+    }
+
     pub fn has_bitcode(&self) -> bool {
         self.units.iter().any(|unit| matches!(unit.format, Format::Bitcode(_)))
     }
@@ -217,6 +222,39 @@ impl DebugInfo for Program<'_> {
     fn subprogram_name(&self, subprogram: u32) -> Result<Vec<u8>> {
         let DebugNode { name, linkage_name, .. } = self.debug_node(subprogram)?;
         Ok(if linkage_name.is_empty() { name } else { linkage_name }.into_owned())
+    }
+
+    fn scope(&self, node: u32) -> Result<u32> {
+        let DebugNode { subprogram, scope, .. } = self.debug_node(node)?;
+        Ok(if subprogram != 0 { subprogram } else { scope })
+    }
+
+    fn full_units(&self) -> Result<Vec<DebugEntry>> {
+        let mut units = Vec::new();
+        for input in &self.units {
+            let nodes = match &input.format {
+                Format::Text(index) => index.compile_units()?,
+                Format::Bitcode(index) => index.compile_units(),
+            };
+            for node in nodes {
+                units.push(self.entry(node)?);
+            }
+        }
+        units.retain(|unit| unit.is_full);
+        Ok(units)
+    }
+
+    fn entry(&self, node: u32) -> Result<DebugEntry> {
+        self.nodes_of(node).map_or_else(|| Ok(DebugEntry::default()), |nodes| nodes.entry(node))
+    }
+
+    fn list(&self, node: u32) -> Result<Vec<u32>> {
+        let items = self.nodes_of(node).map_or(Ok(Vec::new()), |nodes| nodes.tuple(node))?;
+        Ok(items.into_iter().map(|item| if let Item::Node(node) = item { node } else { 0 }).collect())
+    }
+
+    fn expression(&self, node: u32) -> Result<Vec<u64>> {
+        self.nodes_of(node).map_or(Ok(Vec::new()), |nodes| nodes.expression(node))
     }
 }
 

@@ -156,7 +156,7 @@ impl<'a> Legalizer<'a> {
             Op::JUMP | Op::BRANCH | Op::SWITCH | Op::UNREACHABLE => {
                 return self.terminate(*inst, args, source.blocks_of(value));
             }
-            Op::CALL | Op::ASM | Op::ALLOCA | Op::VA_START | Op::VA_ARG => {
+            Op::CALL | Op::ASM | Op::ALLOCA | Op::VA_START | Op::VA_ARG | Op::DEBUG_VALUE => {
                 let results = self.host.lower(self, source, value, args);
                 self.bundle(&results)
             }

@@ -1,4 +1,5 @@
-//! Pointers become integers, and each access records the address space that its pointer had. Markers and alias tags go.
+//! Pointers become integers, and each access records the address space that its pointer had. Alias tags go, and
+//! so do all markers but debug values.
 
 use std::cmp::Ordering;
 
@@ -7,7 +8,7 @@ use crate::{AliasTag, Field, Flags, Function, Inst, Op, OperandKind, Operations,
 pub fn erase_pointers(function: &mut Function, types: &Types, operations: &dyn Operations) -> Result<()> {
     for block in function.blocks() {
         let mut insts = std::mem::take(&mut function[block]);
-        insts.retain(|&value| !function[value].op.is_marker());
+        insts.retain(|&value| !function[value].op.is_marker() || function[value].op == Op::DEBUG_VALUE);
         for &value in &insts {
             let Inst { op, ty, .. } = function[value];
             match op {

@@ -158,7 +158,7 @@ fn trace(function: &Function, roots: &[Value]) -> Vec<Uses> {
                 (Op::LOAD, 0) => {}
                 (Op::MEMCPY, 1) => uses[root].has_variable_offset = true,
                 (Op::PTRADD, 0) if function[function.arg(value, 1)].ty == Ty::I64 => {}
-                (Op::ADDRSPACECAST | Op::DEBUG_VALUE, 0) => {}
+                (Op::ADDRSPACECAST, 0) => {}
                 _ => uses[root].escapes = true,
             }
         }

@@ -1,7 +1,7 @@
 //! Dead code elimination (DCE), by marking from the instructions that have effects and sweeping the rest.
 //!
-//! Marking also removes dead cycles of phis. A marker stays only while its operands do. The exception is an
-//! assumption about an `i1`, which `simplify` has yet to restate on what was compared.
+//! Marking also removes dead cycles of phis. A marker stays only while its operands do. The exceptions are a
+//! debug value, and an assumption about an `i1`, which `simplify` has yet to restate on what was compared.
 //!
 //! It leaves the blocks as they were.
 
@@ -35,7 +35,7 @@ pub fn run(work: &mut Work) -> Result<bool> {
 fn is_root(oracle: Oracle, function: &Function, value: Value) -> bool {
     match function[value].op {
         Op::ASSUME => function[function.arg(value, 0)].ty == Ty::I1,
-        op if op.is_terminator() || op == Op::STORE => true,
+        op if op.is_terminator() || matches!(op, Op::STORE | Op::DEBUG_VALUE) => true,
         _ => !oracle.effects(function, value).is_removable(),
     }
 }

@@ -199,7 +199,7 @@ impl FunctionHost<'_, '_, '_> {
         });
     }
 
-    fn line(&self, legalizer: &mut Legalizer, write: impl FnOnce(&mut Vec<u8>)) {
+    pub(super) fn line(&self, legalizer: &mut Legalizer, write: impl FnOnce(&mut Vec<u8>)) {
         let text = legalizer.text(write);
         legalizer.assembly(&[Fragment { text, then: OperandSlot::Nothing }], &[], &[], true);
     }

@@ -10,6 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::slots::Slot;
 use super::{Subject, lacks_address};
+use crate::dwarf::Plan;
 use crate::unit::Unit;
 
 /// The largest stack frame that any GPU gives a thread.
@@ -25,6 +26,9 @@ pub struct Needs {
     pub stack_slots: Vec<(u64, u64)>,
     pub version: i64,
     pub assemblies: u32,
+    /// For a debugger: each alloca with the number of its slot, and each marker with the copy that holds its address.
+    pub allocas: Vec<(Value, usize)>,
+    pub held: Vec<(Value, Value)>,
 }
 
 pub struct FunctionHost<'h, 'a, 's> {
@@ -32,7 +36,7 @@ pub struct FunctionHost<'h, 'a, 's> {
     pub subject: &'h Subject<'h, 's>,
     pub body: &'h Body,
     read_in_place: &'h [usize],
-    /// The allocas that run once, in the entry block. Sorted.
+    pub plan: Option<&'h Plan>,
     fixed_allocas: Vec<Value>,
     pub needs: RefCell<Needs>,
     /// The text and the constraints of the assemblies whose syntax has been checked.
@@ -44,6 +48,15 @@ pub struct FunctionHost<'h, 'a, 's> {
 pub struct Place {
     pub address: Value,
     pub access: Access,
+}
+
+/// The allocas that run once, in the entry block. Sorted.
+pub fn fixed_allocas(function: &Function) -> Vec<Value> {
+    let is_fixed =
+        |value: &Value| function[*value].op == Op::ALLOCA && function.bits(function.arg(*value, 0)).is_some();
+    let mut allocas: Vec<_> = function[Block::ENTRY].iter().copied().filter(is_fixed).collect();
+    allocas.sort_unstable();
+    allocas
 }
 
 impl Place {
@@ -75,19 +88,17 @@ impl<'h, 'a, 's> FunctionHost<'h, 'a, 's> {
         subject: &'h Subject<'h, 's>,
         body: &'h Body,
         read_in_place: &'h [usize],
+        plan: Option<&'h Plan>,
     ) -> Self {
-        let function = &body.function;
-        let is_fixed =
-            |value: &Value| function[*value].op == Op::ALLOCA && function.bits(function.arg(*value, 0)).is_some();
-        let mut fixed_allocas: Vec<_> = function[Block::ENTRY].iter().copied().filter(is_fixed).collect();
-        fixed_allocas.sort_unstable();
+        let stack_slots = plan.map(|plan| plan.homes.clone()).unwrap_or_default();
         FunctionHost {
             unit,
             subject,
             body,
             read_in_place,
-            fixed_allocas,
-            needs: RefCell::default(),
+            plan,
+            fixed_allocas: fixed_allocas(&body.function),
+            needs: RefCell::new(Needs { stack_slots, ..Needs::default() }),
             checked: RefCell::default(),
         }
     }
@@ -150,13 +161,18 @@ impl<'h, 'a, 's> FunctionHost<'h, 'a, 's> {
         if size >= STACK_BYTES {
             legalizer.fail("this alloca is larger than a thread's stack can be");
         }
+        if self.plan.is_some() {
+            let mut needs = self.needs.borrow_mut();
+            let slot = needs.stack_slots.len();
+            needs.allocas.push((inst, slot));
+        }
         self.stack_slot(legalizer, size, access.align(), ty)
     }
 
     /// The address, in local memory, of some bytes of this function's frame.
     pub fn stack_slot(&self, legalizer: &mut Legalizer, size: u64, align: u64, ty: Ty) -> Value {
         let mut needs = self.needs.borrow_mut();
-        let name = self.unit.names.stack_slot(needs.stack_slots.len());
+        let name = self.unit.names.stack_slot(self.plan.map(|plan| plan.function), needs.stack_slots.len());
         needs.stack_slots.push((size, align));
         let name = legalizer.text(|text| text.extend_from_slice(&name));
         legalizer.symbol(name, ty, Offsets::UnlessZero)
@@ -210,6 +226,10 @@ impl Host for FunctionHost<'_, '_, '_> {
             Op::CALL => self.call(legalizer, source, inst, args),
             Op::ASM => self.assembly(legalizer, source, inst, args),
             Op::ALLOCA => smallvec::smallvec![self.alloca(legalizer, source, inst, args[0])],
+            Op::DEBUG_VALUE => {
+                self.marker(legalizer, source, inst, args);
+                Values::new()
+            }
             Op::VA_START => self.start_variadics(legalizer, Place { address: args[0], access: source[inst].access() }),
             Op::VA_ARG => self.next_variadic(
                 legalizer,

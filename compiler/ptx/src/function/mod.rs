@@ -5,6 +5,7 @@ mod calls;
 mod failure;
 mod header;
 mod host;
+mod markers;
 mod slots;
 mod system_calls;
 mod variadics;
@@ -16,10 +17,12 @@ use lowerdeck_rules::Settings;
 use lowerdeck_runtime::legalize::{self, Legalizer, Scratch, Workspace};
 use lowerdeck_runtime::tables::Env;
 
+use crate::dwarf::Plan;
 use crate::lines::{Lines, Reference};
 use crate::text::append_ascii;
 use crate::unit::Unit;
 pub use header::{Subject, visibility};
+pub use host::fixed_allocas;
 use host::{FunctionHost, Needs};
 pub use system_calls::lacks_address;
 
@@ -44,6 +47,8 @@ pub struct Compiled {
     pub body: Vec<u8>,
     /// The gaps that its line information leaves in `body`.
     pub references: Vec<Reference>,
+    /// What DWARF says of it.
+    pub(crate) plan: Option<Box<Plan>>,
     pub uses: Vec<GlobalId>,
     pub routines: Vec<Op>,
     pub calls_pointer: bool,
@@ -94,7 +99,16 @@ impl Backend {
         let location =
             if subject.debug == 0 { 0 } else { body.add_location(Location { node: subject.debug, inlined_at: 0 }) };
         let origin = Origin { source: subject.source, location };
-        let host = FunctionHost::new(unit, &subject, body, read_in_place);
+        let mut plan = match job {
+            Job::Function(id)
+                if unit.options.dwarf
+                    && let Some(place) = unit.debug.location(subject.debug)? =>
+            {
+                Some(Box::new(Plan::new(unit, id, body, cfg, place.subprogram)?))
+            }
+            _ => None,
+        };
+        let host = FunctionHost::new(unit, &subject, body, read_in_place, plan.as_deref());
         let legalizer = Legalizer::new(unit.gpu.target.rules, &host, &options, &mut self.workspace);
         legalizer
             .legalize(&body.function, cfg, origin, &mut self.scratch)
@@ -108,8 +122,16 @@ impl Backend {
         let mut notes = Annotations { unit, lines: Lines::new(&body.locations) };
         let labels = unit.names.label_prefix();
         let mut body = Vec::with_capacity(BYTES_PER_VALUE * values.min(HUGE_FUNCTION));
+        if let Some(plan) = &plan {
+            notes.locate(location, &mut body);
+            put!(&mut body, &unit.names.debug_label(plan.function, 0)[..], ":\n");
+        }
         self.writer.coalesces = unit.options.coalesces;
         self.writer.write(unit.gpu.tables(), &self.workspace.machine, &labels, &mut notes, &mut body);
+        if let Some(plan) = &mut plan {
+            put!(&mut body, &unit.names.debug_label(plan.function, plan.segments.len() as u32)[..], ":\n");
+            self.name_storage(unit, &needs, plan);
+        }
         body.extend_from_slice(b"}\n");
         body.shrink_to_fit();
         let Lines { references, error, .. } = notes.lines;
@@ -118,12 +140,13 @@ impl Backend {
         let mut head = Vec::with_capacity(256 + (subject.name.len() + 48) * (subject.slots.len() + 2));
         let version = subject.write_header(unit, true, &mut head)?.max(needs.version);
         head.extend_from_slice(b"\n{\n");
-        self.declare_storage(unit, &needs, &mut head);
+        self.declare_storage(unit, plan.as_ref().map(|plan| plan.function), &needs, &mut head);
         Ok(Compiled {
             job,
             head,
             body,
             references,
+            plan,
             uses: needs.globals,
             routines: needs.routines,
             calls_pointer: needs.calls_pointer,
@@ -132,10 +155,20 @@ impl Backend {
         })
     }
 
-    fn declare_storage(&self, unit: &Unit, needs: &Needs, out: &mut Vec<u8>) {
+    /// Tells the plan which slots and registers its addresses have ended up in.
+    fn name_storage(&self, unit: &Unit, needs: &Needs, plan: &mut Plan) {
+        let owner = Some(plan.function);
+        plan.names.extend(needs.allocas.iter().map(|&(alloca, slot)| (alloca, unit.names.stack_slot(owner, slot))));
+        for &(marker, copy) in &needs.held {
+            plan.names.extend(self.writer.short_register_name(copy).map(|name| (marker, name)));
+        }
+    }
+
+    fn declare_storage(&self, unit: &Unit, owner: Option<GlobalId>, needs: &Needs, out: &mut Vec<u8>) {
         let tables = unit.gpu.tables();
         for (n, &(size, align)) in needs.stack_slots.iter().enumerate() {
-            put!(out, "\t.local .align ", align, " .b8 \t", &unit.names.stack_slot(n)[..], "[", size.max(1), "];\n");
+            let name = unit.names.stack_slot(owner, n);
+            put!(out, "\t.local .align ", align, " .b8 \t", &name[..], "[", size.max(1), "];\n");
         }
         for (class, count) in tables.classes.iter().zip(self.writer.register_counts()).filter(|entry| entry.1 > 0) {
             put!(out, "\t.reg ", tables.str(class.declared_as), " \t", tables.str(class.prefix), "<", count, ">;\n");

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use lowerdeck_ir::{Definition, GlobalId, Linkage, Result};
 
 use super::{Contents, variables};
-use crate::directives;
 use crate::function::{Job, Subject};
 use crate::lines::Numbering;
 use crate::text::append_ascii;
 use crate::unit::Unit;
+use crate::{directives, dwarf};
 
 pub struct Assembled {
     pub ptx: String,
@@ -42,14 +42,21 @@ pub fn assemble(unit: &Unit, contents: Contents, mut version: i64) -> Result<Ass
     // The version is known only now. Moving the declarations saves a second buffer, which large initialisers would fill.
     out.splice(..0, header(unit, version));
     let mut numbering = Numbering::default();
+    let mut plans = Vec::new();
     for function in contents.functions {
         out.extend_from_slice(&function.head);
         numbering.append(unit, &function.body, &function.references, &mut out)?;
+        plans.extend(function.plan.map(|plan| *plan));
     }
     for &alias in &contents.aliases {
         put!(&mut out, ".alias ", unit.names.of(alias), ", ", unit.names.of(unit.resolve(alias)), ";\n");
     }
+    let mut sections = Vec::new();
+    if unit.options.dwarf {
+        dwarf::write(unit, &plans, &contents.is_needed, &mut numbering, &mut sections)?;
+    }
     numbering.write_tables(unit, &mut out);
+    out.extend_from_slice(&sections);
     let ptx = String::from_utf8(out).expect("names are escaped, and all other text of the input is made ASCII");
     Ok(Assembled { ptx, undefined_functions, version })
 }
@@ -57,7 +64,12 @@ pub fn assemble(unit: &Unit, contents: Contents, mut version: i64) -> Result<Ass
 fn header(unit: &Unit, version: i64) -> Vec<u8> {
     let has_samplers = unit.module.triples.iter().any(|(triple, _)| triple.ends_with("nvcl"));
     let mut out = Vec::new();
-    directives::module_header(&unit.gpu.at_version(version).target.settings, has_samplers, &mut out);
+    directives::module_header(
+        &unit.gpu.at_version(version).target.settings,
+        has_samplers,
+        unit.options.dwarf,
+        &mut out,
+    );
     out
 }
 

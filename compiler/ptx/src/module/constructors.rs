@@ -94,6 +94,7 @@ fn pointer(relocations: Vec<Relocation>) -> Definition {
         is_constant: false,
         is_externally_initialized: true,
         is_thread_local: false,
+        debug: 0,
         section: None,
         initializer: Some(Initializer { relocations, ..Initializer::default() }),
     })

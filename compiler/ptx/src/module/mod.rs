@@ -9,6 +9,7 @@ mod zeros;
 use lowerdeck_ir::{GlobalId, Result};
 
 use crate::{Compiled, Unit};
+pub(crate) use variables::is_handle;
 
 /// What a module's text is made of.
 pub struct Contents {

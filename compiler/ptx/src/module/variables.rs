@@ -60,6 +60,11 @@ pub fn write_all(unit: &Unit, is_needed: &[bool], out: &mut Vec<u8>) -> Result<i
     Ok(printer.version)
 }
 
+/// A texture, a surface or a sampler, which has no address.
+pub fn is_handle(global: &Global) -> bool {
+    HANDLES.iter().any(|(key, _)| is_annotated(global, key))
+}
+
 fn is_annotated(global: &Global, key: &str) -> bool {
     global.annotations.iter().any(|entry| entry.0 == key && entry.1 != 0)
 }

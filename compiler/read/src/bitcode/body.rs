@@ -7,7 +7,6 @@ use super::codes::{block, inst};
 use super::stream::{Entry, Fields, Record, Span, Stream, corrupt};
 use super::{Index, Reader};
 use crate::build::{Builder, Local, Operand, check_bundle};
-use crate::metadata::Handle;
 use crate::program::BodyRequest;
 use crate::{Body, BodyReader, Error, Result};
 
@@ -86,9 +85,7 @@ impl<'s> Reader<'_, 's> {
         loop {
             match (entry, record.code) {
                 (Entry::Block(block::ATTACHMENTS, span), _) => self.attachments(span)?,
-                (Entry::Record, inst::DEBUG_VALUE | inst::DEBUG_DECLARE | inst::SIMPLE_DEBUG_VALUE)
-                    if self.build.wanted.debug_values =>
-                {
+                (Entry::Record, inst::DEBUG_VALUE..=inst::SIMPLE_DEBUG_VALUE) if self.build.wanted.debug_values => {
                     self.debug_record(&record)?
                 }
                 (Entry::Block(..), _) | (Entry::Record, inst::BLOCK_ADDRESS_USERS..=inst::LAST_DEBUG_RECORD) => {}
@@ -118,24 +115,6 @@ impl<'s> Reader<'_, 's> {
             self.scratch.non_null.push(pointer);
         }
         Ok(())
-    }
-
-    /// It is written after the instruction that it stands before.
-    fn debug_record(&mut self, record: &Record) -> Result<()> {
-        let &[_location, variable, _expression, operand, ..] = &record.fields[..] else { return Ok(()) };
-        let view = self.index.view(record.at)?;
-        let number = match record.code {
-            inst::SIMPLE_DEBUG_VALUE => Some(self.next_number().wrapping_sub(operand as u32).into()),
-            _ => view.value(operand.wrapping_add(1)),
-        };
-        self.debug_value(number, view.handle(variable.wrapping_add(1)));
-        Ok(())
-    }
-
-    pub fn debug_value(&mut self, number: Option<u64>, variable: Handle) {
-        if let Some(local) = number.and_then(|number| self.local(number as u32)) {
-            self.build.debug_value(local, variable);
-        }
     }
 
     fn block_count(&self) -> usize {
@@ -192,7 +171,7 @@ impl<'s> Reader<'_, 's> {
 
     /// A parameter, or a result that has been defined.
     #[inline]
-    fn local(&self, number: u32) -> Option<Local> {
+    pub(super) fn local(&self, number: u32) -> Option<Local> {
         let result = self.scratch.results.get((number as usize).wrapping_sub(self.first_result()));
         result
             .or_else(|| self.scratch.parameters.get((number as usize).wrapping_sub(self.index.value_count())))

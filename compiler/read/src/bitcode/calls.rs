@@ -31,8 +31,8 @@ impl Reader<'_, '_> {
             && let Some(symbol) = symbol
             && let Some(kind) = module.globals[ids[symbol.index as usize] as usize].name.strip_prefix(b"llvm.dbg.")
         {
-            if self.build.wanted.debug_values && matches!(kind, b"value" | b"declare") {
-                self.debug_call(fields)?;
+            if self.build.wanted.debug_values {
+                self.debug_call(kind, fields)?;
             }
             return Ok(Operand::VOID);
         }
@@ -87,18 +87,8 @@ impl Reader<'_, '_> {
     }
 
     /// A `metadata` argument, as a field of a node would name it.
-    fn metadata_argument(&self, fields: &mut Fields) -> Result<u64> {
+    pub(super) fn metadata_argument(&self, fields: &mut Fields) -> Result<u64> {
         Ok(u64::from(self.number(fields)?) + 1)
-    }
-
-    /// The arguments are the value, the variable and an expression.
-    fn debug_call(&mut self, fields: &mut Fields) -> Result<()> {
-        if fields.rest.len() == 3 {
-            let view = self.index.view(fields.at)?;
-            let number = view.value(self.metadata_argument(fields)?);
-            self.debug_value(number, view.handle(self.metadata_argument(fields)?));
-        }
-        Ok(())
     }
 
     /// Fills `scratch.params` and `scratch.operands`. If facts are wanted, it gives the last node among them, or 0.

@@ -142,15 +142,30 @@ pub mod node {
     pub const KIND: u32 = 6;
     pub const LOCATION: u32 = 7;
     pub const NAMED_LIST: u32 = 10;
+    pub const SUBRANGE: u32 = 13;
+    pub const ENUMERATOR: u32 = 14;
+    pub const BASIC_TYPE: u32 = 15;
     pub const FILE: u32 = 16;
+    pub const DERIVED_TYPE: u32 = 17;
+    pub const COMPOSITE_TYPE: u32 = 18;
+    pub const SUBROUTINE_TYPE: u32 = 19;
     pub const COMPILE_UNIT: u32 = 20;
     pub const SUBPROGRAM: u32 = 21;
     pub const LEXICAL_BLOCK: u32 = 22;
     pub const LEXICAL_BLOCK_FILE: u32 = 23;
+    pub const NAMESPACE: u32 = 24;
+    pub const TEMPLATE_TYPE: u32 = 25;
+    pub const TEMPLATE_VALUE: u32 = 26;
+    pub const GLOBAL_VARIABLE: u32 = 27;
+    pub const LOCAL_VARIABLE: u32 = 28;
+    pub const EXPRESSION: u32 = 29;
+    pub const IMPORTED_ENTITY: u32 = 31;
     pub const STRINGS: u32 = 35;
     pub const GLOBAL_ATTACHMENT: u32 = 36;
+    pub const GLOBAL_VARIABLE_EXPRESSION: u32 = 37;
     pub const INDEX_OFFSET: u32 = 38;
     pub const INDEX: u32 = 39;
+    pub const ARGUMENT_LIST: u32 = 46;
 }
 
 /// The records of a function's block.

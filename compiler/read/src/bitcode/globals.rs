@@ -48,6 +48,11 @@ impl<'s> Index<'s> {
                 with_bodies += 1;
             }
         }
+        for (number, node) in self.nodes.described_globals() {
+            if let Some((Global { definition: Definition::Variable(variable), .. }, _)) = globals.get_mut(number) {
+                variable.debug = node;
+            }
+        }
         self.put_in_text_order(&mut globals);
         self.read_data(&mut globals, types)?;
         declared.globals = globals.into_iter().map(|(global, _)| global).collect();
@@ -152,6 +157,7 @@ impl<'s> Index<'s> {
             is_externally_initialized: externally_initialized != 0,
             is_thread_local: thread_local != 0,
             section,
+            debug: 0,
             initializer: None,
         };
         Ok((global(Definition::Variable(variable), linkage, space, fields.at)?, initializer.checked_sub(1)))

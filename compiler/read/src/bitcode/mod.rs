@@ -8,6 +8,7 @@ mod body;
 mod calls;
 mod codes;
 mod constants;
+mod debug;
 mod globals;
 mod instructions;
 mod memory;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
+use lowerdeck_ir::DebugEntry;
 use rustc_hash::FxHashMap;
 
 use super::Index;
@@ -17,13 +18,16 @@ pub(super) type Kinds = FxHashMap<u64, Attachment>;
 /// The number of the kind `dbg`, which is fixed.
 const DEBUG_KIND: u64 = 0;
 
-/// Nodes by number. Only those that line tables or code may need keep their fields.
+/// Nodes by number.
 #[derive(Default)]
 pub(super) struct Table<'s> {
     nodes: Vec<Node<'s>>,
     fields: Vec<u64>,
     annotations: Vec<u64>,
     flags: Vec<u64>,
+    compile_units: Vec<u64>,
+    /// The number of each global that has a `!dbg` node, and that of the node.
+    described_globals: Vec<(u64, u64)>,
     pub has_compile_unit: bool,
     pub is_nvvm: bool,
 }
@@ -47,6 +51,7 @@ impl<'s> Table<'s> {
                 (code::NAME, bytes) => name = stream::bytes(bytes),
                 (code::NAMED_LIST, nodes) => match &name[..] {
                     b"nvvm.annotations" => self.annotations.extend(nodes),
+                    b"llvm.dbg.cu" => self.compile_units.extend(nodes),
                     b"nvvmir.version" => self.is_nvvm = true,
                     b"llvm.module.flags" => self.flags.extend(nodes),
                     _ => {}
@@ -56,10 +61,12 @@ impl<'s> Table<'s> {
                         kinds.insert(number, kind);
                     }
                 }
+                (code::GLOBAL_ATTACHMENT, &[global, ref pairs @ ..]) => {
+                    let nodes = pairs.as_chunks().0.iter().filter(|[kind, _]| *kind == DEBUG_KIND);
+                    self.described_globals.extend(nodes.map(|&[_, node]| (global, node)));
+                }
                 (code::GLOBAL_ATTACHMENT | code::INDEX_OFFSET | code::INDEX, _) => {}
-                (code::VALUE | code::TUPLE | code::DISTINCT_TUPLE | code::LOCATION | code::FILE, fields)
-                | (code::COMPILE_UNIT..=code::LEXICAL_BLOCK_FILE, fields) => self.add(record.at, record.code, fields),
-                _ => self.add(record.at, record.code, &[]),
+                (code, fields) => self.add(record.at, code, fields),
             }
         }
         Ok(())
@@ -93,10 +100,17 @@ impl<'s> Table<'s> {
 
     /// The entries of `!nvvm.annotations` and of `!llvm.module.flags`.
     pub fn lists(&self) -> (Vec<Handle>, Vec<Handle>) {
-        let handles = |list: &[u64]| {
-            list.iter().filter_map(|&number| self.nodes.get(number as usize)).map(|node| node.at).collect()
-        };
-        (handles(&self.annotations), handles(&self.flags))
+        (self.handles(&self.annotations), self.handles(&self.flags))
+    }
+
+    /// The number of each global that has a `!dbg` node, with the node.
+    pub fn described_globals(&self) -> impl Iterator<Item = (usize, Handle)> {
+        let described = self.described_globals.iter();
+        described.filter_map(|&(global, node)| Some((global as usize, self.nodes.get(node as usize)?.at)))
+    }
+
+    fn handles(&self, list: &[u64]) -> Vec<Handle> {
+        list.iter().filter_map(|&number| self.nodes.get(number as usize)).map(|node| node.at).collect()
     }
 
     fn find(&self, handle: Handle) -> Option<(u32, &[u64])> {
@@ -158,6 +172,11 @@ impl<'a, 's> View<'a, 's> {
         if let (Node { code: code::VALUE, .. }, &[_, value]) = self.node(field)? { Some(value) } else { None }
     }
 
+    /// The numbers of the nodes in a `DIArgList`.
+    pub fn argument_list(self, field: u64) -> Option<&'a [u64]> {
+        self.node(field).filter(|(node, _)| node.code == code::ARGUMENT_LIST).map(|(_, fields)| fields)
+    }
+
     fn string(self, field: u64) -> Cow<'s, [u8]> {
         self.node(field).map(|(node, _)| node.string.clone()).unwrap_or_default()
     }
@@ -215,7 +234,7 @@ impl<'s> Index<'s> {
     }
 
     /// The code and the fields of a node's record.
-    fn find(&self, handle: Handle) -> Result<(View<'_, 's>, u32, &[u64])> {
+    pub(super) fn find(&self, handle: Handle) -> Result<(View<'_, 's>, u32, &[u64])> {
         let view = self.view(handle)?;
         let mut found = view.function.unwrap_or(view.module).find(handle);
         if let (None, Some(body)) = (found, self.function_at(handle)) {
@@ -226,6 +245,19 @@ impl<'s> Index<'s> {
         }
         let (code, fields) = found.unwrap_or_default();
         Ok((view, code, fields))
+    }
+
+    pub fn compile_units(&self) -> Vec<Handle> {
+        self.nodes.handles(&self.nodes.compile_units)
+    }
+
+    pub(super) fn item(&self, view: View<'_, 's>, field: u64) -> Item<'s> {
+        match view.node(field) {
+            None => Item::Other,
+            Some((Node { code: code::STRING, string, .. }, _)) => Item::String(string.clone()),
+            Some((Node { code: code::VALUE, .. }, &[_, value])) => self.value_item(value),
+            Some((node, _)) => Item::Node(node.at),
+        }
     }
 
     fn value_item(&self, number: u64) -> Item<'s> {
@@ -241,13 +273,15 @@ impl<'s> Index<'s> {
 impl<'s> Nodes<'s> for Index<'s> {
     fn start_of_tuple(&self, node: Handle, most: usize) -> Result<Vec<Item<'s>>> {
         let (view, code::TUPLE | code::DISTINCT_TUPLE, fields) = self.find(node)? else { return Ok(Vec::new()) };
-        let item = |&field: &u64| match view.node(field) {
-            None => Item::Other,
-            Some((Node { code: code::STRING, string, .. }, _)) => Item::String(string.clone()),
-            Some((Node { code: code::VALUE, .. }, &[_, value])) => self.value_item(value),
-            Some((node, _)) => Item::Node(node.at),
-        };
-        Ok(fields.iter().take(most).map(item).collect())
+        Ok(fields.iter().take(most).map(|&field| self.item(view, field)).collect())
+    }
+
+    fn entry(&self, node: Handle) -> Result<DebugEntry> {
+        self.read_entry(node)
+    }
+
+    fn expression(&self, node: Handle) -> Result<Vec<u64>> {
+        self.read_expression(node)
     }
 
     fn debug(&self, handle: Handle) -> Result<DebugNode<'s>> {

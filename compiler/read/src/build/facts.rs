@@ -4,7 +4,8 @@
 use lowerdeck_ir::{AliasFacts, AliasTag, Block, Inst, Op, Origin, Traits, Ty, Value};
 use rustc_hash::FxHashMap;
 
-use super::{Builder, Emitted, Local, Operand};
+use super::debug::Unplaced;
+use super::{Builder, Emitted, Operand};
 use crate::Result;
 use crate::facts::{AliasScopes, Bounds, Promise, TypeTags};
 use crate::metadata::{Attachment, Handle, Nodes};
@@ -15,7 +16,7 @@ pub(super) struct Notes {
     instructions: Vec<Note>,
     /// The list of each `llvm.experimental.noalias.scope.decl`.
     declarations: Vec<(Block, Handle)>,
-    debug_values: Vec<DebugValue>,
+    pub debug_values: Vec<Unplaced>,
     markers: Vec<Marker>,
 }
 
@@ -35,21 +36,22 @@ struct Aliasing {
     clear_of: Handle,
 }
 
-struct DebugValue {
-    marker: Marker,
-    block: Block,
-    /// The block that defines the operand.
-    home: Block,
-}
-
 #[derive(Clone, Copy)]
 struct Marker {
     /// It stands before the first instruction whose value has at least this number.
     before: u32,
-    inst: Inst,
-    operand: Value,
-    /// The constant that an assumption compares the operand with.
-    bound: Option<u64>,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    /// It compares the operand with the bound.
+    Assumption {
+        inst: Inst,
+        operand: Value,
+        bound: u64,
+    },
+    DebugValue(Value),
 }
 
 impl Notes {
@@ -83,7 +85,7 @@ impl Notes {
 
     fn assume(&mut self, before: u32, source: u32, operand: Value, (predicate, bound): (Op, u64)) {
         let inst = Inst::assume(predicate).with_origin(Origin { source, location: 0 });
-        self.markers.push(Marker { before, inst, operand, bound: Some(bound) });
+        self.markers.push(Marker { before, kind: Kind::Assumption { inst, operand, bound } });
     }
 }
 
@@ -146,19 +148,6 @@ impl Builder<'_> {
         self.scratch.notes.declarations.push((self.block, list));
     }
 
-    /// Says that a variable has the value of `local` from the start of the current instruction on. LLVM lets a debug
-    /// value name what is not yet defined, and such a one is dropped.
-    pub fn debug_value(&mut self, local: Local, variable: Handle) {
-        let slot = self.slot(local);
-        let ty = slot.operand.ty;
-        let is_scalar = ty.is_int() || ty.is_float() || ty.is_pointer();
-        if is_scalar && slot.block != Block::NONE && slot.operand.value().0 < self.first_value {
-            let inst = Inst::debug_value(variable).with_origin(Origin { source: self.at, location: 0 });
-            let marker = Marker { before: self.first_value, inst, operand: slot.operand.value(), bound: None };
-            self.scratch.notes.debug_values.push(DebugValue { marker, block: self.block, home: slot.block });
-        }
-    }
-
     /// Needs the blocks to be linked, and their instructions to be in the order in which they were made.
     pub(super) fn apply_notes(&mut self, nodes: &dyn Nodes, type_tags: &TypeTags) -> Result<()> {
         let mut notes = std::mem::take(&mut self.scratch.notes);
@@ -170,7 +159,7 @@ impl Builder<'_> {
         for index in 0..notes.instructions.len() {
             self.assume_promise(notes.instructions[index].clone(), &mut notes, nodes)?;
         }
-        self.keep_dominated_debug_values(&mut notes);
+        self.place_debug_values(&mut notes);
         self.insert_markers(&mut notes.markers);
         self.scratch.notes = notes;
         Ok(())
@@ -242,16 +231,14 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn keep_dominated_debug_values(&mut self, notes: &mut Notes) {
+    fn place_debug_values(&mut self, notes: &mut Notes) {
         if notes.debug_values.is_empty() {
             return;
         }
-        let scratch = &mut *self.scratch;
-        scratch.dominators.compute(&scratch.cfg);
-        for &DebugValue { marker, block, home } in &notes.debug_values {
-            let are_reachable = scratch.cfg.is_reachable(block) && scratch.cfg.is_reachable(home);
-            if are_reachable && scratch.dominators.dominates(home, block) {
-                notes.markers.push(marker);
+        self.scratch.dominators.compute(&self.scratch.cfg);
+        for unplaced in &notes.debug_values {
+            if self.settle_debug_value(unplaced) {
+                notes.markers.push(Marker { before: unplaced.before, kind: Kind::DebugValue(unplaced.marker) });
             }
         }
     }
@@ -271,11 +258,14 @@ impl Builder<'_> {
             for &value in old.iter() {
                 let follows_phis = function[value].op != Op::PHI;
                 while let Some(marker) = markers.next_if(|marker| follows_phis && marker.before <= value.0) {
-                    let operand = function.resolve(marker.operand);
-                    match marker.bound.map(|bound| function.constant(function[operand].ty, bound)) {
-                        Some(bound) => function.push(block, marker.inst, &[operand, bound]),
-                        None => function.push(block, marker.inst, &[operand]),
-                    };
+                    match marker.kind {
+                        Kind::Assumption { inst, operand, bound } => {
+                            let operand = function.resolve(operand);
+                            let bound = function.constant(function[operand].ty, bound);
+                            function.push(block, inst, &[operand, bound]);
+                        }
+                        Kind::DebugValue(marker) => function[block].push(marker),
+                    }
                 }
                 function[block].push(value);
             }

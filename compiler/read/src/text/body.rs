@@ -6,7 +6,7 @@ use super::cursor::{Name, is_name_byte};
 use super::locals::Locals;
 use super::{Index, Reader};
 use crate::build::{Builder, Local, Operand};
-use crate::metadata::{Attachment, Handle};
+use crate::metadata::Attachment;
 use crate::program::BodyRequest;
 use crate::{Body, BodyReader, Result};
 
@@ -113,41 +113,11 @@ impl<'s> Reader<'_, 's> {
         if self.text.peek() != b'(' {
             return Err(self.text.expected("`(`"));
         }
-        if self.build.wanted.debug_values && matches!(kind, b"dbg_value" | b"dbg_declare") {
+        if self.build.wanted.debug_values {
             self.build.begin_debug_record(at);
-            self.peek_debug_value();
+            self.peek_debug_value(&kind["dbg_".len()..]);
         }
         self.text.skip()
-    }
-
-    /// Looks at the arguments of a debug record or call, and leaves them uneaten. They are otherwise skipped unread, so
-    /// a mistake in them only drops the value.
-    pub fn peek_debug_value(&mut self) {
-        let start = self.text.place;
-        if let Some((local, variable)) = self.debug_arguments() {
-            self.build.debug_value(local, variable);
-        }
-        self.text.place = start;
-    }
-
-    fn debug_arguments(&mut self) -> Option<(Local, Handle)> {
-        self.text.expect(b'(').ok()?;
-        self.text.eat_word("metadata");
-        while !matches!(self.text.peek(), b',' | b')') {
-            let is_name = self.text.peek() == b'%';
-            let start = self.text.place;
-            self.text.place += usize::from(is_name);
-            self.text.skip().ok()?;
-            // A name that ends the argument is a value's, and any other is a type's.
-            if is_name && self.text.peek() == b',' {
-                self.text.place = start;
-                let local = self.local().ok()?;
-                self.text.advance(1);
-                self.text.eat_word("metadata");
-                return Some((local, self.text.node(self.text.context.index).ok()?));
-            }
-        }
-        None
     }
 
     #[inline]

@@ -16,12 +16,11 @@ impl<'s> Reader<'_, 's> {
         let (ty, function) = self.text.type_or_function()?;
         let result = prefix.result_of(ty);
         result.check(self.build.types, at)?;
-        if ty == Ty::VOID && self.text.rest().starts_with(b"@llvm.dbg.") {
-            let has_value = self.build.wanted.debug_values
-                && (self.text.is_at_word("@llvm.dbg.value") || self.text.is_at_word("@llvm.dbg.declare"));
-            self.text.name()?;
-            if has_value {
-                self.peek_debug_value();
+        if ty == Ty::VOID
+            && let Some(kind) = self.text.debug_intrinsic()
+        {
+            if self.build.wanted.debug_values {
+                self.peek_debug_value(kind);
             }
             self.text.skip()?;
             self.call_attributes()?;

@@ -267,7 +267,7 @@ impl<'s> Reader<'_, 's> {
         if let Some(image) = &mut image {
             self.initializer(ty, 0, image)?;
         }
-        let (align, section) = self.text.data_properties()?;
+        let (align, section, debug) = self.text.data_properties()?;
         let initializer = image.map(|image| image.finish(is_undefined));
         let variable = Variable {
             ty,
@@ -276,6 +276,7 @@ impl<'s> Reader<'_, 's> {
             is_externally_initialized: prefix.is_externally_initialized,
             is_thread_local: prefix.is_thread_local,
             section,
+            debug,
             initializer,
         };
         global.definition = Definition::Variable(variable);
@@ -284,12 +285,16 @@ impl<'s> Reader<'_, 's> {
 }
 
 impl Parser<'_, '_> {
-    /// What follows an initialiser. Returns the alignment and the section.
-    fn data_properties(&mut self) -> Result<(Option<u64>, Option<String>)> {
-        let (mut align, mut section) = (None, None);
+    /// What follows an initialiser. Returns the alignment, the section and the `!dbg` node.
+    fn data_properties(&mut self) -> Result<(Option<u64>, Option<String>, u32)> {
+        let (mut align, mut section, mut debug) = (None, None, 0);
         while self.eat(b',') {
             match self.peek() {
-                b'!' => _ = self.attachment(self.context.index)?,
+                b'!' => {
+                    if let (b"dbg", node) = self.attachment(self.context.index)? {
+                        debug = node;
+                    }
+                }
                 _ if self.eat_word("align") => align = Some(self.alignment()?),
                 _ if self.eat_word("section") => section = Some(self.text_string()?.into_owned()),
                 _ if self.eat_word("partition") || self.eat_word("code_model") => _ = self.raw_string()?,
@@ -305,6 +310,6 @@ impl Parser<'_, '_> {
                 break;
             }
         }
-        Ok((align, section))
+        Ok((align, section, debug))
     }
 }

@@ -8,6 +8,7 @@ mod body;
 mod calls;
 mod constants;
 mod cursor;
+mod debug;
 mod find;
 mod floats;
 mod globals;
@@ -51,9 +52,10 @@ pub(crate) struct Index<'s> {
     /// By its number, each group's index among the module's attributes.
     groups: FxHashMap<u64, u32>,
     nodes: nodes::Places,
-    /// The positions of the lists `!nvvm.annotations` and `!llvm.module.flags`.
+    /// The positions of the lists `!nvvm.annotations`, `!llvm.module.flags` and `!llvm.dbg.cu`.
     annotations: Vec<usize>,
     flags: Vec<usize>,
+    compile_units: Vec<usize>,
     is_nvvm: bool,
     /// Those of all functions, in order.
     parameters: Vec<Parameter>,

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use lowerdeck_ir::Ty;
+use lowerdeck_ir::{DebugEntry, Ty};
 use rustc_hash::FxHashMap;
 
 use super::Index;
@@ -98,7 +98,7 @@ impl<'s, C> Cursor<'s, C> {
         Ok(())
     }
 
-    fn item(&mut self, index: &Index) -> Result<Item<'s>> {
+    pub(super) fn item(&mut self, index: &Index) -> Result<Item<'s>> {
         let item = match self.rest() {
             [b'!', b'"', ..] => {
                 self.place += 1;
@@ -152,6 +152,18 @@ impl<'s> Index<'s> {
         Ok(cursor)
     }
 
+    /// The node's kind, and a cursor after that.
+    pub(super) fn open_fields(&self, node: Handle) -> Result<(&'s [u8], Cursor<'s>)> {
+        let mut cursor = self.open(node)?;
+        let kind = cursor.word();
+        cursor.advance(kind.len());
+        Ok((kind, cursor))
+    }
+
+    pub fn compile_units(&self) -> Result<Vec<Handle>> {
+        self.listed_nodes(&self.compile_units)
+    }
+
     /// The nodes in the lists at these positions.
     pub(super) fn listed_nodes(&self, lists: &[usize]) -> Result<Vec<Handle>> {
         let mut nodes = Vec::new();
@@ -174,12 +186,18 @@ impl<'s> Nodes<'s> for Index<'s> {
         Ok(items)
     }
 
+    fn entry(&self, node: Handle) -> Result<DebugEntry> {
+        self.read_entry(node)
+    }
+
+    fn expression(&self, node: Handle) -> Result<Vec<u64>> {
+        self.read_expression(node)
+    }
+
     fn debug(&self, node: Handle) -> Result<DebugNode<'s>> {
-        let mut cursor = self.open(node)?;
-        let kind = cursor.word();
+        let (kind, mut cursor) = self.open_fields(node)?;
         let (subprogram, is_silent) = (if kind == b"DISubprogram" { node } else { 0 }, kind == b"DICompileUnit");
         let mut node = DebugNode { subprogram, is_silent, ..DebugNode::default() };
-        cursor.advance(kind.len());
         let mut is_first = true;
         let has_fields = !matches!(kind, b"DIExpression" | b"DIArgList") && cursor.eat(b'(');
         while has_fields && cursor.list_continues(std::mem::take(&mut is_first), b')')? {

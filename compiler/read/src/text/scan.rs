@@ -133,6 +133,7 @@ impl<'s> Index<'s> {
                 refuse!(at, "{} is defined twice", self.spell(at))
             }
             Name::Text(name) if *name == *b"nvvm.annotations" => self.annotations.push(cursor.place),
+            Name::Text(name) if *name == *b"llvm.dbg.cu" => self.compile_units.push(cursor.place),
             Name::Text(name) if *name == *b"nvvmir.version" => self.is_nvvm = true,
             Name::Text(name) if *name == *b"llvm.module.flags" => self.flags.push(cursor.place),
             _ => {}

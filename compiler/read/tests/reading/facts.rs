@@ -140,10 +140,13 @@ fn malformed_metadata_promises_nothing() {
 }
 
 #[test]
-fn a_debug_value_is_kept_where_its_operand_is_defined() {
-    let expected = ["debug_value %2", "debug_value %0", "debug_value %4", "debug_value %3"];
-    assert_eq!(lines(FACTS_TEXT, "variables", "debug_value"), expected);
-    assert_eq!(lines(TYPED_TEXT, "walk", "debug_value"), ["debug_value %8"]);
+fn a_debug_value_has_its_operand_only_where_that_is_defined() {
+    let operands = |text, function| -> Vec<String> {
+        let before_record = |line: &String| line["debug_value".len()..line.find("record").unwrap()].to_owned();
+        lines(text, function, "debug_value").iter().map(before_record).map(|it| it.replace([' ', ','], "")).collect()
+    };
+    assert_eq!(operands(FACTS_TEXT, "variables"), ["%2", "%0", "", "%4", "", "%0", "%3"]);
+    assert_eq!(operands(TYPED_TEXT, "walk"), ["%8"]);
 }
 
 #[test]

@@ -58,7 +58,10 @@ const GENERAL: &[Flag<Job>] = &[
     Flag::text("-filetype=null", "compile, and write nothing", |job, kind| {
         one_of(kind, &[("asm", false), ("null", true)]).map(|discards| job.discards_output = discards)
     }),
-    Flag::switch("--line-info=false", "leave out .file and .loc", |job, is_on| job.options.line_info = is_on),
+    Flag::bare("-g", "with full debug metadata, take -O0, which describes variables in DWARF", |job| {
+        job.options.debug = true;
+    }),
+    Flag::switch("--line-info=false", "leave out .file, .loc and DWARF", |job, is_on| job.options.line_info = is_on),
     Flag::text("--threads N", "use at most N threads (default: one for each core)", |job, count| {
         job.options.threads = Some(count.parse().map_err(|_| "expected a number, 1 or more")?);
         Ok(())

@@ -72,6 +72,8 @@ struct Piece {
 
 #[derive(Default)]
 pub struct Buffers {
+    /// Whether an alloca that a debugger is told of stays in memory.
+    keeps_variables: bool,
     inside: Vec<Option<Inside>>,
     slots: Vec<Slot>,
     accesses: Vec<Access>,
@@ -82,6 +84,8 @@ pub struct Buffers {
 pub fn run(work: &mut Work) -> Result<bool> {
     let types = work.context.types();
     let waits_for_coalescing = work.level >= 2 && !work.progress.is_prepared;
+    // The first run must promote whatever holds an answer of the compiler's.
+    work.buffers.sroa.keeps_variables = work.progress.is_prepared;
     for round in 0..ROUNDS {
         let function = &mut work.body.function;
         let state = &mut work.buffers.sroa;

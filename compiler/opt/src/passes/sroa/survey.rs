@@ -63,6 +63,7 @@ impl Buffers {
             },
             (Op::ADDRSPACECAST, source) => self.inside[user.index()] = source,
             (op, _) if op.is(Traits::BULK) && inst.access().is_plain() => self.note_bulk(function, args),
+            (Op::DEBUG_VALUE, _) if self.keeps_variables => self.note_escapes(args),
             (op, _) if op.is_marker() => {}
             _ => self.note_escapes(args),
         }
