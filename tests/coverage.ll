@@ -114,3 +114,19 @@ define i32 @recipes(i32 %x, i32 %y) {
   %d = urem i32 %c, %y
   ret i32 %d
 }
+
+; With (3, 5) and (2, 4), the product is (6, 20), and the result (6 + 3, 20 + 5) + (2 - 6, 4 - 20) + (6, 20) = (11, 29).
+define ptx_kernel void @pairs() {
+  store volatile <4 x float> <float 3.0, float 5.0, float 2.0, float 4.0>, ptr addrspace(1) @scratch, align 16
+  %both = load volatile <4 x float>, ptr addrspace(1) @scratch, align 16
+  %a = shufflevector <4 x float> %both, <4 x float> poison, <2 x i32> <i32 0, i32 1>
+  %b = shufflevector <4 x float> %both, <4 x float> poison, <2 x i32> <i32 2, i32 3>
+  %product = fmul contract <2 x float> %a, %b
+  %sum = fadd contract <2 x float> %product, %a
+  %rest = fsub contract <2 x float> %b, %product
+  %two = fadd <2 x float> %sum, %rest
+  %all = fadd <2 x float> %two, %product
+  %bits = bitcast <2 x float> %all to i64
+  call void @expect(i64 %bits, i64 u0x41e8000041300000)
+  ret void
+}

@@ -143,7 +143,7 @@ fn the_extra_cases_give_right_values() {
     let mut options = common::options("sm_100a", 1);
     options.ptx_version = Some((8, 8));
     let ptx = common::ptx_with(include_str!("coverage.ll"), &options);
-    for kernel in ["blocks_of_words", "lanes", "bits", "choices"] {
+    for kernel in ["blocks_of_words", "lanes", "bits", "choices", "pairs"] {
         Device::load(&ptx).unwrap().launch(kernel, Grid::linear(1, 1), &[]).unwrap();
     }
 }

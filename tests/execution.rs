@@ -34,6 +34,28 @@ fn variadic_arguments_of_a_module_that_names_no_target() {
     simulate(&cases, compile).assert_passed();
 }
 
+/// From sm_100 on, two `float`s share a register.
+#[test]
+fn packed_floats() {
+    let families = [
+        families::lanewise,
+        families::float_pairs,
+        families::vector_shapes,
+        families::masked_memory,
+        families::loads_and_stores,
+        families::atomics,
+        families::borders,
+    ];
+    let has_floats = |case: &Case| lowerdeck_programs::module(std::slice::from_ref(case)).contains(" x float>");
+    for family in families {
+        let cases: Vec<_> = family(1).into_iter().filter(has_floats).collect();
+        for (gpu, opt_level) in [("sm_100", 0), ("sm_103", 3), ("sm_120", 2)] {
+            let options = common::options(gpu, opt_level);
+            simulate(&cases, |ir| common::try_compile(ir, &options)).assert_passed();
+        }
+    }
+}
+
 #[test]
 fn wide_atomics() {
     let options = common::options("sm_90", 2);

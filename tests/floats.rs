@@ -121,16 +121,20 @@ fn the_cases_fire_every_float_rule() {
         .filter(|at| ["floats/", "library/floats/"].iter().any(|folder| at.0.starts_with(folder)))
         .collect();
     assert!(unfired.len() > 100);
+    let mut fire = |ir: &str, options: &Options| {
+        let mut inspection = Inspection::default();
+        compile_with_rules(&RULES, &[Input::module("cases.ll", ir.as_bytes())], options, &mut inspection).unwrap();
+        for rule in inspection.seen.fired {
+            unfired.remove(&place(rule as usize));
+        }
+    };
     for cases in [&EXACT, &PAIRS, &CONVERSIONS, &VECTORS, &ELEMENTARY, &APPROXIMATIONS] {
         let ir = module(cases);
-        for gpu in GPUS {
-            let mut inspection = Inspection::default();
-            compile_with_rules(&RULES, &[Input::module("cases.ll", ir.as_bytes())], &options(gpu, 1), &mut inspection)
-                .unwrap();
-            for rule in inspection.seen.fired {
-                unfired.remove(&place(rule as usize));
-            }
-        }
+        GPUS.iter().for_each(|gpu| fire(&ir, &options(gpu, 1)));
+    }
+    // The tests of execution and of coverage run these, with two floats to a register.
+    for ir in [&module(&PAIRS), &module(&VECTORS), include_str!("coverage.ll")] {
+        fire(ir, &common::options("sm_100a", 1));
     }
     assert!(unfired.is_empty(), "{unfired:?}");
 }

@@ -70,7 +70,7 @@ fn order_and_additions_change_nothing() {
 fn loaded_tables_and_settings_are_the_ones_that_count() {
     let rules = edited(&[
         ("const largest_parameter_alignment = 128", "const largest_parameter_alignment = 4"),
-        ("setting fuse: bool", "feature fuse = sm >= 80"),
+        ("setting fuse: bool", "feature fuse = sm is 80..89"),
     ]);
     let ptx = ptx_by(&rules.unwrap(), IR, &common::options("sm_80", 2)).unwrap();
     common::assert_in_order(&ptx, &[".param .align 4 .b8 f_param_3[8]", "mul.f32", "div.rn.f32"]);

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use lowerdeck::{Options, Rules};
+use lowerdeck_programs::{families, simulate};
 
 const MINE: &str = r#"include nvptx
 processor sm_130  (sm: 130, ptx: 99)
@@ -116,4 +117,32 @@ fn faults_have_their_places() {
     let folder = folder_with(&[("empty/notes.txt", "")]);
     assert!(run(folder.path(), "--rules empty -").unwrap_err().contains("it holds no `.rules` file"));
     assert!(run(folder.path(), "--rules absent -").unwrap_err().contains("can't read absent"));
+}
+
+/// Declaring them is all that it takes. `<3 x i7>` and `<3 x i8>` leave bits of their register unused.
+#[test]
+fn packed_types_of_any_lane_count_compute_right_values() {
+    let types = "include nvptx
+        type <3 x i8> | <3 x i7> | <1 x i32> in b32 when sm >= 80
+        type <3 x i16> | <3 x f16> when sm >= 90 in b64
+        type <2 x i4> in b16";
+    let rules = Rules::new("types.rules", types).unwrap();
+    let copy = "define void @f(ptr %p, i1 %c, <3 x i8> %a, <3 x i8> %b) {
+        %r = select i1 %c, <3 x i8> %a, <3 x i8> %b
+        store <3 x i8> %r, ptr %p
+        ret void
+    }";
+    for (gpu, choices) in [("sm_75", 3), ("sm_80", 1)] {
+        let ptx = lowerdeck::compile(copy, &Options::with_rules(gpu, &rules).unwrap()).unwrap();
+        assert_eq!(ptx.matches("selp").count(), choices, "{ptx}");
+    }
+
+    let names = ["v3i8", "v3i7", "v1i32", "v3i16", "v3f16", "v2i4"];
+    let families = [families::lanewise, families::vector_shapes, families::loads_and_stores, families::borders];
+    let mut cases: Vec<_> = families.iter().flat_map(|family| family(1)).collect();
+    cases.retain(|case| names.iter().any(|name| case.name.contains(name)));
+    let options = Options::with_rules("sm_90", &rules).unwrap();
+    let compile = |ir: &str| lowerdeck::compile(ir, &options).map_err(|fault| fault.to_string());
+    simulate(&cases, compile).assert_passed();
+    common::assemble(&compile(&lowerdeck_programs::module(&cases)).unwrap());
 }

@@ -13,7 +13,7 @@ use legalize::Legalizer;
 /// Generated code reaches the IR through this name, so that its crate needs one dependency.
 pub use lowerdeck_ir as ir;
 use lowerdeck_ir::Value;
-use tables::{Key, Tables};
+use tables::{Key, SettingValues, Tables};
 
 /// A rule set that can lower functions. The macro generates one, and the rule compiler can load one.
 #[derive(Clone, Copy)]
@@ -22,6 +22,14 @@ pub struct Rules<'r> {
     pub code: &'r dyn Code,
     /// The decision tables of loaded rules, which take the place of the generated ones.
     pub loaded: Option<&'r dyn LoadedTables>,
+}
+
+impl Rules<'_> {
+    /// The same rules, with types held as on this target. A function is legalized and written with these.
+    #[must_use]
+    pub fn for_target(&self, settings: &SettingValues) -> Self {
+        Rules { tables: self.tables.for_target(settings), ..*self }
+    }
 }
 
 /// The functions of a rule set, by the numbers that its [`Tables`] give them. Each gives the operation's result, or

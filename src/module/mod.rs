@@ -44,6 +44,7 @@ pub fn compile(
     let added = constructors::add_to(module.module_mut())?;
     let gpu = &gpu.at_version(version::starting(gpu, &module));
 
+    let operations = gpu.tables().for_target(&gpu.target.settings.values());
     let query_functions = gpu.target.query_functions().to_string();
     let query_functions: Vec<_> = query_functions.split(' ').collect();
     let answers = answers(gpu, &module, options);
@@ -52,7 +53,7 @@ pub fn compile(
     let print_after: Vec<_> = inspection.print_after.iter().map(String::as_str).collect();
     let passes = Context {
         module: &module,
-        operations: gpu.tables(),
+        operations: &operations,
         memory: gpu.memory(),
         query_functions: &query_functions,
         answers: &answers,

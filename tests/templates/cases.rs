@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use lowerdeck_ir::{Field, Flags, Order, Scope};
 use lowerdeck_rule_compiler::bytecode::{
-    Binary, Body, Evaluator, Expr, ExprId, Hole, Key, MAX_TYPES, Match, Op, Operands, SlotKind, Target, Ty, Variable,
+    Binary, Body, Bytecode, Evaluator, Expr, ExprId, Hole, Key, MAX_TYPES, Match, Op, Operands, SlotKind, Target, Ty,
+    Variable,
 };
 use lowerdeck_rule_compiler::inspect::conjuncts;
 use lowerdeck_rules::{RULES, Settings, space};
@@ -96,13 +97,14 @@ fn holes(rule: u32) -> impl Iterator<Item = ExprId> {
 
 /// All that decides, for one case, whether the rule applies on a target and what it then says.
 pub fn conditions(op: Op, rule: u32) -> Vec<ExprId> {
-    rules_of(op).into_iter().map(|rival| CODE.rules[rival as usize].when).chain(holes(rule)).collect()
+    let rivals = rules_of(op).into_iter().map(|rival| CODE.rules[rival as usize].when);
+    rivals.chain(holes(rule)).chain(CODE.layouts.iter().copied()).collect()
 }
 
-pub fn of_rule(op: Op, rule: u32) -> Vec<Case> {
+pub fn of_rule(code: &Bytecode, op: Op, rule: u32) -> Vec<Case> {
     let (row, valid) = (CODE.rules[rule as usize], CODE.op(op).valid);
     let pattern = &CODE.matches[row.pattern.range()];
-    let mut cases: Vec<_> = keys(op, pattern).into_iter().filter_map(|key| typed(key, pattern)).collect();
+    let mut cases: Vec<_> = keys(code, op, pattern).into_iter().filter_map(|key| typed(code, key, pattern)).collect();
 
     let mentioned = expressions::within(&holes(rule).chain([row.guard, valid]).collect::<Vec<_>>());
     let inputs = mentioned.iter().map(|&input| (input, values(input, &mentioned, !pattern.is_empty())));
@@ -110,7 +112,7 @@ pub fn of_rule(op: Op, rule: u32) -> Vec<Case> {
 
     // Each demand is made as soon as its inputs are chosen, which keeps the product small.
     let mut demands: Vec<_> = [row.guard, valid].into_iter().flat_map(|id| conjuncts(CODE.exprs, id)).collect();
-    let target = Target::new(&CODE);
+    let target = Target::new(code);
     loop {
         let is_open = |expr: &Expr| inputs.iter().any(|(input, _)| input == expr);
         for demand in demands.extract_if(.., |demand| !expressions::within(&[*demand]).iter().any(is_open)) {
@@ -129,7 +131,7 @@ fn types() -> Vec<Ty> {
     elements.chain([Ty::I128, Ty::F128]).chain(vectors.filter(|ty| (16..=256).contains(&ty.bits()))).collect()
 }
 
-fn keys(op: Op, pattern: &[Match]) -> Vec<Key> {
+fn keys(code: &Bytecode, op: Op, pattern: &[Match]) -> Vec<Key> {
     let own = CODE.op(op).variables.iter().filter(|&&variable| variable != Variable::Unused).count();
     let inner = pattern.iter().filter(|test| matches!(test, Match::Bind { .. })).count();
     let is_pointer = |n: usize| {
@@ -139,30 +141,32 @@ fn keys(op: Op, pattern: &[Match]) -> Vec<Key> {
     };
     let mut keys = vec![Key::new(op, &[])];
     for n in 0..own + inner {
-        let choices = if is_pointer(n) { vec![Ty::I32, Ty::I64] } else { types() };
+        let mut choices = if is_pointer(n) { vec![Ty::I32, Ty::I64] } else { types() };
+        // An inner operation has only types that a register holds.
+        choices.retain(|&ty| n < own || code.is_legal(ty));
         let with = |mut key: Key, ty| {
             key.types[n] = ty;
             key
         };
         keys = keys.iter().flat_map(|&key| choices.iter().map(move |&ty| with(key, ty))).collect();
         if n + 1 == own {
-            keys.retain(|key| Evaluator::of_types(&CODE, &key.types).holds(CODE.op(op).valid));
+            keys.retain(|key| Evaluator::of_types(code, &key.types).holds(CODE.op(op).valid));
         }
     }
     keys
 }
 
-fn operands(op: Op, types: &[Ty; MAX_TYPES]) -> impl Iterator<Item = Local> {
-    CODE.params(op).iter().map(|slot| Local {
-        ty: Evaluator::of_types(&CODE, types).ty(slot.ty),
+fn operands(code: &Bytecode, op: Op, types: &[Ty; MAX_TYPES]) -> impl Iterator<Item = Local> {
+    CODE.params(op).iter().map(move |slot| Local {
+        ty: Evaluator::of_types(code, types).ty(slot.ty),
         kind: slot.kind,
         value: if slot.kind == SlotKind::Immediate { 0 } else { ANY_CONSTANT },
     })
 }
 
 /// Follows a fold's pattern, as the legalizer does. `None` if an inner operation is ill typed or not legal.
-fn typed(key: Key, pattern: &[Match]) -> Option<Case> {
-    let mut locals: Vec<_> = operands(key.op, &key.types).collect();
+fn typed(code: &Bytecode, key: Key, pattern: &[Match]) -> Option<Case> {
+    let mut locals: Vec<_> = operands(code, key.op, &key.types).collect();
     for &test in pattern {
         match test {
             Match::Op { local, op } => {
@@ -174,9 +178,9 @@ fn typed(key: Key, pattern: &[Match]) -> Option<Case> {
                     })
                 };
                 let inner = CODE.key(op, |n| bound(n).map_or(result, |n| key.types[n as usize]), |_| result);
-                let env = Evaluator::of_types(&CODE, &inner.types);
-                locals.extend(operands(op, &inner.types));
-                let is_legal = |local: &Local| crate::spelling::is_register(local.ty);
+                let env = Evaluator::of_types(code, &inner.types);
+                locals.extend(operands(code, op, &inner.types));
+                let is_legal = |local: &Local| code.is_legal(local.ty);
                 let is_selected = is_legal(&locals[local as usize]) && locals[first..].iter().all(is_legal);
                 if !is_selected || !env.holds(CODE.op(op).valid) || env.ty(CODE.results(op)[0].ty) != result {
                     return None;

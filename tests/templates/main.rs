@@ -22,6 +22,8 @@ use targets::{Gpu, Targets};
 static SET: LazyLock<RuleSet> =
     LazyLock::new(|| compile(SOURCES[0].0.as_ref(), &mut Sources::embedded(SOURCES)).unwrap());
 static CODE: LazyLock<Bytecode> = LazyLock::new(|| SET.bytecode());
+/// The same, with each way in which types are held.
+static LAYOUTS: LazyLock<Vec<Bytecode>> = LazyLock::new(|| CODE.each_layout());
 
 /// For each instruction and the rule that gives it, the first and the last PTX version claimed on each GPU.
 type Claims = BTreeMap<(u32, String), BTreeMap<Gpu, [i64; 2]>>;
@@ -36,8 +38,10 @@ fn claims(targets: &mut Targets) -> Claims {
     for op in (0..CODE.ops.len() as u16).map(Op) {
         for rule in cases::templates_of(op) {
             let classes = targets.classes(&cases::conditions(op, rule));
-            let cases = cases::of_rule(op, rule);
+            let mut by_layout = BTreeMap::new();
             for class in classes.iter().filter(|class| class.target.allows(rule)) {
+                let code = class.target.tables;
+                let cases = by_layout.entry(code.layout).or_insert_with(|| cases::of_rule(code, op, rule));
                 let taken = cases.iter().filter(|case| case.is_taken_by(rule, &class.target));
                 let texts: BTreeSet<_> = taken.flat_map(|case| spelling::all(rule, case, &class.target)).collect();
                 for text in texts {

@@ -1,6 +1,6 @@
 //! A template as text, with operands of the kinds that the writer may put in it.
 
-use lowerdeck_rule_compiler::bytecode::{Body, Hole, Immediate, Repr, SlotKind, Target, Template, Ty};
+use lowerdeck_rule_compiler::bytecode::{Body, Bytecode, Hole, Immediate, Repr, SlotKind, Target, Template, Ty};
 use lowerdeck_rules::space;
 
 use crate::CODE;
@@ -14,19 +14,17 @@ pub const SLOT: &str = ".param .align 32 .b8 slot[64]";
 
 const OFFSET: i64 = 32;
 
-pub fn is_register(ty: Ty) -> bool {
-    matches!(CODE.repr(ty), Repr::Register { .. })
-}
-
 /// The instruction with all operands in registers, and with constants and offsets wherever they may stand.
 pub fn all(rule: u32, case: &Case, target: &Target) -> [String; 2] {
     let Body::Select(template) = CODE.rules[rule as usize].body else { unreachable!("only templates are tested") };
     [false, !template.info.registers_only].map(|has_constants| {
-        Speller { case, has_constants, counts: vec![0; CODE.classes.len()] }.instruction(&template, target)
+        Speller { code: target.tables, case, has_constants, counts: vec![0; CODE.classes.len()] }
+            .instruction(&template, target)
     })
 }
 
 struct Speller<'c> {
+    code: &'c Bytecode<'c>,
     case: &'c Case,
     has_constants: bool,
     counts: Vec<usize>,
@@ -85,7 +83,7 @@ impl Speller<'_> {
     }
 
     fn parts(&mut self, ty: Ty, constant: Option<i64>) -> Vec<String> {
-        let (part, count) = match (CODE.repr(ty), constant) {
+        let (part, count) = match (self.code.repr(ty), constant) {
             (Repr::Register { immediate: Immediate::Decimal, .. }, Some(value)) => return vec![value.to_string()],
             (Repr::Register { immediate: Immediate::Hex(prefix), .. }, Some(value)) => {
                 let (bits, digits) = (value as u64 & ty.mask(), ty.bits() as usize / 4);

@@ -9,7 +9,7 @@ use lowerdeck_rule_compiler::inspect::on_target;
 use lowerdeck_rules::{RULES, Settings, Variant};
 
 use crate::ptxas::Ptxas;
-use crate::{CODE, SET, expressions};
+use crate::{CODE, LAYOUTS, SET, expressions};
 
 const VARIANTS: [Variant; 3] = [Variant::Portable, Variant::Family, Variant::Specific];
 
@@ -75,7 +75,9 @@ impl Targets {
             let at = |ptx| lowerdeck_rules::Target { rules: &RULES, settings: Settings { ptx, ..settings } };
             let lowest = at(0).lowest_ptx();
             let real = (lowest..=at(0).newest_ptx()).filter(|&ptx| lowest > 0 && at(ptx).is_ptx_version());
-            members.extend(real.map(|ptx| (gpu, Target { tables: &CODE, settings: at(ptx).settings.values() })));
+            for settings in real.map(|ptx| at(ptx).settings.values()) {
+                members.push((gpu, Target { tables: &LAYOUTS[CODE.for_target(&settings).layout], settings }));
+            }
         }
         Targets { members, classes: BTreeMap::new() }
     }

@@ -4,8 +4,8 @@ use std::hash::Hash;
 use std::ops::RangeInclusive;
 
 use crate::bytecode::{
-    Bytecode, Class, Env, Evaluator, ExprId, Expressions, Match, Op, OpInfo, Output, Piece, Program, Repr, Row, Rule,
-    Slot, SourceLine, Span, Step, Tables, Ty,
+    Bytecode, COMMON_TYPES, Class, Env, Evaluator, ExprId, Expressions, Match, Op, OpInfo, Output, Piece, Program,
+    Repr, Row, Rule, Slot, SourceLine, Span, Step, Tables, Ty,
 };
 use rustc_hash::FxHashMap;
 
@@ -40,6 +40,10 @@ pub struct RuleSet {
     pub(crate) outputs: Vec<Output>,
     pub(crate) catalogue: Vec<(Span, Op)>,
     pub(crate) classes: Vec<Class>,
+    pub(crate) class_names: Vec<String>,
+    pub(crate) layouts: Vec<ExprId>,
+    pub(crate) type_rules: Vec<Vec<u32>>,
+    /// Those of each layout in turn.
     pub(crate) reprs: Vec<Repr>,
     pub(crate) register_types: Vec<Ty>,
     pub(crate) spaces: Vec<u32>,
@@ -192,6 +196,7 @@ impl<T: Copy + Eq + Hash> Pool<T> {
 pub(crate) const TYPE_RULES: Op = Op::UNDEF;
 
 impl RuleSet {
+    /// Types are held as on the lowest target. [`Bytecode::for_target`] gives another's.
     pub fn bytecode(&self) -> Bytecode<'_> {
         Bytecode {
             tables: Tables {
@@ -204,12 +209,16 @@ impl RuleSet {
                 lines: &self.lines,
                 conditions: &self.conditions,
                 classes: &self.classes,
-                reprs: &self.reprs,
+                layout: 0,
+                layouts: &self.layouts,
+                reprs: self.reprs.get(..COMMON_TYPES).unwrap_or_default(),
+                all_reprs: &self.reprs,
                 register_types: &self.register_types,
                 spaces: &self.spaces,
                 expressions: self,
             },
             operations: &self.operations,
+            type_rules: &self.type_rules,
             exprs: &self.exprs.list,
             rules: &self.rules,
             matches: &self.matches.items,
@@ -241,11 +250,13 @@ impl RuleSet {
 
 impl Expressions for RuleSet {
     fn evaluate(&self, id: ExprId, env: &Env) -> i64 {
-        let Env { types, access, flags, settings, operands, .. } = *env;
-        Evaluator { tables: &self.bytecode(), types, access, flags, settings, operands }.eval(id)
+        let Env { tables: &tables, types, access, flags, settings, operands } = *env;
+        Evaluator { tables: &Bytecode { tables, ..self.bytecode() }, types, access, flags, settings, operands }.eval(id)
     }
 
-    fn repr(&self, ty: Ty) -> Repr {
-        self.bytecode().repr_by_rule(ty).0
+    fn repr(&self, ty: Ty, layout: usize) -> Repr {
+        let mut code = self.bytecode();
+        code.tables.layout = layout;
+        code.repr_by_rule(ty).0
     }
 }

@@ -65,7 +65,9 @@ impl<'a> Legalizer<'a> {
 
     /// Selects the labels, branches and copies that the writer may add, so that it selects nothing itself.
     pub(super) fn select_for_writer(&mut self) {
-        let copies = self.tables.register_types.iter().map(|&ty| Key::new(Op::COPY, &[ty]));
+        let tables = self.tables;
+        let copies =
+            tables.register_types.iter().filter(|&&ty| tables.is_legal(ty)).map(|&ty| Key::new(Op::COPY, &[ty]));
         let others = WRITER_OPS.into_iter().filter(|&op| op != Op::COPY).map(|op| Key::new(op, &[]));
         for key in copies.chain(others) {
             if let Some(&Row { body: RowBody::Select(template), .. }) = self.find_row(&key, &[]) {

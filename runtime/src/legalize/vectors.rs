@@ -41,7 +41,8 @@ impl Legalizer<'_> {
         let recent = function[self.block].iter().rev().take(16).copied().find(is_word);
         let word = recent.unwrap_or_else(|| self.bitcast(vector, int));
         let offset = self.constant(int, i64::from(lane * element.bits()));
-        let field = self.emit_as(Op::FIELD, &[word, offset], Ty::int(element.bits()));
+        let field =
+            if ty.lanes() == 1 { word } else { self.emit_as(Op::FIELD, &[word, offset], Ty::int(element.bits())) };
         let scalar = self.bitcast(field, element);
         if self.is_made_since(scalar, mark) {
             self.taken_from.insert(scalar, (vector, lane));

@@ -24,7 +24,9 @@ pub struct Scratch {
 }
 
 impl<'a> Legalizer<'a> {
+    /// `rules` are those [for the target](Rules::for_target) of the options.
     pub fn new(rules: &'a Rules<'a>, host: &'a dyn Host, options: &'a Options, workspace: &'a mut Workspace) -> Self {
+        debug_assert_eq!(rules.tables.layout, rules.tables.for_target(&options.settings).layout);
         let Workspace { machine: out, fired, has_fired, selections, settings } = workspace;
         out.clear();
         fired.clear();

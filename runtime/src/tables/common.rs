@@ -9,6 +9,8 @@ const LANES: usize = 32;
 /// The floats by their numbers, then the integers of up to 128 bits whose width is a power of two.
 const ELEMENTS: usize = 16;
 
+pub const COMMON_TYPES: usize = OTHERS + WIDTHS + POWERS + LANES * ELEMENTS;
+
 /// The type's index among the [`common_types`], or a number past their end.
 #[inline]
 pub fn index(ty: Ty) -> usize {

@@ -25,8 +25,8 @@ pub trait Expressions: Sync {
     /// Types, truth values and members of enumerations all come as integers.
     fn evaluate(&self, id: ExprId, env: &Env) -> i64;
 
-    /// Applies the `type` rules.
-    fn repr(&self, ty: Ty) -> Repr;
+    /// Applies the `type` rules that hold in this layout.
+    fn repr(&self, ty: Ty, layout: usize) -> Repr;
 }
 
 /// What an expression may ask of a rule's operands.

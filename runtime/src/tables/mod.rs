@@ -7,11 +7,14 @@ mod key;
 mod operations;
 mod text;
 
-pub use common::common_types;
+pub use common::{COMMON_TYPES, common_types};
 pub use expr::{Env, ExprId, Expressions, MAX_SETTINGS, Operands, SettingValues};
 pub use key::{Key, MAX_TYPES};
 pub use lowerdeck_ir::{Field, Op, OperandKind as SlotKind, Span, Ty};
 pub use text::{Hole, Piece, Template, TemplateInfo, Text};
+
+/// A constant that a register holds is one word of the IR.
+pub const MAX_REGISTER_BITS: u32 = 64;
 
 /// The operations that the writer adds when it leaves SSA and lays out blocks. Each must be one `select`.
 pub const WRITER_OPS: [Op; 9] = [
@@ -43,9 +46,15 @@ pub struct Tables<'t> {
     /// Each rule's condition on the target, by rule number.
     pub conditions: &'t [ExprId],
     pub classes: &'t [Class],
-    /// How each of the [`common_types`] is held.
+    /// A *layout* is how all types are held on some targets. This is the condition on the target for each.
+    pub layouts: &'t [ExprId],
+    /// The layout that these tables answer for; see [`for_target`](Self::for_target).
+    pub layout: usize,
+    /// How each of the [`common_types`] is held in that layout.
     pub reprs: &'t [Repr],
-    /// Every type that one register holds.
+    /// The same for each layout in turn.
+    pub all_reprs: &'t [Repr],
+    /// Every type that one register holds, in any layout.
     pub register_types: &'t [Ty],
     /// Each declared address space's number in the IR.
     pub spaces: &'t [u32],
@@ -146,6 +155,7 @@ pub struct Class {
     pub prefix: Span,
     /// The type that declares them.
     pub declared_as: Span,
+    pub bits: u32,
 }
 
 /// How a type's values are held.
@@ -176,6 +186,19 @@ pub enum Immediate {
 }
 
 impl<'t> Tables<'t> {
+    /// The same rules, with types held as on this target.
+    #[must_use]
+    pub fn for_target(&self, settings: &SettingValues) -> Self {
+        let env = Env { settings, ..Env::of_types(self, &[Ty::VOID; MAX_TYPES]) };
+        self.with_layout(self.layouts.iter().position(|&condition| env.holds(condition)).unwrap_or(0))
+    }
+
+    #[must_use]
+    pub fn with_layout(&self, layout: usize) -> Self {
+        let reprs = self.all_reprs.chunks(COMMON_TYPES).nth(layout).unwrap_or_default();
+        Tables { layout, reprs, ..*self }
+    }
+
     #[inline]
     pub fn str(&self, span: Span) -> &'t str {
         &self.text[span.range()]
@@ -219,7 +242,7 @@ impl<'t> Tables<'t> {
 
     #[inline]
     pub fn repr(&self, ty: Ty) -> Repr {
-        self.reprs.get(common::index(ty)).copied().unwrap_or_else(|| self.expressions.repr(ty))
+        self.reprs.get(common::index(ty)).copied().unwrap_or_else(|| self.expressions.repr(ty, self.layout))
     }
 
     #[inline]
@@ -237,6 +260,11 @@ impl<'t> Tables<'t> {
 
     pub fn is_split(&self, ty: Ty) -> bool {
         matches!(self.repr(ty), Repr::Parts(_))
+    }
+
+    /// The width of the register that holds the type, or 0 if no one register does.
+    pub fn register_bits(&self, ty: Ty) -> u32 {
+        if let Repr::Register { class, .. } = self.repr(ty) { self.classes[usize::from(class)].bits } else { 0 }
     }
 
     /// What a promoted type is held in, or each part of a split one. Any other type holds itself.

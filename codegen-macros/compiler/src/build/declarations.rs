@@ -1,6 +1,6 @@
 //! The names that a rule set declares at its top level, and its `type` rules.
 
-use crate::bytecode::{Body, Class, Expr as Node, Immediate, Op, Unary};
+use crate::bytecode::{Body, Class, Expr as Node, Immediate, MAX_REGISTER_BITS, Op};
 use lowerdeck_ir::{Field, Order, Scope};
 
 use super::names::SPACE;
@@ -56,16 +56,20 @@ impl<'a> Builder<'a> {
 
     fn declare_name(&mut self, item: &'a Item) -> Result<()> {
         match item {
-            Item::Registers { name, prefix, declared_as } => {
-                if self.classes.contains(&name.text) {
+            Item::Registers { name, prefix, declared_as, bits } => {
+                if self.set.class_names.contains(&name.text.to_string()) {
                     return Err(name.at.problem(format!("`{}` is declared twice", name.text)));
                 }
-                if self.classes.len() > u8::MAX.into() {
+                if self.set.classes.len() > u8::MAX.into() {
                     return Err(name.at.problem("there may be 256 register classes"));
                 }
-                let class = Class { prefix: self.set.string(prefix), declared_as: self.set.string(declared_as) };
-                self.set.classes.push(class);
-                self.classes.push(name.text.clone());
+                if bits.is_some_and(|bits| !(1..=MAX_REGISTER_BITS.into()).contains(&bits)) {
+                    return Err(name.at.problem(format!("a register has from 1 to {MAX_REGISTER_BITS} bits")));
+                }
+                let (prefix, declared_as) = (self.set.string(prefix), self.set.string(declared_as));
+                // The checker works out a width that is left out.
+                self.set.classes.push(Class { prefix, declared_as, bits: bits.unwrap_or(0) as u32 });
+                self.set.class_names.push(name.text.to_string());
             }
             Item::Space(name, number) => {
                 if self.set.spaces.len() == 1 << Field::SPACE.width || self.set.spaces.contains(&(*number as u32)) {
@@ -114,16 +118,13 @@ impl<'a> Builder<'a> {
 
     pub(super) fn add_type_rule(&mut self, rule: &'a TypeRule) -> Result<()> {
         let ty = self.set.exprs.variable(0);
-        let mut guard = self.test_type(ty, &rule.pattern)?;
-        if let Some(clause) = &rule.guard {
-            let condition = self.condition(clause)?;
-            guard = self.set.exprs.and(guard, condition);
-        }
+        let guard = self.test_type(ty, &rule.pattern)?;
+        let Some((guard, when)) = self.conditions(guard, &rule.conditions, !Inputs::SETTINGS)? else { return Ok(()) };
         let body = match &rule.holding {
             Holding::Register(class, immediate) => {
-                let number = self.classes.iter().position(|known| *known == class.text);
+                let number = self.set.class_names.iter().position(|known| **known == *class.text);
                 let number = number.ok_or_else(|| {
-                    class.at.unknown("register class", &class.text, self.classes.iter().map(|c| &**c))
+                    class.at.unknown("register class", &class.text, self.set.class_names.iter().map(|c| &**c))
                 })?;
                 let immediate = match immediate {
                     None => Immediate::No,
@@ -137,20 +138,20 @@ impl<'a> Builder<'a> {
             Holding::Split(part) => Body::Parts(self.expect(part, Kind::Type)?),
             Holding::Refused(message) => self.rejection(message)?,
         };
-        let mut is_plain = self.when == crate::bytecode::ExprId::TRUE;
+        let mut is_plain = true;
         for id in [guard, if let Body::Promoted(id) | Body::Parts(id) = body { id } else { guard }] {
             is_plain &= Inputs::TYPES.contains(self.set.exprs.inputs(id));
             self.set.exprs.walk(id, &mut |_, node| {
-                is_plain &= !matches!(node, Node::Unary(op, _) if Unary::apply(op, 0).is_none());
+                is_plain &= !matches!(node, Node::Unary(op, _) if op.asks_type_rules());
                 true
             });
         }
         if !is_plain {
             return Err(rule.at.problem(
-                "a `type` rule may look only at the type's own shape: not at the target, nor at other `type` rules",
+                "a `type` rule may look only at the type's own shape, and in its `when` at the target: not at other `type` rules",
             ));
         }
-        self.add_rule(rule.at, TYPE_RULES, RuleKind::Type, (guard, self.when), body);
+        self.add_rule(rule.at, TYPE_RULES, RuleKind::Type, (guard, when), body);
         Ok(())
     }
 }

@@ -45,7 +45,6 @@ pub(crate) struct Builder<'a> {
     sources: &'a Sources,
     globals: FxHashMap<Rc<str>, Binding<'a>>,
     ops_by_name: FxHashMap<String, Vec<Op>>,
-    classes: Vec<Rc<str>>,
     promotions: FxHashMap<Op, &'a Promotion>,
     /// Innermost last. Those before `scope_floor` belong to a caller, and are out of sight.
     scope: Vec<(Rc<str>, Binding<'a>)>,
@@ -70,7 +69,6 @@ impl<'a> Builder<'a> {
             sources,
             globals: FxHashMap::default(),
             ops_by_name: FxHashMap::default(),
-            classes: Vec::new(),
             promotions: FxHashMap::default(),
             scope: Vec::new(),
             scope_floor: 0,

@@ -182,7 +182,7 @@ impl<'a> Builder<'a> {
 
     /// `operand.property`, or `type.property`.
     pub(super) fn property(&mut self, of: &Val, name: &str, at: At) -> Result<Val> {
-        const NAMES: [&str; 14] = [
+        const NAMES: [&str; 15] = [
             "type",
             "bits",
             "bytes",
@@ -190,6 +190,7 @@ impl<'a> Builder<'a> {
             "element",
             "int",
             "holder",
+            "register_bits",
             "lo",
             "hi",
             "value",
@@ -218,6 +219,7 @@ impl<'a> Builder<'a> {
             ("element", _) => Val::Static(element, Kind::Type),
             ("int", _) => Val::Static(exprs.unary(Unary::IntType, bits), Kind::Type),
             ("holder", _) => Val::Static(exprs.unary(Unary::Holder, ty), Kind::Type),
+            ("register_bits", _) => Val::Static(exprs.unary(Unary::RegisterBits, ty), Kind::Int),
             ("lo" | "hi", _) => {
                 let [low_bits, low_lanes] = [bits, lanes].map(|whole| exprs.power_below(whole));
                 let [part_bits, part_lanes] = [(bits, low_bits), (lanes, low_lanes)]

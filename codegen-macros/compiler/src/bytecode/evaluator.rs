@@ -49,6 +49,7 @@ pub enum Unary {
     IsSplit,
     /// What a promoted type is held in, or each part of a split one.
     Holder,
+    RegisterBits,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -193,6 +194,10 @@ impl<'e> Evaluator<'e> {
 }
 
 impl Unary {
+    pub fn asks_type_rules(self) -> bool {
+        self.apply(0).is_none()
+    }
+
     /// Gives `None` for those that ask the `type` rules.
     #[inline]
     pub fn apply(self, a: i64) -> Option<i64> {
@@ -210,16 +215,22 @@ impl Unary {
             Unary::IsInt => i64::from(ty.is_int()),
             Unary::IsFloat => i64::from(ty.is_float()),
             Unary::IsVector => i64::from(ty.is_vector()),
-            Unary::IsLegal | Unary::IsPromoted | Unary::IsHalved | Unary::IsSplit | Unary::Holder => return None,
+            Unary::IsLegal
+            | Unary::IsPromoted
+            | Unary::IsHalved
+            | Unary::IsSplit
+            | Unary::Holder
+            | Unary::RegisterBits => return None,
         })
     }
 
-    fn ask_type_rules(self, ty: Ty, tables: &Tables) -> i64 {
+    pub(crate) fn ask_type_rules(self, ty: Ty, tables: &Tables) -> i64 {
         match self {
             Unary::IsLegal => tables.is_legal(ty).into(),
             Unary::IsPromoted => tables.is_promoted(ty).into(),
             Unary::IsHalved => tables.is_halved(ty).into(),
             Unary::IsSplit => tables.is_split(ty).into(),
+            Unary::RegisterBits => tables.register_bits(ty).into(),
             _ => tables.holder(ty).0.into(),
         }
     }

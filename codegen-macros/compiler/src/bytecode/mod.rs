@@ -12,12 +12,13 @@ pub use lowerdeck_runtime::tables::*;
 pub use target::{Decision, Target};
 
 use crate::Operation;
-use crate::rule_set::TYPE_RULES;
 
 #[derive(Clone, Copy)]
 pub struct Bytecode<'b> {
     pub tables: Tables<'b>,
     pub operations: &'b [Operation],
+    /// The `type` rules that hold in each layout, narrowest first.
+    pub type_rules: &'b [Vec<u32>],
     pub exprs: &'b [Expr],
     pub rules: &'b [Rule],
     pub matches: &'b [Match],
@@ -154,11 +155,22 @@ pub enum Output {
 }
 
 impl Bytecode<'_> {
+    /// As [`Tables::for_target`].
+    #[must_use]
+    pub fn for_target(&self, settings: &SettingValues) -> Self {
+        Bytecode { tables: self.tables.for_target(settings), ..*self }
+    }
+
+    /// The same rules with each of their layouts.
+    pub fn each_layout(&self) -> Vec<Self> {
+        (0..self.layouts.len()).map(|layout| Bytecode { tables: self.tables.with_layout(layout), ..*self }).collect()
+    }
+
     /// How a type is held, and the rule that says so.
     pub fn repr_by_rule(&self, ty: Ty) -> (Repr, Option<u32>) {
         let types = [ty; MAX_TYPES];
         let env = Evaluator::of_types(self, &types);
-        let type_rules = &self.operations[TYPE_RULES.index()].rules;
+        let type_rules = &self.type_rules[self.layout];
         let Some(&id) = type_rules.iter().find(|&&id| env.holds(self.rules[id as usize].guard)) else {
             return (Repr::Refused(None), None);
         };

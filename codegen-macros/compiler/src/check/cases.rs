@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use crate::bytecode::{Body, Bytecode, Evaluator, Expr, ExprId, Key, MAX_TYPES, Op, Repr, Step, Target};
+use crate::bytecode::{Body, Bytecode, Evaluator, Expr, ExprId, Key, MAX_TYPES, Op, Repr, Step};
 use lowerdeck_ir::{Access, Field, Flags, Order, Scope, Ty};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::grid::Grid;
+use super::layouts::Layouts;
 use crate::inspect::all_steps;
 use crate::problem::Result;
 use crate::{Kind, Role, RuleSet};
@@ -19,22 +20,28 @@ pub struct Case {
     pub key: Key,
     /// A table's inputs, or an intrinsic's immediates.
     pub values: SmallVec<[i64; 2]>,
+    /// `None` if it comes out alike in all layouts.
+    pub layout: Option<u8>,
 }
 
 pub struct Cases {
     by_op: Vec<Grid>,
     /// For each operation, the attributes and flags that matter to it or to what it emits.
     relevant: Vec<(u32, u16)>,
-    /// The types that the rules don't refuse.
-    pub types: Vec<Ty>,
 }
 
 impl Case {
-    pub fn holds(&self, tables: &Bytecode, condition: ExprId) -> bool {
+    pub fn new(key: Key) -> Case {
+        Case { key, values: SmallVec::new(), layout: None }
+    }
+
+    pub fn holds(&self, tables: &[Bytecode], condition: ExprId) -> bool {
         self.eval(tables, condition) != 0
     }
 
-    pub fn eval(&self, tables: &Bytecode, id: ExprId) -> i64 {
+    /// `tables` has each layout.
+    pub fn eval(&self, tables: &[Bytecode], id: ExprId) -> i64 {
+        let tables = &tables[usize::from(self.layout.unwrap_or(0))];
         let Key { access, flags, ref types, .. } = self.key;
         Evaluator { tables, types, access, flags, settings: &[], operands: &&self.values[..] }.eval(id)
     }
@@ -60,15 +67,12 @@ impl Case {
             .collect();
         notes.extend(self.key.flags.iter_names().map(|(name, _)| name.to_lowercase()));
         let notes = if notes.is_empty() { String::new() } else { format!(" [{}]", notes.join(", ")) };
-        set.bytecode().describe(&self.key) + &notes
+        set.bytecode().each_layout()[usize::from(self.layout.unwrap_or(0))].describe(&self.key) + &notes
     }
 }
 
 pub fn of_types(universe: &[Ty]) -> Vec<Case> {
-    universe
-        .iter()
-        .map(|&ty| Case { key: Key::new(crate::rule_set::TYPE_RULES, &[ty]), values: SmallVec::new() })
-        .collect()
+    universe.iter().map(|&ty| Case::new(Key::new(crate::rule_set::TYPE_RULES, &[ty]))).collect()
 }
 
 /// One of `candidates` for each way that the parts of `conditions` which look at `leaf` alone can come out.
@@ -93,18 +97,13 @@ pub fn distinct_values(
 }
 
 impl Cases {
-    pub fn new(set: &RuleSet, universe: &[Ty]) -> Result<Cases> {
-        let tables = set.bytecode();
-        let is_accepted = |&ty: &Ty| [ty, ty.element()].iter().all(|&ty| !matches!(tables.repr(ty), Repr::Refused(_)));
-        let mut cases = Cases {
-            by_op: Vec::new(),
-            relevant: Vec::new(),
-            types: universe.iter().copied().filter(is_accepted).collect(),
-        };
+    pub fn new(set: &RuleSet, universe: &[Ty], layouts: &Layouts) -> Result<Cases> {
+        let tables = set.bytecode().each_layout();
+        let mut cases = Cases { by_op: Vec::new(), relevant: Vec::new() };
         let conditions = conditions_by_op(set);
         for op in set.all_ops() {
-            let (mut relevant, typed) = ((0, 0), cases.typed(set, op));
-            let mut all = vec![Case { key: Key::new(op, &[]), values: SmallVec::new() }];
+            let (mut relevant, typed) = ((0, 0), typed(set, op, universe, layouts));
+            let mut all = vec![Case::new(Key::new(op, &[]))];
             let mut mentioned: Vec<_> = conditions[op.index()].iter().flat_map(|&id| set.exprs.leaves(id)).collect();
             let mut seen = FxHashSet::default();
             mentioned.retain(|&leaf| seen.insert(leaf));
@@ -113,7 +112,7 @@ impl Cases {
             }
             for leaf in mentioned {
                 let candidates = candidates(set, op, leaf, &conditions[op.index()], universe);
-                let probe = Case { key: Key::new(op, &[]), values: SmallVec::new() };
+                let probe = Case::new(Key::new(op, &[]));
                 let eval = |value, atom| assigned(&probe, leaf, value).eval(&tables, atom);
                 let values = distinct_values(set, &conditions[op.index()], leaf, candidates.into_iter(), eval);
                 if typed.len() * all.len() * values.len() > MAX_CASES {
@@ -145,26 +144,46 @@ impl Cases {
         let (access, flags) = self.relevant[key.op.index()];
         Key { access: Access(key.access.0 & access), flags: key.flags & Flags::from_bits_retain(flags), ..key }
     }
+}
 
-    fn typed(&self, set: &RuleSet, op: Op) -> Vec<Case> {
-        let (tables, operation) = (set.bytecode(), &set.operations[op.index()]);
-        if operation.role == Role::Structural || op.is_built_in() {
-            return Vec::new();
-        }
-        let target = Target::new(&tables);
-        let mut keys = vec![Key::new(op, &[])];
-        for (n, &constraint) in operation.variables.iter().enumerate() {
-            let fits = |&&ty: &&Ty| Evaluator::of_types(&tables, &[ty; MAX_TYPES]).holds(constraint);
-            let fitting: Vec<_> = self.types.iter().filter(fits).copied().collect();
-            let with = |mut key: Key, ty: Ty| {
-                key.types[n] = ty;
-                (n == 0 || !tables.op(op).lanewise || key.types[0].lanes() == ty.lanes()).then_some(key)
-            };
-            keys = keys.iter().flat_map(|&key| fitting.iter().filter_map(move |&ty| with(key, ty))).collect();
-        }
-        keys.retain(|key| target.env(key, &()).holds(tables.op(op).valid));
-        keys.into_iter().map(|key| Case { key, values: SmallVec::new() }).collect()
+/// The operation's well-typed cases, among the types that the rules don't refuse.
+fn typed(set: &RuleSet, op: Op, types: &[Ty], layouts: &Layouts) -> Vec<Case> {
+    let (tables, operation) = (set.bytecode().each_layout(), &set.operations[op.index()]);
+    if operation.role == Role::Structural || op.is_built_in() {
+        return Vec::new();
     }
+    let is_accepted =
+        |tables: &Bytecode, ty: Ty| [ty, ty.element()].iter().all(|&ty| !matches!(tables.repr(ty), Repr::Refused(_)));
+    let info = tables[0].op(op);
+    let mut keys = vec![Key::new(op, &[])];
+    for (n, &constraint) in operation.variables.iter().enumerate() {
+        let fits_in =
+            |tables, ty| Evaluator::of_types(tables, &[ty; MAX_TYPES]).holds(constraint) && is_accepted(tables, ty);
+        let fitting: Vec<_> =
+            types.iter().copied().filter(|&ty| tables.iter().any(|tables| fits_in(tables, ty))).collect();
+        let with = |mut key: Key, ty: Ty| {
+            key.types[n] = ty;
+            (n == 0 || !info.lanewise || key.types[0].lanes() == ty.lanes()).then_some(key)
+        };
+        keys = keys.iter().flat_map(|&key| fitting.iter().filter_map(move |&ty| with(key, ty))).collect();
+    }
+    let mut cases = Vec::new();
+    for key in keys {
+        if !tables.iter().any(|tables| Evaluator::of_types(tables, &key.types).holds(info.valid)) {
+            continue;
+        }
+        for layout in layouts.of(&tables, &Case::new(key)) {
+            let case = Case { layout, ..Case::new(key) };
+            let own = &key.types[..operation.variables.len()];
+            let is_there = |n: u8| {
+                case.holds(&tables, info.valid) && own.iter().all(|&ty| is_accepted(&tables[usize::from(n)], ty))
+            };
+            if layout.is_none_or(is_there) {
+                cases.push(case);
+            }
+        }
+    }
+    cases
 }
 
 fn assigned(case: &Case, leaf: Expr, value: i64) -> Case {

@@ -1,7 +1,7 @@
 //! Follows every case through the rules, as the legalizer would: each must find a rule, be well typed, and end.
 
 use crate::bytecode::{
-    Body, Bytecode, Evaluator, ExprId, Hole as Mention, Key, MAX_TYPES, Match, Op, Repr, Span, Step, Template,
+    Body, Bytecode, Evaluator, ExprId, Hole as Mention, Key, MAX_TYPES, Match, Op, Repr, Slot, Span, Step, Template,
     WRITER_OPS,
 };
 use lowerdeck_ir::{Access, Flags, Ty};
@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::cases::{Case, Cases};
 use super::holes::{self, Hole};
+use super::layouts::Layouts;
 use super::overlap::Verdict;
 use super::targets::{Mask, Targets};
 use crate::exprs::Inputs;
@@ -25,7 +26,9 @@ type Checked<T> = Result<T, String>;
 
 struct Walk<'w> {
     set: &'w RuleSet,
-    tables: Bytecode<'w>,
+    /// The rules with each layout.
+    tables: &'w [Bytecode<'w>],
+    layouts: &'w Layouts,
     cases: &'w Cases,
     targets: &'w mut Targets,
     /// The targets on which a case has yet to be followed, and whether it is being followed now.
@@ -40,26 +43,32 @@ struct Walk<'w> {
 pub fn check(
     set: &RuleSet,
     cases: &Cases,
+    layouts: &Layouts,
     targets: &mut Targets,
     verdicts: &mut Vec<Verdict>,
     problems: &mut Vec<Problem>,
 ) {
     let (states, path, holes, blamed) = Default::default();
-    let mut walk = Walk { set, tables: set.bytecode(), cases, targets, states, path, holes, blamed, problems };
+    let tables = &set.bytecode().each_layout();
+    let mut walk = Walk { set, tables, layouts, cases, targets, states, path, holes, blamed, problems };
     for op in set.all_ops() {
         let operation = &set.operations[op.index()];
         if operation.is_total || operation.role == Role::Intrinsic {
-            cases.of(op).seeds(set, cases).for_each(|case| walk.follow(&case, Mask::ALL));
+            cases.of(op).seeds(set, cases).for_each(|case| walk.follow(&case, layouts.mask(case.layout)));
         }
     }
     for op in set.all_ops() {
         let operation = &set.operations[op.index()];
         verdicts.extend(operation.folds.iter().map(|&rule| Verdict { rule, wins: walk.fold(rule), beaten_by: None }));
     }
-    holes::report(set, walk.holes, walk.targets, walk.problems);
+    holes::report(set, walk.holes, layouts, walk.targets, walk.problems);
 }
 
-impl Walk<'_> {
+impl<'w> Walk<'w> {
+    fn tables_of(&self, case: &Case) -> &'w Bytecode<'w> {
+        &self.tables[usize::from(case.layout.unwrap_or(0))]
+    }
+
     fn follow(&mut self, case: &Case, mask: Mask) {
         let operation = &self.set.operations[case.key.op.index()];
         let mut open = mask;
@@ -77,7 +86,7 @@ impl Walk<'_> {
         state.1 = true;
         for &rule in &operation.rules {
             let row = &self.set.rules[rule as usize];
-            if !case.holds(&self.tables, row.guard) {
+            if !case.holds(self.tables, row.guard) {
                 continue;
             }
             let won = self.targets.both(open, self.targets.of(row.when));
@@ -108,27 +117,38 @@ impl Walk<'_> {
         let mut conditions = self.set.exprs.conjuncts(row.guard);
         conditions.retain(|&id| Inputs::TYPES.contains(self.set.exprs.inputs(id)));
         conditions.extend(self.set.exprs.conjuncts(info.inner_types));
-        let is_legal = |ty: &&Ty| matches!(self.tables.repr(**ty), Repr::Register { .. });
-        let legal: Vec<_> = self.cases.types.iter().filter(is_legal).copied().collect();
+        let mut legal = Vec::new();
+        for &ty in &self.set.register_types {
+            let varies = self.layouts.varies(&self.tables[0], ty);
+            let layouts = (0..).zip(self.tables).filter(|&(n, tables)| tables.is_legal(ty) && (varies || n == 0));
+            legal.extend(layouts.map(|(n, _)| (ty, varies.then_some(n))));
+        }
         let mut cases = self.cases.of(info.op).typed.clone();
-        let tests = self.tables.matches[row.pattern.range()].iter();
+        let tests = self.set.matches.items[row.pattern.range()].iter();
         let inner =
             tests.filter_map(|test| if let Match::Bind { variable, .. } = *test { Some(variable) } else { None });
         // Each condition is tried as soon as its variables are set, before the next one multiplies the cases.
         for next in inner.map(Some).chain([None]) {
             let is_ready = |id: &mut ExprId| next.is_none_or(|next| self.set.exprs.variables_below(*id, next));
             let ready: Vec<_> = conditions.extract_if(.., is_ready).collect();
-            cases.retain(|case| ready.iter().all(|&id| case.holds(&self.tables, id)));
+            cases.retain(|case| ready.iter().all(|&id| case.holds(self.tables, id)));
             let Some(variable) = next else { break };
-            let with = |case: &Case, ty: Ty| {
-                let mut case = case.clone();
+            let with = |case: &Case, (ty, layout): (Ty, Option<u8>)| {
+                let mut case = Case { layout: case.layout.or(layout), ..case.clone() };
                 case.key.types[variable as usize] = ty;
-                case
+                (layout.is_none() || layout == case.layout).then_some(case)
             };
-            cases = cases.iter().flat_map(|case| legal.iter().map(|&ty| with(case, ty))).collect();
+            cases = cases.iter().flat_map(|case| legal.iter().filter_map(|&held| with(case, held))).collect();
         }
-        cases.iter().for_each(|case| self.apply(case, rule, self.targets.of(row.when)));
-        !cases.is_empty()
+        let mut matches = false;
+        for case in &cases {
+            let mask = self.targets.both(self.targets.of(row.when), self.layouts.mask(case.layout));
+            if mask != Mask::NONE {
+                self.apply(case, rule, mask);
+                matches = true;
+            }
+        }
+        matches
     }
 
     fn apply(&mut self, case: &Case, rule: u32, mask: Mask) {
@@ -144,7 +164,7 @@ impl Walk<'_> {
             Body::Expand { program, frame } => self.expansion(case, program, frame, &info.local_types, mask),
             Body::Defer(op) | Body::Call(op) => self.emit(Key { op, ..*key }, &case.values, mask),
             Body::Split if key.types.iter().any(|ty| ty.is_vector()) => {
-                self.unpack(key, mask).and_then(|()| self.emit(self.tables.split_key(key).0, &[], mask))
+                self.unpack(case, mask).and_then(|()| self.emit(self.tables_of(case).split_key(key).0, &[], mask))
             }
             Body::Split => Err("only vectors can be split".into()),
             _ => Ok(()),
@@ -158,9 +178,10 @@ impl Walk<'_> {
     }
 
     fn template(&self, case: &Case, template: &Template, local_types: &[ExprId]) -> Checked<()> {
-        let registers = |ty: &ExprId| self.registers(Ty(case.eval(&self.tables, *ty) as u32));
-        let results: u32 = self.tables.results(case.key.op).iter().map(|slot| registers(&slot.ty)).sum();
-        for piece in &self.tables.pieces[template.pieces.range()] {
+        let tables = self.tables_of(case);
+        let registers = |ty: &ExprId| registers(tables, Ty(case.eval(self.tables, *ty) as u32));
+        let results: u32 = tables.results(case.key.op).iter().map(|slot| registers(&slot.ty)).sum();
+        for piece in &tables.pieces[template.pieces.range()] {
             let (part, count, least) = match piece.hole {
                 Mention::Part { operand, part } => (part, registers(&local_types[operand as usize]), 2),
                 Mention::Results { first, .. } => (first, results, 1),
@@ -173,36 +194,24 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn registers(&self, ty: Ty) -> u32 {
-        match self.tables.repr(ty) {
-            Repr::Promoted(holder) => self.registers(holder),
-            Repr::Halved => 2 * self.registers(Ty::int(ty.bits() / 2)),
-            Repr::Parts(part) => ty.lanes() / part.lanes() * self.registers(part),
-            _ => 1,
-        }
-    }
-
     fn expansion(&mut self, case: &Case, program: u32, size: u16, local_types: &[ExprId], mask: Mask) -> Checked<()> {
         let typed = local_types.iter().enumerate();
         let mut frame: Frame = typed
-            .map(|(n, &ty)| (Ty(case.eval(&self.tables, ty) as u32), case.values.get(n).copied().unwrap_or(0)))
+            .map(|(n, &ty)| (Ty(case.eval(self.tables, ty) as u32), case.values.get(n).copied().unwrap_or(0)))
             .collect();
         frame.resize(size as usize, (Ty::VOID, 0));
         let given = self.run(case, program, &mut frame, mask)?;
-        same("the result", &given, &self.types_of(self.tables.results(case.key.op), &case.key))
-    }
-
-    fn types_of(&self, slots: &[crate::bytecode::Slot], key: &Key) -> Types {
-        slots.iter().map(|slot| Evaluator::of_types(&self.tables, &key.types).ty(slot.ty)).collect()
+        let tables = self.tables_of(case);
+        same("the result", &given, &types_of(tables, tables.results(case.key.op), &case.key))
     }
 
     fn listed(&self, list: Span, frame: &Frame) -> Types {
-        self.tables.locals[list.range()].iter().map(|&local| frame[local as usize].0).collect()
+        self.set.locals.items[list.range()].iter().map(|&local| frame[local as usize].0).collect()
     }
 
     fn run(&mut self, case: &Case, program: u32, frame: &mut Frame, mask: Mask) -> Checked<Types> {
-        let program = self.tables.programs[program as usize];
-        for step in &self.tables.steps[program.steps.range()] {
+        let program = self.set.programs[program as usize];
+        for step in &self.set.steps[program.steps.range()] {
             let (to, types) = self.step(case, step, frame, mask)?;
             types.iter().zip(&mut frame[to as usize..]).for_each(|(&ty, local)| local.0 = ty);
         }
@@ -210,16 +219,16 @@ impl Walk<'_> {
     }
 
     fn step(&mut self, case: &Case, step: &Step, frame: &mut Frame, mask: Mask) -> Checked<(u16, Types)> {
-        let tables = self.tables;
+        let (tables, layouts) = (self.tables_of(case), self.tables);
         let inputs = |id: ExprId| self.set.exprs.inputs(id);
         let ty = |id: ExprId| match inputs(id) - Inputs::ATTRIBUTES {
-            others if Inputs::TYPES.contains(others) => Ok(Ty(case.eval(&tables, id) as u32)),
+            others if Inputs::TYPES.contains(others) => Ok(Ty(case.eval(layouts, id) as u32)),
             _ => Err("a type may not depend on the target or on an operand's value".to_owned()),
         };
         match *step {
             Step::Constant { to, ty: id, value } => {
                 frame[to as usize].1 =
-                    if inputs(value).contains(Inputs::SETTINGS) { 0 } else { case.eval(&tables, value) };
+                    if inputs(value).contains(Inputs::SETTINGS) { 0 } else { case.eval(layouts, value) };
                 match ty(id)? {
                     ty if ty.element().is_int() => Ok((to, smallvec::smallvec![ty])),
                     ty => Err(format!("an integer literal stands where {ty} is wanted")),
@@ -233,7 +242,7 @@ impl Walk<'_> {
                 let access = Access(if inputs(access).contains(Inputs::SETTINGS) {
                     0
                 } else {
-                    case.eval(&tables, access) as u32
+                    case.eval(layouts, access) as u32
                 });
                 let mut key = Key {
                     op,
@@ -247,14 +256,14 @@ impl Walk<'_> {
                 same(
                     &format_args!("the operands of `{}`", tables.name(op)),
                     &self.listed(args, frame),
-                    &self.types_of(tables.params(op), &key),
+                    &types_of(tables, tables.params(op), &key),
                 )?;
                 let values: SmallVec<[i64; 2]> = match self.is_intrinsic(op) {
                     true => tables.locals[args.range()].iter().map(|&local| frame[local as usize].1).collect(),
                     false => SmallVec::new(),
                 };
                 self.emit(key, &values, mask)?;
-                Ok((to, self.types_of(tables.results(op), &key)))
+                Ok((to, types_of(tables, tables.results(op), &key)))
             }
             Step::When { to, condition, then, otherwise } => {
                 let is_fold =
@@ -266,7 +275,7 @@ impl Walk<'_> {
                         [self.targets.both(mask, holds), self.targets.without(mask, holds)]
                     }
                     known if !seen.contains(known) => [mask, mask],
-                    _ if case.holds(&tables, condition) => [mask, Mask::NONE],
+                    _ if case.holds(layouts, condition) => [mask, Mask::NONE],
                     _ => [Mask::NONE, mask],
                 };
                 Ok((to, self.arms(case, [(then, masks[0]), (otherwise, masks[1])], frame)?))
@@ -302,46 +311,55 @@ impl Walk<'_> {
         if self.states.get(&key) == Some(&(Mask::NONE, false)) {
             return Ok(());
         }
+        let mut case = Case { values: values.into(), ..Case::new(key) };
+        for layout in self.layouts.of(self.tables, &case) {
+            case.layout = layout;
+            let mask = self.targets.both(mask, self.layouts.mask(layout));
+            if mask != Mask::NONE {
+                self.emit_in_layout(&case, mask)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn emit_in_layout(&mut self, case: &Case, mask: Mask) -> Checked<()> {
+        let (key, tables) = (case.key, self.tables_of(case));
         let count = self.set.operations[key.op.index()].variables.len();
-        let is_held = |ty: &Ty| ty.bits() > 0 && !matches!(self.tables.repr(*ty), Repr::Refused(_));
-        if !key.types[..count].iter().all(is_held)
-            || !Evaluator::of_types(&self.tables, &key.types).holds(self.tables.op(key.op).valid)
-        {
-            return Err(format!("it emits {}, which is ill typed", self.tables.describe(&key)));
+        let is_held = |ty: &Ty| ty.bits() > 0 && !matches!(tables.repr(*ty), Repr::Refused(_));
+        if !key.types[..count].iter().all(is_held) || !case.holds(self.tables, tables.op(key.op).valid) {
+            return Err(format!("it emits {}, which is ill typed", tables.describe(&key)));
         }
         if let Some(&(ref outer, rule)) = self.path.last()
             && self.set.infos[rule as usize].kind == RuleKind::Promote
             && outer.key.op == key.op
             && let Some((_, &wide)) = outer.key.types.iter().zip(&key.types).find(|(narrow, wide)| narrow != wide)
-            && !matches!(self.tables.repr(wide), Repr::Register { .. } | Repr::Halved)
+            && !matches!(tables.repr(wide), Repr::Register { .. } | Repr::Halved)
         {
             return Err(format!("it is promoted to {wide}, which is not legal"));
         }
         if key.op.is_built_in() {
-            return self.unpack(&key, mask);
+            return self.unpack(case, mask);
         }
-        self.follow(&Case { key, values: values.into() }, mask);
+        self.follow(case, mask);
         Ok(())
     }
 
     /// What the legalizer itself emits to reach the lanes of the packed vectors in an operation.
-    fn unpack(&mut self, key: &Key, mask: Mask) -> Checked<()> {
-        let types = self
-            .types_of(self.tables.params(key.op), key)
-            .into_iter()
-            .chain(self.types_of(self.tables.results(key.op), key));
-        for ty in types.filter(|ty| ty.is_vector()).collect::<Types>() {
-            let packed = match self.tables.repr(ty) {
+    fn unpack(&mut self, case: &Case, mask: Mask) -> Checked<()> {
+        let (key, tables) = (&case.key, self.tables_of(case));
+        let types = [tables.params(key.op), tables.results(key.op)].map(|slots| types_of(tables, slots, key));
+        for ty in types.into_iter().flatten().filter(|ty| ty.is_vector()) {
+            let packed = match tables.repr(ty) {
                 Repr::Parts(part) if part.is_vector() => part,
                 Repr::Register { .. } => ty,
                 _ => continue,
             };
             let (word, lane) = (Ty::int(packed.bits()), Ty::int(packed.element().bits()));
             let mut keys = vec![Key::new(Op::BITCAST, &[packed, word]), Key::new(Op::BITCAST, &[word, packed])];
-            keys.push(Key::new(Op::FIELD, &[word, lane]));
-            keys.extend(
-                (0..packed.lanes().ilog2()).map(|level| Key::new(Op::CONCAT, &[Ty::int(lane.bits() << level); 2])),
-            );
+            if packed.lanes() > 1 {
+                keys.push(Key::new(Op::FIELD, &[word, lane]));
+            }
+            concatenations(packed.lanes(), lane.bits(), &mut keys);
             for key in keys.into_iter().filter(|key| self.set.operations[key.op.index()].role == Role::Declared) {
                 self.emit(key, &[], mask)?;
             }
@@ -365,6 +383,31 @@ impl Walk<'_> {
             self.problems.push(*steps);
         }
     }
+}
+
+/// How the legalizer joins so many lanes of so many bits.
+fn concatenations(lanes: u32, bits: u32, keys: &mut Vec<Key>) {
+    if lanes > 1 {
+        let low = lanes.next_power_of_two() / 2;
+        keys.push(Key::new(Op::CONCAT, &[low, lanes - low].map(|half| Ty::int(half * bits))));
+        concatenations(low, bits, keys);
+        if lanes - low != low {
+            concatenations(lanes - low, bits, keys);
+        }
+    }
+}
+
+fn registers(tables: &Bytecode, ty: Ty) -> u32 {
+    match tables.repr(ty) {
+        Repr::Promoted(holder) => registers(tables, holder),
+        Repr::Halved => 2 * registers(tables, Ty::int(ty.bits() / 2)),
+        Repr::Parts(part) => ty.lanes() / part.lanes() * registers(tables, part),
+        _ => 1,
+    }
+}
+
+fn types_of(tables: &Bytecode, slots: &[Slot], key: &Key) -> Types {
+    slots.iter().map(|slot| Evaluator::of_types(tables, &key.types).ty(slot.ty)).collect()
 }
 
 fn same(what: &(impl std::fmt::Display + ?Sized), given: &[Ty], wanted: &[Ty]) -> Checked<()> {

@@ -25,12 +25,12 @@ pub struct Grid {
 }
 
 fn crossed(typed: &Case, variant: &Case) -> Case {
-    Case { key: Key { types: typed.key.types, ..variant.key }, values: variant.values.clone() }
+    Case { key: Key { types: typed.key.types, ..variant.key }, values: variant.values.clone(), layout: typed.layout }
 }
 
 impl Grid {
     pub fn new(set: &RuleSet, op: Op, typed: Vec<Case>, variants: Vec<Case>) -> Grid {
-        let tables = set.bytecode();
+        let tables = set.bytecode().each_layout();
         let guards: Vec<_> = set.operations[op.index()].rules.iter().map(|&id| set.rules[id as usize].guard).collect();
         let mut questions = BTreeSet::new();
         for &guard in &guards {
@@ -44,11 +44,11 @@ impl Grid {
         let (mut rows, mut cells, mut distinct) = (Vec::new(), Vec::new(), Vec::new());
         for case in &typed {
             let answers: Vec<_> = questions.iter().map(|&id| case.eval(&tables, id)).collect();
-            rows.push(*row_numbers.entry(answers).or_insert_with(|| {
+            rows.push(*row_numbers.entry((case.layout, answers)).or_insert_with(|| {
                 let cell = |variant: &Case| {
                     let case = crossed(case, variant);
                     let holding: Vec<_> = guards.iter().map(|&guard| case.holds(&tables, guard)).collect();
-                    *places.entry(holding).or_insert_with(|| {
+                    *places.entry((case.layout, holding)).or_insert_with(|| {
                         distinct.push(case);
                         distinct.len() - 1
                     })
@@ -81,7 +81,7 @@ impl Grid {
 
 /// The bits of an access that can change what follows from the case's rules. `None` if it is always refused.
 fn passed_on(set: &RuleSet, cases: &Cases, case: &Case) -> Option<u32> {
-    let tables = set.bytecode();
+    let tables = set.bytecode().each_layout();
     let kept =
         |op: Op| cases.normalise(Key { access: Access(!0), flags: Flags::empty(), ..Key::new(op, &[]) }).access.0;
     let mentioned = |id: ExprId| {
@@ -93,8 +93,7 @@ fn passed_on(set: &RuleSet, cases: &Cases, case: &Case) -> Option<u32> {
         mask
     };
     let inherited = |id: ExprId| {
-        let with =
-            |access| Case { key: case.key.with_access(Access(access)), values: case.values.clone() }.eval(&tables, id);
+        let with = |access| Case { key: case.key.with_access(Access(access)), ..case.clone() }.eval(&tables, id);
         if set.exprs.inputs(id).contains(Inputs::SETTINGS) { !0 } else { (with(0) ^ with(!0)) as u32 }
     };
     let rules = set.operations[case.key.op.index()].rules.iter().map(|&id| &set.rules[id as usize]);
@@ -108,7 +107,7 @@ fn passed_on(set: &RuleSet, cases: &Cases, case: &Case) -> Option<u32> {
         };
         let mask = match rule.body {
             Body::Reject(_) if rule.when == ExprId::TRUE => return passed,
-            Body::Expand { program, .. } => all_steps(&tables, program).fold(0, |mask, s| mask | of_step(s)),
+            Body::Expand { program, .. } => all_steps(&tables[0], program).fold(0, |mask, s| mask | of_step(s)),
             Body::Defer(op) | Body::Call(op) => kept(op),
             Body::Split => !0,
             _ => 0,

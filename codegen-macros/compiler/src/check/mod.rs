@@ -8,43 +8,46 @@ mod cases;
 mod expansions;
 mod grid;
 mod holes;
+mod layouts;
 mod overlap;
 mod targets;
 mod types;
 mod universe;
 
-use crate::bytecode::common_types;
-
+use crate::bytecode::ExprId;
 use crate::rule_set::TYPE_RULES;
 use crate::{Problem, RuleSet};
 use cases::Cases;
+use layouts::Layouts;
 use targets::Targets;
 
 pub(crate) fn check(set: &mut RuleSet) -> Result<(), Vec<Problem>> {
     let mut problems = Vec::new();
+    // Until the `type` rules are in order, there is one layout, which holds no type.
+    (set.layouts, set.type_rules) = (vec![ExprId::TRUE], vec![Vec::new()]);
     let mut targets = Targets::new(set).map_err(|problem| vec![*problem])?;
     let universe = universe::universe(set);
 
+    let order = overlap::order(set, TYPE_RULES, &cases::of_types(&universe), &[], &mut targets, &mut problems);
+    set.operations[TYPE_RULES.index()].rules = order.rules;
+    overlap::report_dead(set, &order.verdicts, &mut problems);
+    let layouts = Layouts::new(set, &universe, &mut targets).map_err(|problem| vec![*problem])?;
     if !set.operations[TYPE_RULES.index()].rules.is_empty() {
-        let order = overlap::order(set, TYPE_RULES, &cases::of_types(&universe), &mut targets, &mut problems);
-        set.operations[TYPE_RULES.index()].rules = order.rules;
-        overlap::report_dead(set, &order.verdicts, &mut problems);
-        types::check(set, &universe, &mut problems);
-        set.reprs = common_types().map(|ty| set.bytecode().repr_by_rule(ty).0).collect();
-        set.register_types = types::in_registers(set);
+        types::tabulate(set);
+        types::check(set, &universe, &layouts, &targets, &mut problems);
     }
     if !problems.is_empty() {
         return Err(problems);
     }
 
-    let cases = Cases::new(set, &universe).map_err(|problem| vec![*problem])?;
+    let cases = Cases::new(set, &universe, &layouts).map_err(|problem| vec![*problem])?;
     let mut verdicts = Vec::new();
     for op in set.all_ops().filter(|&op| op != TYPE_RULES) {
-        let order = overlap::order(set, op, &cases.of(op).distinct, &mut targets, &mut problems);
+        let order = overlap::order(set, op, &cases.of(op).distinct, &layouts.masks, &mut targets, &mut problems);
         set.operations[op.index()].rules = order.rules;
         verdicts.extend(order.verdicts);
     }
-    expansions::check(set, &cases, &mut targets, &mut verdicts, &mut problems);
+    expansions::check(set, &cases, &layouts, &mut targets, &mut verdicts, &mut problems);
     overlap::report_dead(set, &verdicts, &mut problems);
     problems.dedup_by_key(|problem| (problem.at, problem.message.clone()));
     if problems.is_empty() { Ok(()) } else { Err(problems) }

@@ -43,14 +43,27 @@ impl Domain {
     }
 }
 
-pub fn order(set: &RuleSet, op: Op, cases: &[Case], targets: &mut Targets, problems: &mut Vec<Problem>) -> Order {
-    let tables = set.bytecode();
+/// `layouts` has the targets of each layout that the cases name.
+pub fn order(
+    set: &RuleSet,
+    op: Op,
+    cases: &[Case],
+    layouts: &[Mask],
+    targets: &mut Targets,
+    problems: &mut Vec<Problem>,
+) -> Order {
+    let tables = set.bytecode().each_layout();
+    let targets_of = |case: &Case| case.layout.map_or(Mask::ALL, |layout| layouts[usize::from(layout)]);
     let domain = |&rule: &u32| {
         let row = &set.rules[rule as usize];
-        let mut taken = FixedBitSet::with_capacity(cases.len());
-        taken.extend((0..cases.len()).filter(|&n| cases[n].holds(&tables, row.guard)));
+        let (mut taken, mut reached) = (FixedBitSet::with_capacity(cases.len()), Mask::NONE);
+        for (n, case) in cases.iter().enumerate().filter(|(_, case)| case.holds(&tables, row.guard)) {
+            let shared = targets.both(targets_of(case), targets.of(row.when));
+            taken.set(n, shared != Mask::NONE);
+            reached = targets.either(reached, shared);
+        }
         let is_built_in = set.infos[rule as usize].in_library;
-        Domain { rule, count: taken.count_ones(..), cases: taken, targets: targets.of(row.when), is_built_in }
+        Domain { rule, count: taken.count_ones(..), cases: taken, targets: reached, is_built_in }
     };
     let domains = set.operations[op.index()].rules.iter().map(domain);
     let (legal, mut domains): (Vec<_>, Vec<_>) =
@@ -63,7 +76,7 @@ pub fn order(set: &RuleSet, op: Op, cases: &[Case], targets: &mut Targets, probl
     for (n, case) in cases.iter().enumerate() {
         matching.clear();
         matching.extend((0..domains.len()).filter(|&rule| domains[rule].has(n)));
-        let mut open = Mask::ALL;
+        let mut open = targets_of(case);
         for (place, &first) in matching.iter().enumerate() {
             let (winner, won) = (&domains[first], targets.both(open, domains[first].targets));
             if won == Mask::NONE {

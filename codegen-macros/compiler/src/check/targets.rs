@@ -131,13 +131,24 @@ impl Targets {
         mask
     }
 
+    pub fn either(&mut self, a: Mask, b: Mask) -> Mask {
+        let outside_first = self.without(Mask::ALL, a);
+        let neither = self.without(outside_first, b);
+        self.without(Mask::ALL, neither)
+    }
+
+    /// The place of the set's lowest member among all targets.
+    pub fn lowest(&self, mask: Mask) -> Option<usize> {
+        self.sets[mask.0 as usize].minimum()
+    }
+
     pub fn count(&self, mask: Mask) -> usize {
         self.sets[mask.0 as usize].count_ones(..)
     }
 
     /// The lowest member, as in ` when sm = 35, ptx = 60`; nothing if the set is every target.
     pub fn describe(&self, set: &RuleSet, mask: Mask) -> String {
-        let Some(member) = self.sets[mask.0 as usize].minimum().filter(|_| mask != Mask::ALL) else {
+        let Some(member) = self.lowest(mask).filter(|_| mask != Mask::ALL) else {
             return String::new();
         };
         let spell = |&n: &usize| {

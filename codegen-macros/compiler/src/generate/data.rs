@@ -62,7 +62,8 @@ impl Generator<'_> {
         let mut arrays: Vec<(&str, &str, Vec<String>)> = Vec::new();
         arrays.push(("ops", "OpInfo", set.all_ops().map(|op| data.op(op)).collect()));
         arrays.push(("slots", "Slot", set.slots.items.iter().map(|slot| data.slot(slot)).collect()));
-        arrays.push(("reprs", "Repr", set.reprs.iter().map(|&repr| data.repr(repr)).collect()));
+        arrays.push(("layouts", "ExprId", set.layouts.iter().map(|&id| format!("{:?}", data.expr(id))).collect()));
+        arrays.push(("all_reprs", "Repr", set.reprs.iter().map(|&repr| data.repr(repr)).collect()));
         arrays.push((
             "conditions",
             "ExprId",
@@ -78,7 +79,8 @@ impl Generator<'_> {
         arrays.push(("catalogue", "(Span, Op)", set.catalogue.iter().map(entry).collect()));
         arrays.push(("lines", "SourceLine", set.lines.iter().map(|line| format!("{line:?}")).collect()));
         let class = |class: &crate::bytecode::Class| {
-            format!("Class {{ prefix: {}, declared_as: {} }}", span(class.prefix), span(class.declared_as))
+            let (prefix, declared_as) = (span(class.prefix), span(class.declared_as));
+            format!("Class {{ prefix: {prefix}, declared_as: {declared_as}, bits: {} }}", class.bits)
         };
         arrays.push(("classes", "Class", set.classes.iter().map(class).collect()));
         arrays.push(("register_types", "Ty", set.register_types.iter().map(|&ty| self.ty(ty)).collect()));
@@ -94,6 +96,8 @@ impl Generator<'_> {
         out.open("tables: Tables {");
         out.line("text: TEXT,");
         arrays.iter().for_each(|(field, ..)| out.line(format!("{field}: &{},", field.to_uppercase())));
+        out.line("layout: 0,");
+        out.line(format!("reprs: ALL_REPRS.split_at({}).0,", set.bytecode().reprs.len()));
         out.line("expressions: &Generated,");
         out.close("},");
         out.line("code: &Generated,");
@@ -234,11 +238,17 @@ impl DataWriter<'_> {
 
     fn type_rules(&mut self, out: &mut Listing) {
         let set = self.generator.set;
-        out.open("fn type_rules(t0: Ty) -> Repr {");
+        out.open("fn type_rules(t0: Ty, layout: usize) -> Repr {");
         let mut writer = FunctionWriter::new(self.generator, Site::Rule, out);
         for &rule in &set.operations[TYPE_RULES.index()].rules {
             let written = &set.rules[rule as usize];
             writer.out.line(self.generator.place(set.infos[rule as usize].at));
+            let layouts = (0..set.layouts.len()).filter(|&layout| set.type_rules[layout].contains(&rule));
+            let layouts: Vec<_> = layouts.map(|layout| layout.to_string()).collect();
+            let is_conditional = layouts.len() < set.layouts.len();
+            if is_conditional {
+                writer.out.open(format!("if [{}].contains(&layout) {{", layouts.join(", ")));
+            }
             let has_condition = writer.open_if(&[written.guard], true);
             let repr = match written.body {
                 Body::Register { class, immediate } => self.repr_literal(Repr::Register { class, immediate }),
@@ -248,7 +258,7 @@ impl DataWriter<'_> {
                 _ => self.repr_literal(Repr::Halved),
             };
             writer.out.line(format!("return {repr};"));
-            if has_condition {
+            for _ in [has_condition, is_conditional].into_iter().filter(|&is_open| is_open) {
                 writer.out.close("}");
             }
         }

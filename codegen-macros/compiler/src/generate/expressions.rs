@@ -275,9 +275,20 @@ impl<'w> FunctionWriter<'w> {
             Unary::IsHalved => ("is_halved", Type, Bool),
             Unary::IsSplit => ("is_split", Type, Bool),
             Unary::Holder => ("holder", Type, Type),
+            Unary::RegisterBits => ("register_bits", Type, Int),
         };
         let a = self.rust(a, takes);
-        let call = if name.starts_with('.') { a.at_least(Precedence::Atom) + name } else { format!("{name}({})", a.0) };
+        let tables = match self.site {
+            Site::Rule => "l.tables",
+            Site::Data => "env.tables",
+            Site::Table { .. } => "RULES.tables.for_target(&self.settings.values())",
+        };
+        let call = match op {
+            Unary::RegisterBits => format!("i64::from({tables}.{name}({}))", a.0),
+            _ if op.asks_type_rules() => format!("{tables}.{name}({})", a.0),
+            _ if name.starts_with('.') => a.at_least(Precedence::Atom) + name,
+            _ => format!("{name}({})", a.0),
+        };
         (Rust::atom(call), gives)
     }
 

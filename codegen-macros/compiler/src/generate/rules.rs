@@ -18,8 +18,8 @@ use crate::{Role, RuleKind};
 const SIGNATURE: &str = "(l: &mut Legalizer, key: &Key, args: &[Value]) -> Option<Value>";
 
 /// The names that a rule's function needs for itself. An operand can have none of them.
-const OWN_NAMES: &str = "l key args text bundle array bits lanes trailing_zeros count_ones attribute is_legal \
-    is_promoted is_halved is_split holder to_type to_access mask ilog2 int_type vector_type with_element div rem shl shr \
+const OWN_NAMES: &str = "l key args text bundle array bits lanes trailing_zeros count_ones attribute \
+    to_type to_access mask ilog2 int_type vector_type with_element div rem shl shr \
     min max udiv_magic udiv_shift udiv_overflows sdiv_magic sdiv_shift";
 
 /// The functions that the data refers to, by their numbers there.

@@ -91,7 +91,7 @@ impl LoadedTables for LoadedRules {
         let inputs: Vec<i64> = table.numbers.iter().map(own_input).collect::<Option<_>>()?;
         let inputs = &inputs[..];
 
-        let code = self.set.bytecode();
+        let code = self.set.bytecode().for_target(settings);
         let target = Target { tables: &code, settings: *settings };
         let key = Key::new(table.op, &[]);
         let rule = target.rule_for(&key, &inputs)? as usize;

@@ -17,6 +17,7 @@ pub enum Item {
         name: Ident,
         prefix: String,
         declared_as: String,
+        bits: Option<i64>,
     },
     Space(Ident, i64),
     Setting(Ident, SettingKind),
@@ -62,7 +63,7 @@ pub struct Definition {
 pub struct TypeRule {
     pub at: At,
     pub pattern: Pattern,
-    pub guard: Option<Expr>,
+    pub conditions: Conditions,
     pub holding: Holding,
 }
 

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::ast::*;
 use super::expressions::{expr, name, pattern};
 use super::{Children, Rule as Kind, Tree};
-use crate::problem::Result;
+use crate::problem::{At, Result};
 
 pub(super) fn item(tree: Tree) -> Result<Item> {
     let (kind, at) = (tree.rule(), tree.at());
@@ -15,9 +15,12 @@ pub(super) fn item(tree: Tree) -> Result<Item> {
             path if path.rule() == Kind::plain => Item::Include(Included::File(path.plain()), at),
             name => Item::Include(Included::BuiltIn(name.ident()), at),
         },
-        Kind::registers => {
-            Item::Registers { name: parts.one().ident(), prefix: parts.one().plain(), declared_as: parts.one().plain() }
-        }
+        Kind::registers => Item::Registers {
+            name: parts.one().ident(),
+            prefix: parts.one().plain(),
+            declared_as: parts.one().plain(),
+            bits: parts.next().map(Tree::number).transpose()?,
+        },
         Kind::spaces => Item::Space(parts.one().ident(), parts.one().number()?),
         Kind::setting => {
             let (name, given) = (parts.one().ident(), parts.one());
@@ -36,12 +39,7 @@ pub(super) fn item(tree: Tree) -> Result<Item> {
             body: expr(parts.one())?,
         }),
         Kind::set => Item::Set(parts.one().ident(), pattern(parts.one())?),
-        Kind::type_rule => Item::Type(TypeRule {
-            at,
-            pattern: pattern(parts.one())?,
-            guard: conditions(&mut parts)?.guards.pop(),
-            holding: holding(parts.one())?,
-        }),
+        Kind::type_rule => Item::Type(type_rule(at, parts)?),
         Kind::operation => match operation(parts)? {
             axiom if matches!(&*axiom.keyword.text, "primitive" | "instruction") => Item::Axiom(axiom),
             operation => Item::Operation(operation),
@@ -137,6 +135,20 @@ fn variable(tree: Tree) -> Result<(Ident, Pattern)> {
 fn conditions(parts: &mut Children) -> Result<Conditions> {
     let mut clause = |kind| parts.optional(kind).map(|clause| expr(clause.only_child())).transpose();
     Ok(Conditions { guards: clause(Kind::guard)?.into_iter().collect(), target: clause(Kind::target)? })
+}
+
+/// Its `when` may stand before or after how the type is held.
+fn type_rule(at: At, mut parts: Children) -> Result<TypeRule> {
+    let pattern = pattern(parts.one())?;
+    let mut early = conditions(&mut parts)?;
+    let holding = holding(parts.one())?;
+    if let Some(late) = conditions(&mut parts)?.target {
+        if early.target.is_some() {
+            return Err(late.at.problem("this rule has a `when` already"));
+        }
+        early.target = Some(late);
+    }
+    Ok(TypeRule { at, pattern, conditions: early, holding })
 }
 
 fn holding(tree: Tree) -> Result<Holding> {

@@ -109,7 +109,8 @@ impl Backend {
             _ => None,
         };
         let host = FunctionHost::new(unit, &subject, body, read_in_place, plan.as_deref());
-        let legalizer = Legalizer::new(unit.gpu.target.rules, &host, &options, &mut self.workspace);
+        let rules = unit.gpu.target.rules.for_target(&options.settings);
+        let legalizer = Legalizer::new(&rules, &host, &options, &mut self.workspace);
         legalizer
             .legalize(&body.function, cfg, origin, &mut self.scratch)
             .map_err(|failure| failure::explain(unit.gpu.tables(), failure))?;
@@ -127,7 +128,7 @@ impl Backend {
             put!(&mut body, &unit.names.debug_label(plan.function, 0)[..], ":\n");
         }
         self.writer.coalesces = unit.options.coalesces;
-        self.writer.write(unit.gpu.tables(), &self.workspace.machine, &labels, &mut notes, &mut body);
+        self.writer.write(&rules.tables, &self.workspace.machine, &labels, &mut notes, &mut body);
         if let Some(plan) = &mut plan {
             put!(&mut body, &unit.names.debug_label(plan.function, plan.segments.len() as u32)[..], ":\n");
             self.name_storage(unit, &needs, plan);

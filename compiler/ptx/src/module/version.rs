@@ -18,6 +18,12 @@ pub fn starting(gpu: &Gpu, module: &Module) -> i64 {
         return version;
     }
     let tables = gpu.tables();
+    // How a type is held can't change within a function, so it must not change between the start and the ceiling.
+    let layout = |version: i64| tables.for_target(&gpu.at_version(version).target.settings.values()).layout;
+    if layout(version) != layout(gpu.ceiling) {
+        let alike = (version..=gpu.ceiling).rev().take_while(|&earlier| layout(earlier) == layout(gpu.ceiling));
+        version = alike.filter(|&it| gpu.at_version(it).target.is_ptx_version()).last().unwrap_or(gpu.ceiling);
+    }
     for global in module.globals.iter().filter(|global| global.name.starts_with(b"llvm.")) {
         // A call's name may go on with type suffixes.
         let stems = std::iter::successors(Some(&*global.name), |name| {

@@ -69,7 +69,10 @@ pub fn float_pairs(seed: u64) -> Vec<Case> {
         for operation in operations {
             let rows = operation.sampled_rows(rng, 32);
             cases.push(operation.case(None, true, &rows));
-            cases.extend((format.bits() == 16).then(|| operation.case(Some(2), true, &rows)));
+            // These formats have arithmetic on two lanes at once.
+            if format.bits() <= 32 {
+                cases.push(operation.case(Some(2), true, &rows));
+            }
         }
         let divisors: Vec<_> = (0..64).map(|_| sample::scalars(rng, &[Type::Float(format)])).collect();
         let [one, two] = [1.0, 2.0].map(|number| format.of_f64(number));

@@ -25,7 +25,7 @@ pub fn vector_types() -> Vec<Type> {
         (Int(65), &[2]),
         (Float(Half), &[2, 3, 8]),
         (Float(BFloat), &[2, 5]),
-        (Float(Single), &[2, 4, 7]),
+        (Float(Single), &[2, 4, 7, 8]),
         (Float(Double), &[2, 3]),
         (Float(Quad), &[2]),
     ];
@@ -49,7 +49,8 @@ pub fn lanewise(seed: u64) -> Vec<Case> {
         let targets = [Int(1), Int(4), Int(8), Int(16), Int(32), Int(64), Float(Half), Float(BFloat), Float(Single)];
         let converting = targets.iter().flat_map(|to| conversions::between(element, to));
         for operation in operations(element).into_iter().chain(converting) {
-            if !(ty.bits() == 32 && lanes > 1) && rng.u8(..3) != 0 {
+            let is_packed = ty.bits() == 32 && lanes > 1 || ty == Float(Single).vector(2);
+            if !is_packed && rng.u8(..3) != 0 {
                 continue;
             }
             let mut rows = operation.sampled_rows(rng, 12 * lanes.min(8) as usize);
