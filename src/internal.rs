@@ -50,6 +50,11 @@ pub fn bind_rules(
     crate::Rules::bind(set, sources)
 }
 
+#[cfg(feature = "rules")]
+pub fn rule_set(rules: &crate::Rules) -> &lowerdeck_rule_compiler::RuleSet {
+    rules.set()
+}
+
 /// The settings that the options stand for.
 pub fn settings(options: &Options) -> Result<lowerdeck_rules::Settings, Diagnostic> {
     Ok(options.gpu_of(&options.rules())?.target.settings)

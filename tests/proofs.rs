@@ -32,13 +32,13 @@ fn check_reports_a_hole_until_it_is_filled() {
 
 #[test]
 fn prove_ends_with_the_counts_and_fails_on_a_wrong_rule() {
-    assert!(rules(RIGHT, "prove . --cache answers").unwrap().ends_with("\n1 proved, 0 bounded, 0 tested only\n"));
+    assert!(rules(RIGHT, "prove . --cache answers").unwrap().ends_with("1 of 1 rules are proved (100.0%)\n"));
     let errors = rules(r#"select sub(a, b) => "minus $d, $b, $a;""#, "prove . --cache answers").unwrap_err();
     assert!(
         errors.starts_with("nvptx.rules:8:1: error: this rule is wrong: for sub(i32, i32) -> i32: with a = 0x"),
         "{errors}"
     );
-    assert!(errors.ends_with("\n0 proved, 0 bounded, 0 tested only, 1 wrong\n"));
+    assert!(errors.ends_with("\n0 of 1 rules are proved (0.0%), 1 wrong\n"));
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn a_file_of_rewrites_can_be_checked_proved_and_dumped() {
     let right = "rewrite sub(add(a, b), b) => a";
     assert_eq!(run(right, "check").unwrap(), "no faults in 1 rewrites\n");
     assert!(run(right, "dump").unwrap().contains("// mine.rules:1: sub(add(a, b), b)\n"));
-    assert!(run(right, "prove --cache answers").unwrap().starts_with("1 of 1 integer rewrites are proved"));
+    assert!(run(right, "prove --cache answers").unwrap().starts_with("1 of 1 rewrites are proved"));
     assert!(run(right, "table").unwrap_err().contains("a `rewrite` can't stand among a target's rules"));
     let errors = run("rewrite sub(add(a, b), b) => b", "prove --cache answers").unwrap_err();
     assert!(errors.starts_with("mine.rules:1:9: error: this rule is wrong: for a: i1, b: i1 -> i1"), "{errors}");

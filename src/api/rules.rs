@@ -85,6 +85,10 @@ impl Rules {
         self.0.rules.rules()
     }
 
+    pub(crate) fn set(&self) -> &RuleSet {
+        self.0.rules.set()
+    }
+
     pub(crate) fn files(&self) -> &[String] {
         &self.0.files
     }

@@ -28,7 +28,8 @@ pub use generate::generate;
 pub use load::LoadedRules;
 pub use problem::{At, Problem};
 pub use rule_set::{Enumeration, Kind, Meaning, Operation, Processor, Role, RuleInfo, RuleKind, RuleSet, Setting};
-pub use sources::{Opener, Source, Sources};
+pub use sources::{MAX_FILE_BYTES, Opener, Source, Sources, tidy};
+pub use syntax::{Rule as Syntax, syntax_tree};
 
 /// Compiles the file at `root`, and all that it includes.
 ///

@@ -10,7 +10,7 @@ use crate::syntax::ast::{Ident, Included, Item};
 
 /// The folder that `include library` stands for.
 const LIBRARY: &str = "library";
-const MAX_FILE_BYTES: u64 = 1 << 20;
+pub const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// Opens a file of the user's.
 pub type Opener<'o> = dyn FnMut(&Path) -> io::Result<Box<dyn Read + 'o>> + 'o;
@@ -28,6 +28,8 @@ pub struct Source {
 /// The files read so far. [`At::file`] is an index into them.
 pub struct Sources {
     pub files: Vec<Source>,
+    /// An editor's texts, which stand for the files at these paths.
+    pub unsaved: Vec<(PathBuf, String)>,
     embedded: Vec<(String, String)>,
     root_folder: Option<PathBuf>,
 }
@@ -55,7 +57,7 @@ impl Sources {
     /// Takes every file from a generated `SOURCES`, whose first entry is the root.
     pub fn embedded(embedded: &[(&str, &str)]) -> Self {
         let embedded = embedded.iter().map(|&(name, text)| (name.into(), text.into())).collect();
-        Sources { files: Vec::new(), embedded, root_folder: None }
+        Sources { files: Vec::new(), unsaved: Vec::new(), embedded, root_folder: None }
     }
 
     pub(crate) fn load(&mut self, root: &Path) -> Result<Vec<Item>, Vec<Problem>> {
@@ -171,6 +173,7 @@ impl Sources {
         let embedded_name = within_set.filter(|_| in_library).unwrap_or(&name);
         let text = match self.embedded.iter().find(|file| file.0 == embedded_name) {
             Some(file) if in_library || self.root_folder.is_none() => Ok(file.1.to_owned()),
+            _ if let Some(file) = self.unsaved.iter().find(|file| file.0 == tidy(&path)) => Ok(file.1.clone()),
             _ => open(&path).and_then(read_within_limit),
         };
         let text = text.map_err(|error| {
@@ -199,7 +202,7 @@ fn read_within_limit(file: impl Read) -> io::Result<String> {
 }
 
 /// Without `.` and `..`, so that a file has one name however it is reached.
-fn tidy(path: &Path) -> PathBuf {
+pub fn tidy(path: &Path) -> PathBuf {
     let mut tidy = PathBuf::new();
     for component in path.components() {
         match component {

@@ -1,40 +1,57 @@
-//! `lowerdeck rules`: checks, proves and shows the rules that are built in, or those of a folder.
+//! `lowerdeck rules`: checks, proves, tests and shows the rules that are built in, or those of a folder.
+
+mod fmt;
+mod lsp;
+mod prove;
+mod test;
 
 use std::ffi::{OsStr, OsString};
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use lowerdeck::Options;
-use lowerdeck::internal::{bind_rules, settings};
+use lowerdeck::internal::{bind_rules, rule_set, settings};
 use lowerdeck_rule_compiler::rewrites::{self, Rewrite};
 use lowerdeck_rule_compiler::{At, RuleSet, Sources, compile, compile_with_meanings, generate};
-use lowerdeck_rule_tools::{Prover, Solver, View, place};
+use lowerdeck_rule_tools::{View, place};
 use lowerdeck_rules::{SOURCES, Settings, Variant};
 
 use crate::flags::{Command, Flag, Outcome, target};
-use crate::own_rules::{self, listed};
-use crate::{error, output, print, shown};
+use crate::own_rules::listed;
+use crate::{error, print, shown};
+use prove::prove;
+
+/// A log hears nothing of the progress of up to so many steps.
+const LONGEST_SILENT_RUN: usize = 100;
 
 const RULES: Command<Arguments> = Command {
     name: "lowerdeck rules",
     introduction: "\
 usage: lowerdeck rules check [DIR]     run the checks of `cargo build`, with no Rust build
-       lowerdeck rules prove [DIR]     prove the integer rules and rewrites with z3
+       lowerdeck rules prove [DIR]     prove the rules and rewrites with z3
+       lowerdeck rules test  [DIR]     assemble each template with ptxas, and run each rule in a simulator
        lowerdeck rules table [DIR]     print the action for each operation and type
        lowerdeck rules dump  [DIR]     print the Rust that the rules become
        lowerdeck rules explain OPERATION [TYPE...]
                                        follow an operation down to PTX, as in `explain sext_inreg i4`
+       lowerdeck rules fmt PATH...     lay out files, or all those under a folder; `-` is standard input
+       lowerdeck rules lsp             serve an editor on standard input and output
 
 DIR is a folder of rules, or the first file of any rule set. Without it, the built-in rules are used.
 check, prove and dump also take a file of rewrites.
 table and explain also take NAME=VALUE: a setting, an attribute or a flag, such as ftz=true, align=2 or space=shared.
 ",
-    groups: &[("prove", PROVE), ("table and explain", SHOW)],
+    groups: &[
+        ("prove and test", JUDGE),
+        ("prove", PROVE),
+        ("test", TEST),
+        ("table and explain", SHOW),
+        ("fmt", FORMAT),
+    ],
     operand: add_word,
 };
 
-const PROVE: &[Flag<Arguments>] = &[
+const JUDGE: &[Flag<Arguments>] = &[
     Flag::text(
         "--only TEXT",
         "just the rules whose FILE:LINE ends with TEXT, or whose file does",
@@ -44,6 +61,20 @@ const PROVE: &[Flag<Arguments>] = &[
         },
     ),
     Flag::bare("--all", "list every rule with its verdict", |arguments| arguments.all = true),
+    Flag::bare("--built-in", "also the rules that `include nvptx` brings", |arguments| arguments.with_built_in = true),
+];
+
+const TEST: &[Flag<Arguments>] =
+    &[Flag::path("--ptxas PROGRAM", "the assembler to run (default: ptxas)", |arguments, path| {
+        arguments.assembler = Some(path)
+    })];
+
+const FORMAT: &[Flag<Arguments>] =
+    &[Flag::bare("--check", "change nothing, and fail if a file would change", |arguments| {
+        arguments.only_checks = true
+    })];
+
+const PROVE: &[Flag<Arguments>] = &[
     Flag::path("--solver PROGRAM", "the z3 to run (default: z3)", |arguments, path| arguments.solver = Some(path)),
     Flag::path(
         "--cache FILE",
@@ -72,7 +103,10 @@ struct Arguments {
     only: String,
     solver: Option<PathBuf>,
     cache: Option<PathBuf>,
+    assembler: Option<PathBuf>,
     all: bool,
+    with_built_in: bool,
+    only_checks: bool,
     html: bool,
 }
 
@@ -90,6 +124,16 @@ impl Arguments {
         }
         self.gpu = options.gpu.or(self.gpu.take());
         Ok(())
+    }
+
+    /// Whether `prove` and `test` take the rule at this place. Of additions to the built-in rules, they take just those.
+    fn chooses(&self, sources: &Sources, at: At) -> bool {
+        let file = &sources.files[at.file as usize];
+        if !self.only.is_empty() {
+            return place(sources, at).ends_with(&self.only) || file.name.ends_with(&self.only);
+        }
+        let has_built_in = || sources.files.iter().any(|file| file.in_library && file.path.ends_with(SOURCES[0].0));
+        !file.in_library || self.with_built_in || !has_built_in()
     }
 
     fn words(&self) -> Vec<&str> {
@@ -114,10 +158,17 @@ pub fn run(arguments: &[OsString]) -> Result<(), String> {
         [] => return print(&RULES.help()),
         ["explain"] => return Err(misuse("name an operation")),
         ["explain", ..] => ("explain", None),
-        [command @ ("check" | "prove" | "table" | "dump"), ref folder @ ..] if folder.len() <= 1 => {
+        ["lsp"] => return lsp::run(),
+        ["fmt"] => return Err(misuse("name a file or a folder")),
+        ["fmt", ref paths @ ..] => return fmt::run(paths, arguments.only_checks),
+        [command @ ("check" | "prove" | "test" | "table" | "dump"), ref folder @ ..] if folder.len() <= 1 => {
             (command, folder.first().map(|&folder| Path::new(folder)))
         }
-        _ => return Err(misuse("expected check, prove, table or dump and at most one folder, or explain")),
+        _ => {
+            return Err(misuse(
+                "expected check, prove, test, table or dump and at most one folder; or explain, fmt or lsp",
+            ));
+        }
     };
     let path = folder.or(arguments.rules.as_deref());
     if let ("check" | "prove" | "dump", Some(path)) = (command, path)
@@ -138,7 +189,7 @@ pub fn run(arguments: &[OsString]) -> Result<(), String> {
                 let _ = writeln!(std::io::stderr(), "{}\n", shown(warning.as_warning(&sources)));
             }
             // Rules that would replace the built-in ones must also fit the Rust that reads them.
-            if sources.files.iter().any(|file| file.path.ends_with(SOURCES[0].0)) {
+            if is_for_ptx(&set) {
                 bind_rules(set, &sources).map_err(|problems| listed(&problems, &sources))?;
             }
             print(&format!("no faults in {count} rules\n"))
@@ -147,8 +198,15 @@ pub fn run(arguments: &[OsString]) -> Result<(), String> {
             let built_in = if path.is_none() { Some(compile_rewrites(None)?) } else { None };
             prove(&set, Some(&sources), built_in.as_ref(), &arguments)
         }
+        "test" if path.is_none() => test::run_tests(&set, &sources, &Options::default(), &arguments),
+        "test" => {
+            let rules = bind_rules(set, &sources).map_err(|problems| listed(&problems, &sources))?;
+            let mut options = Options::default();
+            options.rules = Some(rules.clone());
+            test::run_tests(rule_set(&rules), &sources, &options, &arguments)
+        }
         "dump" => print(&generate(&set, &sources)),
-        _ => print(&show(&set, &sources, path, &arguments).map_err(error)?),
+        _ => print(&show(&set, &sources, &arguments).map_err(error)?),
     }
 }
 
@@ -173,28 +231,37 @@ fn run_on_rewrites(command: &str, root: &Path, arguments: &Arguments) -> Result<
     }
 }
 
-/// The settings that a GPU's name stands for in these rules, which were read from `path`.
-fn settings_of(gpu: &str, set: &RuleSet, path: Option<&Path>) -> Result<Vec<(String, String)>, String> {
-    let is_for_ptx = set.settings.iter().any(|setting| setting.name == "sm");
-    if !is_for_ptx {
-        let known = set.processors.iter().map(|processor| &*processor.name);
-        let processor = set.processor(gpu).ok_or_else(|| At::default().unknown("processor", gpu, known).message)?;
-        let spelled =
-            |&(n, value): &(usize, i64)| (set.settings[n].name.clone(), set.spell(value, set.settings[n].kind));
-        return Ok(processor.values.iter().map(spelled).collect());
-    }
-    let mut options = Options::default();
-    options.gpu = Some(gpu.into());
-    options.rules = path.map(own_rules::load).transpose()?;
-    let Settings { sm, variant, .. } = settings(&options).map_err(|problem| problem.message)?;
-    let mut assignments = vec![("sm".into(), sm.to_string())];
-    if variant != Variant::Portable {
-        assignments.push(("variant".into(), format!("{variant:?}").to_lowercase()));
-    }
-    Ok(assignments)
+fn is_for_ptx(set: &RuleSet) -> bool {
+    set.settings.iter().any(|setting| setting.name == "sm")
 }
 
-fn show(set: &RuleSet, sources: &Sources, path: Option<&Path>, arguments: &Arguments) -> Result<String, String> {
+/// The settings that a GPU's name stands for in these rules.
+fn settings_of(gpu: &str, set: &RuleSet) -> Result<Vec<(String, String)>, String> {
+    let is_for_ptx = is_for_ptx(set);
+    match set.processor(gpu) {
+        Some(processor) => {
+            let given = processor.values.iter().map(|&(n, value)| (&set.settings[n], value));
+            // A GPU states its first PTX version, and the newest is wanted.
+            let given = given.filter(|(setting, _)| !is_for_ptx || setting.name != "ptx");
+            Ok(given.map(|(setting, value)| (setting.name.clone(), set.spell(value, setting.kind))).collect())
+        }
+        // Rules that declare no GPUs have the built-in ones.
+        None if is_for_ptx => {
+            let mut options = Options::default();
+            options.gpu = Some(gpu.into());
+            let Settings { sm, variant, .. } = settings(&options).map_err(|problem| problem.message)?;
+            let mut assignments = vec![("sm".into(), sm.to_string())];
+            if variant != Variant::Portable {
+                assignments.push(("variant".into(), format!("{variant:?}").to_lowercase()));
+            }
+            Ok(assignments)
+        }
+        None => Err(At::default().unknown("processor", gpu, set.processors.iter().map(|it| &*it.name)).message),
+    }
+}
+
+/// The rules on a GPU, with the compiler's usual options.
+fn usual_view<'v>(set: &'v RuleSet, sources: &'v Sources, gpu: Option<&str>) -> Result<View<'v>, String> {
     let mut view = View::new(set, sources);
     // Another target's rules may have none of these settings.
     for setting in &set.settings {
@@ -205,9 +272,14 @@ fn show(set: &RuleSet, sources: &Sources, path: Option<&Path>, arguments: &Argum
             _ => {}
         }
     }
-    if let Some(gpu) = &arguments.gpu {
-        settings_of(gpu, set, path)?.iter().try_for_each(|(name, value)| view.assign(name, value))?;
+    if let Some(gpu) = gpu {
+        settings_of(gpu, set)?.iter().try_for_each(|(name, value)| view.assign(name, value))?;
     }
+    Ok(view)
+}
+
+fn show(set: &RuleSet, sources: &Sources, arguments: &Arguments) -> Result<String, String> {
+    let mut view = usual_view(set, sources, arguments.gpu.as_deref())?;
     arguments.assignments.iter().try_for_each(|(name, value)| view.assign(name, value))?;
     match arguments.words()[..] {
         ["explain", operation, ref types @ ..] => view.explain(operation, types),
@@ -216,67 +288,12 @@ fn show(set: &RuleSet, sources: &Sources, path: Option<&Path>, arguments: &Argum
     }
 }
 
-/// Proves the set's own rules if it has their `sources`, and any `rewrites`.
-fn prove(
-    set: &RuleSet,
-    sources: Option<&Sources>,
-    rewrites: Option<&(Vec<Rewrite>, Sources)>,
-    arguments: &Arguments,
-) -> Result<(), String> {
-    let cache = arguments.cache.clone().or_else(|| Some(dirs::cache_dir()?.join("lowerdeck/proofs")));
-    let known = cache.as_ref().and_then(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
-    let solver = Solver::new(arguments.solver.as_deref().unwrap_or("z3".as_ref()), &known);
-    let prover = Prover { set, tables: set.bytecode(), solver: &solver };
-    let is_chosen = |sources: &Sources, at: At| {
-        place(sources, at).ends_with(&arguments.only) || sources.files[at.file as usize].name.ends_with(&arguments.only)
-    };
-
-    let mut reports = Vec::new();
-    if let Some((all, sources)) = rewrites {
-        let chosen: Vec<_> = all.iter().filter(|rewrite| is_chosen(sources, rewrite.at)).collect();
-        if !chosen.is_empty() {
-            let progress = progress(sources, chosen.len());
-            reports.push((prover.prove_rewrites(&chosen, &|rewrite, _| progress(rewrite.at)), sources));
-        }
-    }
-    if let Some(sources) = sources {
-        let mut chosen = prover.rules();
-        chosen.retain(|&rule| is_chosen(sources, set.infos[rule as usize].at));
-        if !chosen.is_empty() || arguments.only.is_empty() {
-            let progress = progress(sources, chosen.len());
-            reports.push((prover.prove(&chosen, &|rule, _| progress(set.infos[rule as usize].at)), sources));
-        }
-    }
-    if reports.is_empty() {
-        return Err(error(format!("no rule stands at `{}`", arguments.only)));
-    }
-    if let Some(path) = &cache {
-        let _ = path.parent().map(std::fs::create_dir_all);
-        if let Err(cause) = output::write(path, solver.cache().as_bytes()) {
-            let _ = writeln!(std::io::stderr(), "lowerdeck: warning: {cause}");
-        }
-    }
-    let mut text = String::new();
-    let mut is_sound = true;
-    for (report, sources) in reports {
-        let report = report.map_err(error)?;
-        text += &report.render(sources, arguments.all);
-        is_sound &= report.is_sound();
-    }
-    if is_sound { print(&text) } else { Err(text.trim_end().to_owned()) }
-}
-
-/// What to call as each of `all` rules is done. A terminal sees one line that changes, and a log one for each tenth.
-fn progress(sources: &Sources, all: usize) -> impl Fn(At) + Sync {
-    let finished = AtomicUsize::new(0);
-    let is_terminal = std::io::stderr().is_terminal();
-    move |at| {
-        let done = finished.fetch_add(1, Ordering::Relaxed) + 1;
-        if is_terminal {
-            let line = if done < all { format!("{done} of {all}: {}", place(sources, at)) } else { String::new() };
-            let _ = write!(std::io::stderr(), "\r\x1b[K{line}");
-        } else if all > 100 && done.is_multiple_of(all / 10) {
-            let _ = writeln!(std::io::stderr(), "{done} of {all}: {}", place(sources, at));
-        }
+/// Says that so many of `all` steps are done. A terminal sees one line that changes, and a log one for each tenth.
+fn progress(verb: &str, done: usize, all: usize, last: impl FnOnce() -> Option<String>) {
+    let line = || format!("{verb}: {done} of {all}{}", last().map(|place| format!(", {place}")).unwrap_or_default());
+    if std::io::stderr().is_terminal() {
+        let _ = write!(std::io::stderr(), "\r\x1b[K{}", if done < all { line() } else { String::new() });
+    } else if all > LONGEST_SILENT_RUN && done.is_multiple_of(all / 10) {
+        let _ = writeln!(std::io::stderr(), "{}", line());
     }
 }

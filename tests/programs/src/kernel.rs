@@ -51,6 +51,20 @@ impl Row {
     pub fn new(inputs: Vec<Bits>, results: Vec<Bits>) -> Self {
         Self { inputs, results, alternative: None }
     }
+
+    /// Rows of scalars, gathered into rows of vectors.
+    pub fn in_lanes(rows: &[Row], lanes: u32) -> Vec<Row> {
+        let has_alternative = rows.iter().any(|row| row.alternative.is_some());
+        let gathered = |first: usize| {
+            let gather = |part: fn(&Row) -> &[Bits]| {
+                let lanes = || (first..first + lanes as usize).map(|index| part(&rows[index % rows.len()]));
+                (0..part(&rows[0]).len()).flat_map(|index| lanes().map(move |lane| lane[index].clone())).collect()
+            };
+            let alternative = has_alternative.then(|| gather(|row| row.alternative.as_ref().unwrap_or(&row.results)));
+            Row { inputs: gather(|row| &row.inputs), results: gather(|row| &row.results), alternative }
+        };
+        (0..rows.len()).step_by(lanes as usize).map(gathered).collect()
+    }
 }
 
 /// The body can use `%thread` and `%row`, both `i32`, and starts in the block `%entry`.

@@ -9,6 +9,7 @@
 //! ```
 
 mod case;
+mod directed;
 pub mod families;
 mod kernel;
 mod operation;
@@ -18,4 +19,5 @@ mod sample;
 mod types;
 
 pub use case::{Case, OUTPUT_FILL, module};
-pub use runner::{Failure, Report, execute, simulate};
+pub use directed::{Expression, directed};
+pub use runner::{Failure, Report, Verdict, execute, judge, simulate};

@@ -177,17 +177,10 @@ impl Operation {
         for result in self.emit(&mut kernel, &operands) {
             kernel.result(&self.name, &result, self.leeway);
         }
-        let Some(lanes) = lanes else { return kernel.finish(rows) };
-        let gathered = |first: usize| {
-            let gather = |part: fn(&Row) -> &[Bits]| {
-                let lanes = || (first..first + lanes as usize).map(|index| part(&rows[index % rows.len()]));
-                (0..part(&rows[0]).len()).flat_map(|index| lanes().map(move |lane| lane[index].clone())).collect()
-            };
-            let alternative =
-                self.alternative.as_ref().map(|_| gather(|row| row.alternative.as_ref().unwrap_or(&row.results)));
-            Row { inputs: gather(|row| &row.inputs), results: gather(|row| &row.results), alternative }
-        };
-        kernel.finish(&(0..rows.len()).step_by(lanes as usize).map(gathered).collect::<Vec<_>>())
+        match lanes {
+            Some(lanes) => kernel.finish(&Row::in_lanes(rows, lanes)),
+            None => kernel.finish(rows),
+        }
     }
 
     /// Cases in which operand `position` is each of `constants` in turn, and the others are each of `others`.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use lowerdeck_simulator::{Device, Error, Grid};
+use lowerdeck_simulator::{Device, Error, ErrorKind, Grid};
 
 use crate::case::{Case, OUTPUT_FILL, module};
 
@@ -90,6 +90,24 @@ pub fn simulate(cases: &[Case], mut compile: impl FnMut(&str) -> Result<String, 
             explain(&error, ptx) + &error.thread().map(|row| case.operands(row as usize)).unwrap_or_default()
         })
     })
+}
+
+pub enum Verdict {
+    Right,
+    Wrong(String),
+    /// The simulator doesn't know something in the PTX.
+    Unsupported(String),
+}
+
+/// Runs one case in the simulator, from the PTX that it was compiled to.
+pub fn judge(case: &Case, ptx: &str) -> Verdict {
+    match Device::load(ptx).and_then(|mut device| launch(&mut device, case)) {
+        Ok(output) => case.check(&output).map_or_else(Verdict::Wrong, |()| Verdict::Right),
+        Err(error) if error.kind() == ErrorKind::Fault => Verdict::Wrong(
+            explain(&error, ptx) + &error.thread().map(|row| case.operands(row as usize)).unwrap_or_default(),
+        ),
+        Err(error) => Verdict::Unsupported(explain(&error, ptx)),
+    }
 }
 
 pub(crate) fn launch(device: &mut Device, case: &Case) -> Result<Vec<u8>, Error> {

@@ -50,6 +50,12 @@ pub fn parse(text: &str, file: u16) -> Result<Vec<Item>> {
     root.children().filter(|item| item.rule() != Rule::EOI).map(items::item).collect()
 }
 
+/// The grammar's own tree of a file, for the tools that work on text.
+pub fn syntax_tree(text: &str) -> Result<Pair<'_, Rule>> {
+    parse(text, 0)?;
+    Ok(Grammar::parse(Rule::file, text).ok().and_then(|mut pairs| pairs.next()).expect("it has just been parsed"))
+}
+
 /// The parser guards its own stack. What reads its tree is guarded here.
 fn first_too_deep(pairs: Pairs<Rule>) -> Option<usize> {
     let nests = |rule| {

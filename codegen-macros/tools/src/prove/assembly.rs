@@ -1,13 +1,13 @@
 //! Runs a template: its text is rendered, and each instruction is given its stated meaning.
 
-use lowerdeck_ir::Ty;
+use lowerdeck_ir::{Access, Field, Op, Scope, Ty};
 use lowerdeck_rule_compiler::Role;
-use lowerdeck_rule_compiler::bytecode::{Hole, Immediate, Key, Repr, Template};
+use lowerdeck_rule_compiler::bytecode::{Hole, Immediate, Key, Repr, SlotKind, Template};
 use rustc_hash::FxHashMap;
 
 use super::numbers::Number;
 use super::run::{Frame, Ran, Run, Stop, width_of};
-use crate::terms::Term;
+use crate::terms::{Function, Term};
 
 /// What a name in the text stands for.
 #[derive(Clone, Copy)]
@@ -33,18 +33,27 @@ fn operands(text: &str) -> Vec<&str> {
     text.split(is_comma).map(str::trim).filter(|operand| !operand.is_empty()).collect()
 }
 
-/// The members of `{a, b}`, lowest first, or else the operand itself.
+/// The members of `{a, b}` or `a|b`, lowest first, or else the operand itself.
 fn members(operand: &str) -> Vec<&str> {
-    operands(operand.strip_prefix('{').and_then(|inner| inner.strip_suffix('}')).unwrap_or(operand))
+    let list = operand.strip_prefix('{').and_then(|inner| inner.strip_suffix('}')).unwrap_or(operand);
+    list.split([',', '|']).map(str::trim).filter(|member| !member.is_empty()).collect()
+}
+
+/// A decimal number, or bits in hexadecimal after a zero and a letter.
+fn literal(text: &str) -> Option<i64> {
+    let digits = text.strip_prefix('0').and_then(|rest| rest.strip_prefix(char::is_alphabetic));
+    match digits {
+        Some(digits) => u64::from_str_radix(digits, 16).ok().map(|bits| bits as i64),
+        None => text.parse().ok(),
+    }
 }
 
 impl Run<'_> {
-    /// `constants` says which locals are known to be constants.
-    pub fn template(&mut self, template: &Template, frame: &Frame, constants: &[bool]) -> Ran<Vec<Term>> {
+    /// `types` are those of the locals, and `constants` says which are known to be constants.
+    pub fn template(&mut self, template: &Template, frame: &Frame, types: &[Ty], constants: &[bool]) -> Ran<Vec<Term>> {
         let mut places = Places::default();
         let mut names = Vec::new();
-        for (n, (&value, &is_constant)) in frame.locals.iter().zip(constants).enumerate() {
-            let ty = Ty::int(self.terms.width(value));
+        for (n, ((&value, &ty), &is_constant)) in frame.locals.iter().zip(types).zip(constants).enumerate() {
             let is_spelled =
                 matches!(self.tables.repr(ty), Repr::Register { immediate, .. } if immediate != Immediate::No);
             let place = if is_constant && is_spelled && !template.info.registers_only {
@@ -52,49 +61,68 @@ impl Run<'_> {
             } else {
                 Place::Register
             };
-            names.push(self.name_registers(&format!("${n}"), value, place, &mut places));
+            let registers = self.name_registers(&format!("${n}"), value, ty, place, &mut places);
+            names.push(registers.into_iter().map(|register| register.0).collect());
         }
-        let widths = self.widths(self.tables.results(frame.key.op), &frame.key)?;
         let mut results = Vec::new();
-        for (n, &width) in widths.iter().enumerate() {
-            let garbage = self.terms.variable(width);
-            results.push(self.name_registers(&format!("$d{n}"), garbage, Place::Register, &mut places));
+        for (n, slot) in self.tables.results(frame.key.op).iter().enumerate() {
+            let ty = self.env(&frame.key).ty(slot.ty);
+            let garbage = self.terms.variable(width_of(ty)?);
+            results.push(self.name_registers(&format!("$d{n}"), garbage, ty, Place::Register, &mut places));
         }
-        let text = self.render(template, frame, &names, &results.concat(), &mut places)?;
-        self.assembly(&text, &mut places)?;
-        let result = |(names, width): (&Vec<String>, u32)| {
-            let whole = self.read(&format!("{{{}}}", names.join(",")), None, &places)?;
-            Ok(self.terms.resize(whole, width))
-        };
-        results.iter().zip(widths).map(result).collect()
+        let result_names: Vec<_> = results.iter().flatten().map(|register| register.0.clone()).collect();
+        let text = self.render(template, frame, &names, &result_names, &mut places)?;
+        self.assembly(&text, &frame.key, &mut places)?;
+        let mut values = Vec::new();
+        for registers in results {
+            let mut parts = Vec::new();
+            for (name, used) in registers.into_iter().filter(|register| register.1 > 0) {
+                let whole = self.read(&name, None, &places)?;
+                parts.push(self.terms.resize(whole, used));
+            }
+            values.push(self.terms.joined(&parts));
+        }
+        Ok(values)
     }
 
-    /// Cuts a value into the registers that hold it, with garbage above its own bits.
+    /// Cuts a value into the registers that hold it, with garbage above its own bits. Gives each register's name, and
+    /// how many of its bits are the value's.
     fn name_registers(
         &mut self,
         stem: &str,
         value: Term,
+        ty: Ty,
         place: fn(Term) -> Place,
         places: &mut Places,
-    ) -> Vec<String> {
+    ) -> Vec<(String, u32)> {
         let width = self.terms.width(value);
-        match self.tables.repr(Ty::int(width)) {
+        let part = match self.tables.repr(ty) {
             Repr::Promoted(holder) => {
-                let garbage = self.terms.variable(holder.bits() - width);
-                let held = self.terms.concat(garbage, value);
-                self.name_registers(stem, held, place, places)
+                let garbage = (holder.bits() > width).then(|| self.terms.variable(holder.bits() - width));
+                let held = garbage.map_or(value, |garbage| self.terms.concat(garbage, value));
+                let (mut registers, mut left) = (self.name_registers(stem, held, holder, place, places), width);
+                for (_, used) in &mut registers {
+                    *used = left.min(*used);
+                    left -= *used;
+                }
+                return registers;
             }
-            Repr::Halved => [0, 1]
-                .map(|n| {
-                    let half = self.terms.slice(value, n * width / 2, width / 2);
-                    self.name_registers(&format!("{stem}.{n}"), half, place, places)
-                })
-                .concat(),
+            Repr::Halved => Ty::int(width / 2),
+            Repr::Parts(part) => part,
             _ => {
-                places.insert(stem.into(), place(value));
-                vec![stem.into()]
+                // A packed vector may leave the top of its register unused.
+                let unused = self.tables.register_bits(ty).saturating_sub(width);
+                let garbage = (unused > 0 && ty.is_vector()).then(|| self.terms.variable(unused));
+                places.insert(stem.into(), place(garbage.map_or(value, |garbage| self.terms.concat(garbage, value))));
+                return vec![(stem.into(), width)];
             }
-        }
+        };
+        let count = width / part.bits();
+        let each = |n| {
+            let piece = self.lane(value, n, count);
+            self.name_registers(&format!("{stem}.{n}"), piece, part, place, places)
+        };
+        (0..count).flat_map(each).collect()
     }
 
     fn render(
@@ -118,7 +146,7 @@ impl Run<'_> {
                     }
                     Number::Unknown(_) => return Err(Stop::NeedsConstants),
                 },
-                Hole::TypeName(id) => self.env(&frame.key).ty(id).to_string(),
+                Hole::TypeName(id) => format!("{:#}", self.env(&frame.key).ty(id)),
                 Hole::Unless { condition, skip } => {
                     match self.truth(condition, frame)? {
                         Term::TRUE => {}
@@ -132,13 +160,13 @@ impl Run<'_> {
                 Hole::Results { first, count } => {
                     results.iter().skip(first.into()).take(count.into()).cloned().collect::<Vec<_>>().join(", ")
                 }
-                Hole::Address { .. } => return Err(Stop::NotIntegers),
+                Hole::Address { operand } => names[operand as usize].concat(),
             };
         }
         Ok(text)
     }
 
-    fn assembly(&mut self, text: &str, places: &mut Places) -> Ran<()> {
+    fn assembly(&mut self, text: &str, rule: &Key, places: &mut Places) -> Ran<()> {
         self.carry = self.terms.variable(1);
         for statement in text.split(';') {
             let statement = statement.trim_start_matches(|c: char| c.is_whitespace() || c == '{' || c == '}');
@@ -149,7 +177,7 @@ impl Run<'_> {
             match statement.split_once(char::is_whitespace).unwrap_or((statement, "")) {
                 ("", _) => {}
                 (".reg", rest) => self.declare(rest, places)?,
-                (mnemonic, rest) => self.instruction(guard, mnemonic, &operands(rest), places)?,
+                (mnemonic, rest) => self.instruction(guard, mnemonic, &operands(rest), rule, places)?,
             }
         }
         Ok(())
@@ -170,10 +198,39 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn instruction(&mut self, guard: Term, mnemonic: &str, operands: &[&str], places: &mut Places) -> Ran<()> {
-        let is_it = |it: &lowerdeck_rule_compiler::Operation| it.role == Role::Instruction && it.name == mnemonic;
-        let op = self.set.all_ops().zip(&self.set.operations).find(|(_, it)| is_it(it));
-        let (op, _) = op.ok_or_else(|| unreadable(mnemonic))?;
+    /// The instruction that a mnemonic names, and the attributes of its access. A word that has a meaning of its own
+    /// only sets those, and may stand in any instruction that takes an address.
+    fn decode(&mut self, mnemonic: &str) -> Ran<(Op, Access)> {
+        let mut access = Access(0).with(Field::SCOPE, Scope::Thread as u32);
+        if let Some(op) = self.named(Role::Instruction, mnemonic) {
+            return Ok((op, access));
+        }
+        let mut words = mnemonic.split('.');
+        let mut rest = words.next().unwrap_or_default().to_owned();
+        for word in words.map(|word| format!(".{word}")) {
+            match self.named(Role::Instruction, &word) {
+                Some(qualifier) => {
+                    self.meaning(Key::new(qualifier, &[]).with_access(access), &[])?;
+                    access = self.qualified;
+                }
+                None => rest += &word,
+            }
+        }
+        let takes_address = |&op: &Op| self.tables.params(op).iter().any(|slot| slot.kind == SlotKind::Address);
+        let op = self.named(Role::Instruction, &rest).filter(takes_address);
+        Ok((op.ok_or_else(|| unreadable(mnemonic))?, access))
+    }
+
+    /// An instruction's meaning sees the flags of the operation that the `rule` is for.
+    fn instruction(
+        &mut self,
+        guard: Term,
+        mnemonic: &str,
+        operands: &[&str],
+        rule: &Key,
+        places: &mut Places,
+    ) -> Ran<()> {
+        let (op, access) = self.decode(mnemonic)?;
         let (params, results) = (self.tables.params(op), self.tables.results(op));
         if operands.len() != params.len() + results.len() {
             return Err(Stop::Malformed(format!("`{mnemonic}` takes {} operands", params.len() + results.len())));
@@ -181,9 +238,18 @@ impl Run<'_> {
         let (targets, sources) = operands.split_at(results.len());
         let mut args = Vec::new();
         for (source, slot) in sources.iter().zip(params) {
+            if source.starts_with('[') != (slot.kind == SlotKind::Address) {
+                return Err(Stop::Malformed(format!("`{mnemonic}` takes its addresses, and only those, in brackets")));
+            }
             args.push(self.read(source, width_of(self.env(&Key::new(op, &[])).ty(slot.ty)).ok(), places)?);
         }
-        let key = self.tables.key(op, |n| Ty::int(self.terms.width(args[n])), |_| Ty::VOID);
+        let register_width = |name: &str| match places.get(name) {
+            Some(&Place::Register(term)) => self.terms.width(term),
+            _ => 0,
+        };
+        let target_type = |n: usize| Ty::int(members(targets[n]).into_iter().map(register_width).sum::<u32>().max(1));
+        let key = self.tables.key(op, |n| Ty::int(self.terms.width(args[n])), target_type);
+        let key = key.with_access(access).with_flags(rule.flags);
         if !self.env(&key).holds(self.tables.op(op).valid) {
             return Err(Stop::Malformed(format!("{} is ill typed", self.tables.describe(&key))));
         }
@@ -208,6 +274,13 @@ impl Run<'_> {
 
     /// A literal takes the width that is `wanted`.
     fn read(&mut self, operand: &str, wanted: Option<u32>, places: &Places) -> Ran<Term> {
+        if let Some(address) = operand.strip_prefix('[').and_then(|inner| inner.strip_suffix(']')) {
+            let (base, offset) = address.split_once('+').unwrap_or((address, "0"));
+            let base = self.read(base, None, places)?;
+            let offset = self.read(offset, Some(self.terms.width(base)), places)?;
+            let offset = self.terms.resize_signed(offset, self.terms.width(base));
+            return Ok(self.terms.apply(Function::Add, base, offset));
+        }
         let members = members(operand);
         let each = wanted.map_or(64, |wanted| (wanted / members.len().max(1) as u32).max(1));
         let mut whole = None;
@@ -216,11 +289,7 @@ impl Run<'_> {
             let value = match places.get(name) {
                 Some(&Place::Register(term)) => term,
                 Some(&Place::Literal(term)) => self.terms.resize_signed(term, each),
-                None => {
-                    let hexadecimal = name.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok());
-                    let literal = hexadecimal.map(|bits| bits as i64).or(name.parse().ok());
-                    self.terms.small(literal.ok_or_else(|| unreadable(name))?, each)
-                }
+                None => self.terms.small(literal(name).ok_or_else(|| unreadable(name))?, each),
             };
             let value = if member.starts_with('!') { self.terms.not(value) } else { value };
             whole = Some(whole.map_or(value, |low| self.terms.concat(value, low)));

@@ -2,14 +2,19 @@
 
 use std::io;
 
-use lowerdeck_ir::{Op, Ty};
-use lowerdeck_rule_compiler::bytecode::{Binary, Body, Bytecode, Expr, ExprId, Match};
+use lowerdeck_ir::{Flags, Op, Ty};
+use lowerdeck_rule_compiler::bytecode::{Binary, Body, Bytecode, Expr, ExprId, Match, SlotKind};
 use lowerdeck_rule_compiler::inspect::conjuncts;
+use num_bigint::BigUint;
 
 use super::cases::Case;
-use super::run::{Frame, Ran, Run, Stop, width_of};
-use crate::solve::{self, Model, Outcome, Session};
-use crate::terms::{Node, Term, Terms};
+use super::refinement::Allowed;
+use super::run::{Frame, Ran, Run, Stop, operand_width};
+use crate::solve::{self, Model, Origin, Outcome, Session};
+use crate::terms::{Term, Terms};
+
+/// Each lets a rule give another result, and the prover doesn't know which.
+pub const RESHAPING_FLAGS: Flags = Flags::REASSOC.union(Flags::ARCP).union(Flags::CONTRACT).union(Flags::AFN);
 
 pub struct Claim {
     pub terms: Terms,
@@ -24,11 +29,12 @@ pub struct Claim {
     shape: String,
     wanted: Vec<Term>,
     found: Vec<Term>,
-    undefined: Term,
-    unmet: Term,
+    /// What may go wrong beside the results, and when it does.
+    misdeeds: Vec<(Term, String)>,
     counts_bits: bool,
-    has_garbage: bool,
-    loops: bool,
+    /// Numbers that differ show no fault.
+    is_loose: bool,
+    origin: Origin,
 }
 
 /// Where a local of the left side comes from.
@@ -52,6 +58,9 @@ impl Left {
         let count = info.local_types.len();
         let mut left =
             Left { sources: vec![Source::Operand; count], is_constant: vec![false; count], swapped: Vec::new() };
+        for (n, slot) in tables.params(info.op).iter().enumerate() {
+            left.is_constant[n] = slot.kind == SlotKind::Immediate;
+        }
         let mut next = tables.params(info.op).len();
         for &test in &tables.matches[tables.rules[rule as usize].pattern.range()] {
             match test {
@@ -85,6 +94,26 @@ impl Left {
                 format!("{}({})", tables.name(op), args.collect::<Vec<_>>().join(", "))
             }
         }
+    }
+
+    /// Fills in the locals that are not operands. Says whether the pattern can match on these types.
+    fn compute(&self, run: &mut Run, types: &[Ty], locals: &mut [Term]) -> Ran<bool> {
+        // An operation's operands come after it, and a name is bound to an operand before it is used again.
+        for n in (0..locals.len()).rev() {
+            match self.sources[n] {
+                Source::Operand => {}
+                Source::Same(other) if types[other] != types[n] => return Ok(false),
+                Source::Same(other) => locals[n] = locals[other],
+                Source::Result(op, first) => {
+                    let inner = run.tables.key(op, |param| types[first + param], |_| types[n]);
+                    if !run.env(&inner).holds(run.tables.op(op).valid) {
+                        return Ok(false);
+                    }
+                    locals[n] = run.emit(inner, &self.args(locals, first, run.tables.params(op).len()))?[0];
+                }
+            }
+        }
+        Ok(true)
     }
 
     /// In the order that the input had them.
@@ -127,32 +156,23 @@ impl Claim {
     /// `pinned` gives values to some constant operands. `None` if the rule can't apply.
     pub fn new(mut run: Run, rule: u32, case: &Case, pinned: &[(usize, i64)]) -> Ran<Option<Claim>> {
         let (tables, row, key) = (run.tables, run.tables.rules[rule as usize], case.key);
-        let types = run.set.infos[rule as usize].local_types.iter().map(|&ty| width_of(run.env(&key).ty(ty)));
-        let (widths, left) = (types.collect::<Ran<Vec<_>>>()?, Left::new(&run, rule));
+        let types: Vec<_> = run.set.infos[rule as usize].local_types.iter().map(|&ty| run.env(&key).ty(ty)).collect();
+        let (widths, left) =
+            (types.iter().map(|&ty| operand_width(ty)).collect::<Ran<Vec<_>>>()?, Left::new(&run, rule));
         let (mut locals, mut constants) = (vec![Term::FALSE; widths.len()], Vec::new());
         for (n, &width) in widths.iter().enumerate().filter(|&(n, _)| matches!(left.sources[n], Source::Operand)) {
             locals[n] = match pinned.iter().find(|pin| pin.0 == n).map(|pin| pin.1).or(demanded(&run, row.guard, n)) {
-                _ if !left.is_constant[n] => run.terms.variable(width),
+                _ if !left.is_constant[n] => run.unknown(types[n])?,
                 Some(value) => run.terms.small(value, width),
                 None => {
-                    let value = run.terms.variable(width.min(64));
+                    let value = if width <= 64 { run.unknown(types[n])? } else { run.terms.variable(64) };
                     constants.push((n, value));
                     run.terms.resize_signed(value, width)
                 }
             };
         }
-        // An operation's operands come after it, and a name is bound to an operand before it is used again.
-        for n in (0..widths.len()).rev() {
-            match left.sources[n] {
-                Source::Operand => {}
-                Source::Same(other) if widths[other] != widths[n] => return Ok(None),
-                Source::Same(other) => locals[n] = locals[other],
-                Source::Result(op, first) => {
-                    let count = tables.params(op).len();
-                    let inner = tables.key(op, |param| Ty::int(widths[first + param]), |_| Ty::int(widths[n]));
-                    locals[n] = run.emit(inner, &left.args(&locals, first, count))?[0];
-                }
-            }
+        if !left.compute(&mut run, &types, &mut locals)? {
+            return Ok(None);
         }
         let frame = Frame { key, locals };
         let guard = run.truth(row.guard, &frame)?;
@@ -160,32 +180,35 @@ impl Claim {
             return Ok(None);
         }
 
-        let (count, first_garbage) = (tables.params(key.op).len(), run.terms.next());
         let mut named = Vec::new();
         let shape = left.spell(tables, Source::Result(key.op, 0), 0, &mut named);
         let operands = named.into_iter().map(|n| frame.locals[n]).collect();
-        run.made_garbage = false;
-        let wanted = run.meaning(key, &left.args(&frame.locals, 0, count))?;
-        let has_garbage = run.made_garbage;
-        let [poison, excused, assumed] =
-            [&mut run.poison, &mut run.undefined, &mut run.unmet].map(|it| std::mem::replace(it, Term::FALSE));
+        let count = tables.params(key.op).len();
+        let mut allowed = Allowed::by(&mut run, key, &left.args(&frame.locals, 0, count))?;
+        if run.may_flush {
+            let mut locals = frame.locals.clone();
+            run.is_flushing = false;
+            left.compute(&mut run, &types, &mut locals)?;
+            allowed.add_unflushed(&mut run, &left.args(&locals, 0, count))?;
+            run.is_flushing = true;
+        }
         let found = match row.body {
-            Body::Select(template) => run.template(&template, &frame, &left.is_constant)?,
+            Body::Select(template) => run.template(&template, &frame, &types, &left.is_constant)?,
             Body::Expand { program, frame: size } => run.expansion(program, size, key, &frame.locals)?,
-            _ => return Err(Stop::NotIntegers),
+            _ => return Err(Stop::Beyond("it computes nothing")),
         };
         run.expect("gives", tables.name(key.op), &found, &run.widths(tables.results(key.op), &key)?)?;
+        let (is_wrong, misdeeds) = allowed.breaches(&mut run, &found)?;
 
-        let Run { mut terms, undefined, unmet, given, spoiled, counts_bits, loops, .. } = run;
-        let mut is_wrong = unmet;
-        for (&wanted, &found) in wanted.iter().zip(&found) {
-            let differs = differ(&mut terms, wanted, found, first_garbage);
-            is_wrong = terms.or(is_wrong, differs);
-        }
-        let (holds, excused) = (terms.and(guard, given), terms.or(excused, assumed));
-        let (applies, matters) = (terms.without(holds, excused), terms.not(poison));
-        let is_wrong = terms.and_then(matters, is_wrong);
-        let is_wrong = terms.or(is_wrong, undefined);
+        let is_loose = allowed.has_garbage || run.memory.has_windows() || key.flags.intersects(RESHAPING_FLAGS);
+        let Run { mut terms, given, spoiled, counts_bits, loops, .. } = run;
+        let origin = match (loops, key.types[0].lanes()) {
+            (true, _) => Origin::Loop,
+            (_, 3..) => Origin::Lanes,
+            _ => Origin::Plain,
+        };
+        let holds = terms.and(guard, given);
+        let applies = terms.without(holds, allowed.excused);
         let fault = terms.and_then(applies, is_wrong);
         Ok(Some(Claim {
             terms,
@@ -195,13 +218,12 @@ impl Claim {
             constants,
             operands,
             shape,
-            wanted,
+            wanted: allowed.usual_results(),
             found,
-            undefined,
-            unmet,
+            misdeeds,
             counts_bits,
-            has_garbage,
-            loops,
+            is_loose,
+            origin,
         }))
     }
 
@@ -211,6 +233,18 @@ impl Claim {
     }
 
     pub fn decide(&mut self, session: &mut Session) -> io::Result<Outcome> {
+        if solve::refute(&self.terms, self.fault) {
+            return Ok(Outcome::Impossible);
+        }
+        // A misdeed shows even where the results are beyond the solver.
+        if solve::has_opaque_function(&self.terms, self.fault) {
+            for &(misdeed, _) in &self.misdeeds {
+                let happens = self.terms.and(self.applies, misdeed);
+                if let Some(model) = solve::search(&self.terms, happens, super::TRIES) {
+                    return Ok(Outcome::Found(model));
+                }
+            }
+        }
         // Garbage hides that two products have the same factors, so it pays to show first that there is none.
         if self.spoiled != Term::FALSE && self.terms.widest_product(self.fault).is_some() {
             let ever = self.terms.and(self.applies, self.spoiled);
@@ -219,41 +253,34 @@ impl Claim {
                 self.fault = self.terms.and_then(clean, self.fault);
             }
         }
-        solve::decide(&mut self.terms, self.fault, self.loops, session)
+        solve::decide(&mut self.terms, self.fault, self.origin, session)
     }
 
     /// For a claim whose variables are all numbers. Those can't show which bits are garbage, so they may differ.
     pub fn is_refuted_by_numbers(&self) -> bool {
-        self.fault == Term::TRUE && !self.has_garbage
+        self.fault == Term::TRUE && !self.is_loose
+    }
+
+    fn value(&self, term: Term, model: &Model) -> BigUint {
+        self.terms.evaluate(&self.terms.below(term), model)
+    }
+
+    /// What goes wrong with these values, if it is more than the results.
+    pub fn misdeed(&self, model: &Model) -> Option<&str> {
+        self.misdeeds.iter().find(|misdeed| self.value(misdeed.0, model).bit(0)).map(|misdeed| &*misdeed.1)
     }
 
     pub fn counter_example(&self, model: &Model) -> String {
-        let value = |term: Term| self.terms.evaluate(&self.terms.below(term), model);
-        let list =
-            |terms: &[Term]| terms.iter().map(|&term| format!("{:#x}", value(term))).collect::<Vec<_>>().join(", ");
-        let operands = self.operands.iter().enumerate().map(|(n, &term)| format!("{} = {:#x}", letter(n), value(term)));
-        let outcome = if value(self.undefined).bit(0) {
-            "does something undefined, or doesn't end".into()
-        } else if value(self.unmet).bit(0) {
-            "assumes high bits that the value doesn't have".into()
-        } else {
-            format!("gives {}", list(&self.found))
-        };
+        let show = |&term: &Term| format!("{:#x}", self.value(term, model));
+        let list = |terms: &[Term]| terms.iter().map(show).collect::<Vec<_>>().join(", ");
+        let operands = self.operands.iter().enumerate().map(|(n, term)| format!("{} = {}", letter(n), show(term)));
         let operands = operands.collect::<Vec<_>>().join(", ");
-        format!("with {operands}, {} is {}, but the rule {outcome}", self.shape, list(&self.wanted))
-    }
-}
-
-/// Bits that the left side's meaning fills with garbage may be anything.
-fn differ(terms: &mut Terms, wanted: Term, found: Term, first_garbage: Term) -> Term {
-    match terms.node(wanted) {
-        Node::Concat(high, low) if high >= first_garbage && matches!(terms.node(high), Node::Variable(_)) => {
-            let found = terms.slice(found, 0, terms.width(low));
-            differ(terms, low, found, first_garbage)
-        }
-        _ => {
-            let same = terms.equal(wanted, found);
-            terms.not(same)
+        let given = if operands.is_empty() { String::new() } else { format!("with {operands}, ") };
+        match self.misdeed(model) {
+            Some(misdeed) => format!("{given}the rule for {} {misdeed}", self.shape),
+            None => {
+                format!("{given}{} is {}, but the rule gives {}", self.shape, list(&self.wanted), list(&self.found))
+            }
         }
     }
 }

@@ -4,10 +4,15 @@ use std::fmt::Write;
 
 use lowerdeck_ir::Ty;
 use lowerdeck_rule_compiler::bytecode::{Body, ExprId, Hole, Key, Step, Template};
-use lowerdeck_rule_compiler::{At, Role};
+use lowerdeck_rule_compiler::{At, Role, RuleInfo, RuleKind};
 use rustc_hash::FxHashSet;
 
 use super::View;
+use crate::prove::cases::{Case, cases};
+use crate::prove::front;
+
+/// A rule's usual case is sought among its first so many.
+const CASES_CONSIDERED: usize = 2000;
 
 /// As LLVM or the rules spell it, or as `v4i8`.
 fn parse_type(text: &str) -> Option<Ty> {
@@ -53,6 +58,23 @@ impl View<'_> {
         let mut chain = Chain { view: self, seen: FxHashSet::default(), text: self.heading() };
         chain.operation(key, Vec::new(), 0);
         Ok(chain.text)
+    }
+
+    /// Follows a case of the rule whose head holds this offset: on this target if it has one, and else on another.
+    pub fn explain_rule_at(&self, file: u16, offset: u32) -> Option<String> {
+        let computes =
+            |kind| matches!(kind, RuleKind::Expand | RuleKind::Select | RuleKind::Promote | RuleKind::Reject);
+        let is_here = |info: &RuleInfo| {
+            info.at.file == file && (info.at.start..info.at.end).contains(&offset) && computes(info.kind)
+        };
+        let rule = self.set.infos.iter().position(is_here)? as u32;
+        let wins_here = |case: &Case| self.target().rule_for(&case.key, &()) == Some(rule);
+        let cases = cases(self.set, &self.tables, rule).take(CASES_CONSIDERED);
+        let case = cases.min_by_key(|case| (!wins_here(case), case.width.abs_diff(u32::BITS)))?;
+        let view = View { settings: if wins_here(&case) { self.settings } else { case.settings }, ..*self };
+        let mut chain = Chain { view: &view, seen: FxHashSet::default(), text: view.heading() };
+        chain.operation(Key { op: front(self.set, case.key.op).0, ..case.key }, Vec::new(), 0);
+        Some(chain.text)
     }
 
     /// With `$d` for results, and `$0` and so on for operands.

@@ -98,7 +98,7 @@ impl<'v> View<'v> {
     }
 
     /// The rule's first line, and those that are indented under it or close it.
-    fn source(&self, rule: u32) -> Vec<&str> {
+    pub fn source(&self, rule: u32) -> Vec<&str> {
         let at = self.set.infos[rule as usize].at;
         let file = &self.sources.files[at.file as usize];
         let (_, first, offset) = file.line_at(at.start);

@@ -119,7 +119,7 @@ impl Diagrams {
                 });
                 Some(vec![same?])
             }
-            Node::Variable(_) | Node::Apply(..) => Some(
+            Node::Variable(_) | Node::Apply(..) | Node::Float(..) => Some(
                 (0..width).map(|n| self.node((if width == 1 { STEERING } else { n }, term.0), NEVER, ALWAYS)).collect(),
             ),
         }

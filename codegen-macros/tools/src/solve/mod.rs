@@ -2,6 +2,8 @@
 
 mod abstraction;
 mod diagrams;
+mod every_input;
+mod floats;
 mod integers;
 mod process;
 
@@ -12,7 +14,7 @@ use num_bigint::BigUint;
 use num_traits::One;
 use rustc_hash::FxHashMap;
 
-use crate::terms::{Function, Node, Term, Terms, sample};
+use crate::terms::{FloatFunction, FloatKind, Function, Node, Term, Terms};
 pub use diagrams::refute;
 use process::Answer;
 pub use process::{Session, Solver};
@@ -21,7 +23,15 @@ pub use process::{Session, Solver};
 const EFFORT: u32 = 30_000_000;
 /// More hardly ever helps with real multipliers, or with unrolled loops.
 const BRIEF_EFFORT: u32 = 4_000_000;
+/// A rule on vectors has many cases, and one that is not easy in a few lanes is hopeless in more.
+const LANES_EFFORT: u32 = 400_000;
 const INTEGER_EFFORT: u32 = 200_000;
+/// Enough for conversions and for sums, but not for products.
+const FLOAT_EFFORT: u32 = 6_000_000;
+
+/// Floats go wrong in few places, so more values are tried on them.
+const FLOAT_TRIES: u32 = 300;
+const ROUGH_TRIES: u32 = 10;
 
 /// A fault with a wider one is not worth asking about.
 const WIDEST_PRODUCT: u32 = 512;
@@ -35,15 +45,31 @@ pub enum Outcome {
     Unknown,
 }
 
+/// What a fault comes of, which says how long the solver is worth asking.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Plain,
+    Loop,
+    Lanes,
+}
+
 fn variables(terms: &Terms, order: &[Term]) -> Vec<Term> {
     order.iter().copied().filter(|&term| matches!(terms.node(term), Node::Variable(_))).collect()
+}
+
+/// Whether a term has a function whose values the prover can't compute.
+pub fn has_opaque_function(terms: &Terms, term: Term) -> bool {
+    floats::functions(terms, term).iter().any(|function| matches!(function.kind, FloatKind::Opaque(_)))
 }
 
 /// Tries some values.
 pub fn search(terms: &Terms, fault: Term, tries: u32) -> Option<Model> {
     let (order, mut random) = (terms.below(fault), fastrand::Rng::with_seed(fault.0.into()));
+    if has_opaque_function(terms, fault) {
+        return None;
+    }
     let variables = variables(terms, &order);
-    let mut model = || variables.iter().map(|&term| (term, sample(&mut random, terms.width(term)))).collect();
+    let mut model = || variables.iter().map(|&term| (term, terms.sample(term, &mut random))).collect();
     (0..tries).map(|_| model()).find(|model| terms.evaluate(&order, model).is_one())
 }
 
@@ -53,9 +79,12 @@ pub fn is_plainly_impossible(terms: &mut Terms, fault: Term, session: &mut Sessi
     Ok(rough == Term::FALSE || matches!(session.ask(&bits(terms, rough).0, EFFORT, &[])?, Answer::Unsatisfiable))
 }
 
-pub fn decide(terms: &mut Terms, fault: Term, is_unrolled: bool, session: &mut Session) -> io::Result<Outcome> {
+pub fn decide(terms: &mut Terms, fault: Term, origin: Origin, session: &mut Session) -> io::Result<Outcome> {
     if fault == Term::FALSE {
         return Ok(Outcome::Impossible);
+    }
+    if !floats::functions(terms, fault).is_empty() {
+        return decide_floats(terms, fault, session);
     }
     if let Some(model) = search(terms, fault, 6) {
         return Ok(Outcome::Found(model));
@@ -65,6 +94,9 @@ pub fn decide(terms: &mut Terms, fault: Term, is_unrolled: bool, session: &mut S
     }
     let fault = abstraction::by_shift_amount(terms, fault).unwrap_or(fault);
     let is_hard = |&term: &Term| matches!(terms.node(term), Node::Apply(it, ..) if it.is_shift() || it.is_product());
+    if origin == Origin::Lanes && terms.widest_product(fault).is_some() {
+        return ask(terms, fault, LANES_EFFORT, session);
+    }
     if (fault == Term::FALSE || terms.below(fault).iter().any(is_hard)) && is_plainly_impossible(terms, fault, session)?
     {
         return Ok(Outcome::Impossible);
@@ -75,8 +107,71 @@ pub fn decide(terms: &mut Terms, fault: Term, is_unrolled: bool, session: &mut S
     {
         return Ok(Outcome::Impossible);
     }
+    let effort = match origin {
+        Origin::Lanes => LANES_EFFORT,
+        Origin::Plain if terms.widest_product(fault).is_none() => EFFORT,
+        _ => BRIEF_EFFORT,
+    };
+    ask(terms, fault, effort, session)
+}
+
+fn decide_floats(terms: &mut Terms, fault: Term, session: &mut Session) -> io::Result<Outcome> {
+    if let Some(model) = search(terms, fault, 6) {
+        return Ok(Outcome::Found(model));
+    }
+    if has_opaque_function(terms, fault) {
+        return Ok(if follows_from_equality(terms, fault, session)? { Outcome::Impossible } else { Outcome::Unknown });
+    }
+    // Most of the work here is the prover's own, so that is remembered too.
+    let question = bits(terms, fault).0;
+    if session.is_settled(&question) {
+        return Ok(Outcome::Impossible);
+    }
+    let outcome = match follows_from_equality(terms, fault, session)? {
+        true => Outcome::Impossible,
+        false => decide_exactly(terms, fault, session)?,
+    };
+    if let Outcome::Impossible = outcome {
+        session.settle(&question);
+    }
+    Ok(outcome)
+}
+
+/// Whether it is impossible whatever the rounded functions come to.
+fn follows_from_equality(terms: &mut Terms, fault: Term, session: &mut Session) -> io::Result<bool> {
+    let rough = floats::abstracted(terms, fault);
+    if refute(terms, rough) {
+        return Ok(true);
+    } else if search(terms, rough, ROUGH_TRIES).is_some() {
+        return Ok(false);
+    }
+    Ok(matches!(session.ask(&bits(terms, rough).0, BRIEF_EFFORT, &[])?, Answer::Unsatisfiable))
+}
+
+fn decide_exactly(terms: &mut Terms, fault: Term, session: &mut Session) -> io::Result<Outcome> {
+    if let Some(outcome) = every_input::decide(terms, fault) {
+        return Ok(outcome);
+    }
+    if let Some(model) = search(terms, fault, FLOAT_TRIES) {
+        return Ok(Outcome::Found(model));
+    }
+    // The solver spends minutes on these before it counts a step.
+    let is_costly = |function: &FloatFunction| {
+        matches!(function.kind, FloatKind::Mul | FloatKind::Div | FloatKind::Fma | FloatKind::Sqrt)
+            && function.from.bits() > u32::BITS
+    };
+    if floats::functions(terms, fault).iter().any(is_costly) {
+        return Ok(Outcome::Unknown);
+    }
+    Ok(match ask(terms, fault, FLOAT_EFFORT, session)? {
+        // The solver's floats have had faults, so its example must hold up.
+        Outcome::Found(model) if !terms.evaluate(&terms.below(fault), &model).is_one() => Outcome::Unknown,
+        outcome => outcome,
+    })
+}
+
+fn ask(terms: &Terms, fault: Term, effort: u32, session: &mut Session) -> io::Result<Outcome> {
     let (question, names) = bits(terms, fault);
-    let effort = if is_unrolled || terms.widest_product(fault).is_some() { BRIEF_EFFORT } else { EFFORT };
     Ok(match session.ask(&question, effort, &names)? {
         Answer::Unsatisfiable => Outcome::Impossible,
         Answer::Satisfiable(values) => {
@@ -91,7 +186,8 @@ pub fn decide(terms: &mut Terms, fault: Term, is_unrolled: bool, session: &mut S
 fn bits(terms: &Terms, fault: Term) -> (String, Vec<String>) {
     let order = terms.below(fault);
     let name = |term: Term| format!("t{}", order.partition_point(|&earlier| earlier < term));
-    let (mut text, mut lets, mut names) = (String::from("(set-logic QF_BV)\n"), String::new(), Vec::new());
+    let logic = if floats::functions(terms, fault).is_empty() { "QF_BV" } else { "QF_FPBV" };
+    let (mut text, mut lets, mut names) = (format!("(set-logic {logic})\n"), String::new(), Vec::new());
     for &term in &order {
         let width = terms.width(term);
         let body = match terms.node(term) {
@@ -110,6 +206,7 @@ fn bits(terms: &Terms, fault: Term) -> (String, Vec<String>) {
             Node::Ite(c, a, b) => format!("(ite (= {} #b1) {} {})", name(c), name(a), name(b)),
             Node::Concat(high, low) => format!("(concat {} {})", name(high), name(low)),
             Node::Slice(a, from) => format!("((_ extract {} {from}) {})", from + width - 1, name(a)),
+            Node::Float(function, args) => floats::spell(function, args.map(name)),
         };
         let _ = writeln!(lets, "(let (({} {body}))", name(term));
     }

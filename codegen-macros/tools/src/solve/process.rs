@@ -56,6 +56,16 @@ impl<'s> Session<'s> {
         Session { solver, process: None }
     }
 
+    /// Whether the question has been [settled](Self::settle) before.
+    pub fn is_settled(&self, question: &str) -> bool {
+        self.solver.answers().contains_key(&xxhash_rust::xxh3::xxh3_128(question.as_bytes()))
+    }
+
+    /// Remembers that the question is unsatisfiable, however that was shown.
+    pub fn settle(&self, question: &str) {
+        self.solver.answers().insert(xxhash_rust::xxh3::xxh3_128(question.as_bytes()), 'u');
+    }
+
     /// `effort` is in z3's own steps, so that a busy machine gives the same answers as an idle one.
     pub fn ask(&mut self, question: &str, effort: u32, wanted: &[String]) -> io::Result<Answer> {
         let question = format!("(reset)(set-option :rlimit {effort})\n{question}(check-sat)\n");

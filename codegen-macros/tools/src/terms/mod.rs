@@ -1,11 +1,15 @@
 //! Bit-vector terms. Equal terms share a number, and each is simplified as it is made, so that most claims about
 //! moving bits come out as a constant and need no solver. A truth value is a term of one bit.
 
+mod floats;
 mod simplify;
 
+use lowerdeck_ir::Ty;
 use num_bigint::BigUint;
 use num_traits::{One, Zero};
 use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use floats::{FloatFunction, FloatKind, INTEGER_BITS, Rounding, float_bits, fraction_bits, sample_float};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
 pub struct Term(pub u32);
@@ -92,6 +96,8 @@ pub enum Node {
     Concat(Term, Term),
     /// From this bit on.
     Slice(Term, u32),
+    /// The operands that it doesn't take are `FALSE`.
+    Float(FloatFunction, [Term; 3]),
 }
 
 impl Node {
@@ -101,6 +107,7 @@ impl Node {
             Node::Not(a) | Node::Slice(a, _) => ([a; 3], 1),
             Node::Apply(_, a, b) | Node::Concat(a, b) => ([a, b, b], 2),
             Node::Ite(c, a, b) => ([c, a, b], 3),
+            Node::Float(function, args) => (args, function.operand_count()),
         };
         all.into_iter().take(count)
     }
@@ -130,14 +137,16 @@ pub struct Terms {
     made: FxHashMap<(Node, u32), Term>,
     numbers: Vec<BigUint>,
     number_places: FxHashMap<BigUint, u32>,
+    /// The variables that stand for floats.
+    formats: FxHashMap<Term, Ty>,
     /// If set, each variable is a random constant instead, and nothing but arithmetic on numbers takes place.
     random: Option<fastrand::Rng>,
 }
 
 impl Terms {
     pub fn new(random: Option<fastrand::Rng>) -> Terms {
-        let (nodes, made, numbers, number_places) = Default::default();
-        let mut terms = Terms { nodes, made, numbers, number_places, random };
+        let (nodes, made, numbers, number_places, formats) = Default::default();
+        let mut terms = Terms { nodes, made, numbers, number_places, formats, random };
         assert_eq!([terms.small(0, 1), terms.small(1, 1)], [Term::FALSE, Term::TRUE]);
         terms
     }
@@ -193,6 +202,19 @@ impl Terms {
             Some(value) => self.constant(value, width),
             None => self.make(Node::Variable(self.next().0), width),
         }
+    }
+
+    /// A value to try for a variable.
+    pub fn sample(&self, variable: Term, random: &mut fastrand::Rng) -> BigUint {
+        match self.formats.get(&variable) {
+            Some(&ty) => sample_float(random, ty).into(),
+            None => sample(random, self.width(variable)),
+        }
+    }
+
+    /// The bits of each part, the first lowest.
+    pub fn joined(&mut self, parts: &[Term]) -> Term {
+        parts[1..].iter().fold(parts[0], |low, &high| self.concat(high, low))
     }
 
     pub fn not(&mut self, a: Term) -> Term {
@@ -302,6 +324,7 @@ impl Terms {
                 Node::Ite(c, a, b) => self.ite(of(c), of(a), of(b)),
                 Node::Concat(high, low) => self.concat(of(high), of(low)),
                 Node::Slice(a, from) => self.slice(of(a), from, self.width(old)),
+                Node::Float(function, args) => self.float(function, &args.map(of)[..function.operand_count()]),
                 Node::Constant(_) | Node::Variable(_) => old,
             };
             last = replace(self, old, again);
@@ -339,6 +362,10 @@ impl Terms {
                 Node::Ite(c, a, b) => known[if known[&c].is_zero() { &b } else { &a }].clone(),
                 Node::Concat(high, low) => &known[&high] << self.width(low) | &known[&low],
                 Node::Slice(a, from) => &known[&a] >> from,
+                Node::Float(function, args) => {
+                    let number = |arg: Term| known.get(&arg).and_then(|bits| bits.try_into().ok()).unwrap_or(0);
+                    function.on_numbers(args.map(number)).into()
+                }
             };
             let is_wrapped = value.bits() <= self.width(term).into();
             known.insert(term, if is_wrapped { value } else { value & ones(self.width(term)) });

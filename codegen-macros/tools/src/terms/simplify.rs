@@ -25,6 +25,7 @@ impl Terms {
             Node::Ite(condition, a, b) => self.simpler_choice(condition, a, b),
             Node::Concat(high, low) => self.simpler_concat(high, low),
             Node::Slice(a, from) => self.simpler_slice(a, from, width),
+            Node::Float(function, args) => self.simpler_float(function, args),
         }
     }
 

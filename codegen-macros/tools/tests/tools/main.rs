@@ -1,6 +1,7 @@
 //! The tools, on the rules that ship and on changed copies of them.
 
 mod instructions;
+mod layout;
 mod mutants;
 mod proofs;
 mod rewrites;

@@ -1,10 +1,52 @@
 //! Small changes to the compiled rules. The prover must reject each one that changes a result.
 
-use lowerdeck_rule_compiler::bytecode::{Binary, Body, Bytecode, Expr, ExprId, Hole, Op, Piece, Span, Step, Tables};
+use lowerdeck_rule_compiler::bytecode::{
+    Binary, Body, Bytecode, Expr, ExprId, Hole, Op, Piece, SlotKind, Span, Step, Tables,
+};
 use lowerdeck_rule_compiler::{Role, RuleKind};
 use lowerdeck_rule_tools::{Prover, Verdict, place};
 
 use crate::{Rules, SHIPPED, solver};
+
+const RESPELLINGS: [(&str, &str); 14] = [
+    (".u", ".s"),
+    (".s", ".u"),
+    (".cc", ""),
+    (".l.", ".r."),
+    (".rn", ".rz"),
+    (".rm", ".rp"),
+    (".NaN", ""),
+    (".lt", ".le"),
+    ("min", "max"),
+    ("16x2", "32"),
+    (".volatile", ""),
+    (".global", ".local"),
+    (".acquire", ".relaxed"),
+    (".v", ".nc.v"),
+];
+
+/// What a rule is about. The test judges some mutants of each.
+#[derive(Clone, Copy, PartialEq, Debug)]
+enum Area {
+    Integers,
+    Vectors,
+    Floats,
+    Memory,
+}
+
+fn area(tables: &Bytecode, rule: u32) -> Area {
+    let info = &SHIPPED.set.infos[rule as usize];
+    let file = &SHIPPED.sources.files[info.at.file as usize];
+    let head = &file.text[info.at.start as usize..info.at.end as usize];
+    match () {
+        _ if has_address(tables, info.op) => Area::Memory,
+        _ if file.name.contains("vectors") || ["<", "split", "acked"].iter().any(|it| head.contains(it)) => {
+            Area::Vectors
+        }
+        _ if file.name.contains("floats") => Area::Floats,
+        _ => Area::Integers,
+    }
+}
 
 /// A change to a step or to a piece of a template, by its place in the tables.
 #[derive(Clone, Debug)]
@@ -12,12 +54,15 @@ enum Mutation {
     SwapArguments(usize),
     Replace(usize, Op),
     IncrementConstant(usize),
+    NegateFloat(usize),
+    /// The access claims twice the alignment.
+    Overalign(usize),
     Respell(usize, String),
     SwapHoles(usize, usize),
     IncrementNumber(usize),
 }
 
-/// The operation of the other signedness, and an extension with no promise about its high bits.
+/// The operation of the other signedness, side or kind, and an extension with no promise about its high bits.
 fn relatives(tables: &Bytecode, op: Op) -> Vec<Op> {
     let name = tables.name(op);
     let names = match name {
@@ -33,6 +78,16 @@ fn relatives(tables: &Bytecode, op: Op) -> Vec<Op> {
             ("sign_", "zero_"),
             ("assume_z", "assume_s"),
             ("assume_s", "assume_z"),
+            ("fo", "fu"),
+            ("fadd", "fsub"),
+            ("fneg", "fabs"),
+            ("neg_", "abs_"),
+            ("abs_", "neg_"),
+            ("fptos", "fptou"),
+            ("fptou", "fptos"),
+            ("min", "max"),
+            ("lo", "hi"),
+            ("hi", "lo"),
         ]
         .iter()
         .filter_map(|(from, to)| Some(format!("{to}{}", name.strip_prefix(from)?)))
@@ -42,18 +97,23 @@ fn relatives(tables: &Bytecode, op: Op) -> Vec<Op> {
     SHIPPED.set.all_ops().filter(is_declared).filter(|&op| names.iter().any(|name| name == tables.name(op))).collect()
 }
 
+fn has_address(tables: &Bytecode, op: Op) -> bool {
+    tables.params(op).iter().any(|slot| slot.kind == SlotKind::Address)
+}
+
 fn in_program(tables: &Bytecode, program: u32) -> Vec<Mutation> {
     let in_step = |n: usize| match tables.steps[n] {
         Step::Constant { .. } => vec![Mutation::IncrementConstant(n)],
         Step::Emit { op, args, .. } => {
             let swap = (args.len > 1 && !tables.op(op).commutative).then_some(Mutation::SwapArguments(n));
-            relatives(tables, op).into_iter().map(|op| Mutation::Replace(n, op)).chain(swap).collect()
+            let overalign = has_address(tables, op).then_some(Mutation::Overalign(n));
+            relatives(tables, op).into_iter().map(|op| Mutation::Replace(n, op)).chain(swap).chain(overalign).collect()
         }
         Step::When { then, otherwise, .. } | Step::If { then, otherwise, .. } => {
             [in_program(tables, then), in_program(tables, otherwise)].concat()
         }
         Step::Loop { body, .. } => in_program(tables, body),
-        Step::Float { .. } => Vec::new(),
+        Step::Float { .. } => vec![Mutation::NegateFloat(n)],
     };
     tables.programs[program as usize].steps.range().flat_map(in_step).collect()
 }
@@ -62,8 +122,7 @@ fn in_template(tables: &Bytecode, pieces: Span) -> Vec<Mutation> {
     let mut mutations = Vec::new();
     for (n, piece) in pieces.range().map(|n| (n, tables.pieces[n])) {
         let text = tables.str(piece.text);
-        let flips =
-            [(".u", ".s"), (".s", ".u"), (".cc", ""), (".l.", ".r.")].into_iter().filter(|flip| text.contains(flip.0));
+        let flips = RESPELLINGS.into_iter().filter(|flip| text.contains(flip.0));
         mutations.extend(flips.map(|(from, to)| Mutation::Respell(n, text.replacen(from, to, 1))));
         mutations.extend(
             matches!(piece.hole, Hole::Number(_) if text.ends_with(' ')).then_some(Mutation::IncrementNumber(n)),
@@ -83,9 +142,16 @@ fn with_mutant<T>(tables: Bytecode, mutation: &Mutation, judge: impl FnOnce(Byte
         *id = ExprId(exprs.len() as u32 - 1);
     };
     match *mutation {
-        Mutation::SwapArguments(n) | Mutation::Replace(n, _) | Mutation::IncrementConstant(n) => {
+        Mutation::SwapArguments(n)
+        | Mutation::Replace(n, _)
+        | Mutation::IncrementConstant(n)
+        | Mutation::NegateFloat(n)
+        | Mutation::Overalign(n) => {
             match (&mut steps[n], mutation) {
                 (Step::Constant { value, .. }, _) => increment(value),
+                (Step::Float { bits, .. }, _) => *bits = (-f64::from_bits(*bits)).to_bits(),
+                // The alignment's logarithm is the lowest field.
+                (Step::Emit { access, .. }, Mutation::Overalign(_)) => increment(access),
                 (Step::Emit { op, .. }, Mutation::Replace(_, other)) => *op = *other,
                 (Step::Emit { args, .. }, _) => {
                     *args = Span::append(&mut locals, &tables.locals[args.range()]);
@@ -111,7 +177,7 @@ fn with_mutant<T>(tables: Bytecode, mutation: &Mutation, judge: impl FnOnce(Byte
 
 /// A mutant that the prover lets pass must be equivalent. That is judged by running it on numbers, which takes no
 /// solver and none of the prover's reasoning.
-fn judge_mutants(most: usize) {
+fn judge_mutants(wanted: Area, most: usize) {
     let Some(solver) = solver() else { return };
     let (set, tables) = (&SHIPPED.set, SHIPPED.set.bytecode());
     let original = Prover { set, tables, solver: &solver };
@@ -120,7 +186,8 @@ fn judge_mutants(most: usize) {
         Body::Select(template) => in_template(&tables, template.pieces),
         _ => Vec::new(),
     };
-    let rules = original.rules().into_iter().filter(|&rule| set.infos[rule as usize].kind != RuleKind::Row);
+    let is_wanted = |&rule: &u32| set.infos[rule as usize].kind != RuleKind::Row && area(&tables, rule) == wanted;
+    let rules = original.rules().into_iter().filter(is_wanted);
     let mut mutants: Vec<_> = rules.flat_map(|rule| of_rule(rule).into_iter().map(move |it| (rule, it))).collect();
     fastrand::Rng::with_seed(1).shuffle(&mut mutants);
 
@@ -132,7 +199,7 @@ fn judge_mutants(most: usize) {
         with_mutant(tables, &mutation, |tables| {
             let prover = Prover { tables, ..original };
             match prover.prove(&[rule], &|_, _| {}).unwrap().verdicts.into_values().next().unwrap() {
-                Verdict::Outside(_) | Verdict::Unproved(_) => {}
+                Verdict::Unproved(_) => {}
                 Verdict::Wrong(_) => {
                     rejected += 1;
                     confirmed += usize::from(prover.fails_on_numbers(rule, 300));
@@ -146,7 +213,9 @@ fn judge_mutants(most: usize) {
             }
         });
     }
-    eprintln!("{rejected} mutants rejected, of which numbers alone show {confirmed}; {equivalent} equivalent");
+    eprintln!(
+        "{wanted:?}: {rejected} mutants rejected, of which numbers alone show {confirmed}; {equivalent} equivalent"
+    );
     assert!(rejected > 3 * equivalent && 2 * confirmed > rejected);
 }
 
@@ -177,12 +246,29 @@ fn rules_that_meet_the_assemblers_assumptions_are_rejected() {
 }
 
 #[test]
-fn a_sample_of_the_mutants_is_rejected() {
-    judge_mutants(100);
+fn mutants_of_integer_rules_are_rejected() {
+    judge_mutants(Area::Integers, 60);
 }
 
 #[test]
-#[ignore = "takes some minutes"]
+fn mutants_of_vector_rules_are_rejected() {
+    judge_mutants(Area::Vectors, 15);
+}
+
+#[test]
+fn mutants_of_float_rules_are_rejected() {
+    judge_mutants(Area::Floats, 25);
+}
+
+#[test]
+fn mutants_of_memory_rules_are_rejected() {
+    judge_mutants(Area::Memory, 20);
+}
+
+#[test]
+#[ignore = "takes many minutes"]
 fn every_mutant_is_rejected() {
-    judge_mutants(usize::MAX);
+    for area in [Area::Integers, Area::Vectors, Area::Floats, Area::Memory] {
+        judge_mutants(area, usize::MAX);
+    }
 }

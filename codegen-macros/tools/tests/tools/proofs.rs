@@ -31,7 +31,55 @@ const ADDED: &[(&str, &str)] = &[
     (r#"fold add(a: i128, b) => "add.s64 $d.0, $a.0, $b.0; addc.s64 $d.1, $a.1, $b.1;""#, "Wrong"),
     (r#"fold add(a: i32, b) => "add.s64""#, "`add.s64` takes values of [64, 64] bits, not [32, 32]"),
     (r#"fold add(a: i32, b) => "vadd.u32.u32.u32""#, "Unproved(\"`vadd.u32.u32.u32` has no stated meaning"),
-    ("fold fadd(a: f32, b) => fadd(b, a)", "Outside"),
+    // Floats
+    ("fold fadd(a: f32, b) => fadd(b, a)", "Proved"),
+    ("fold fmul(x: f16, imm k) where k == 0x4000 => fadd(x, x)", "Proved"),
+    ("fold fsub(x: f64, imm k) where k == 0 => canonicalize(x)", "Proved"),
+    ("fold fsub(x: f32, x) where nnan && ninf => 0.0", "Proved"),
+    ("fold fadd(x: f32, imm k) where k == 0 && nsz => canonicalize(x)", "Proved"),
+    ("fold fadd(x: f64, imm k) where k == 0 => x", "with a = 0x8000000000000000, b = 0x0, fadd(a, b) is 0x0, but"),
+    ("fold fsub(x: f64, x) where nnan => -0.0", "Wrong"),
+    ("fold round(x: f16) => floor(fadd(x, 0.5))", "Wrong"),
+    ("fold fptrunc(x: f64): f16 => fptrunc(fptrunc(x): f32)", "Wrong"),
+    (r#"fold fneg(x: f32) => "neg.f32""#, "Wrong"),
+    (r#"fold fmul(a: f64, b) => "mul.f64""#, "in `mul.f64`, or what that doesn't allow"),
+    (r#"fold fmul(a: f32, b) => "mul.rn.ftz.f32""#, "Wrong"),
+    (r#"fold sqrt(x: f32) => "sqrt.approx.f32""#, "only approximates"),
+    (r#"fold cos(x: f32) => "cos.approx.f32""#, "only approximates"),
+    (r#"fold cos(x: f32) where afn => "sin.approx.f32""#, "Unproved"),
+    (r#"fold fdiv(a: f64, b) => "div.rn.f32""#, "takes values of [32, 32] bits, not [64, 64]"),
+    ("fold fadd(fmul(a: f64, b), c) where contract => fma(a, b, c)", "Unproved(\"its fast-math flags"),
+    // Vectors
+    ("fold mul(a: <2 x i16>, a) where nuw => a", "Wrong"),
+    (r#"select sub(a: <4 x i8>, b) => "sub.s32""#, "Wrong"),
+    ("expand sub(a: <2 x i16>, b) => add(a, xor(add(b, -1), -1))", "Proved"),
+    ("expand vector_reverse(v: <2 x i16>) => bitcast(bswap(bitcast(v): i32))", "Wrong"),
+    // Memory
+    (
+        r#"fold load(p): i32 where align == 2 && order == plain && space == global && !volatile => "ld.global.u32 $d, [$p];""#,
+        "not aligned",
+    ),
+    (
+        r#"fold load(p): i32 where align == 4 && order == plain && space == global && !volatile => "ld.global.u32 $d, [$p];""#,
+        "Proved",
+    ),
+    (
+        r#"fold load(p): i16 where align == 4 && order == plain && space == global => "ld.global.u16 $d, [$p];""#,
+        "volatile",
+    ),
+    (
+        r#"fold load(p): i16 where align == 4 && space == global && !volatile => "ld.global.u16 $d, [$p];""#,
+        "too weak an order",
+    ),
+    (
+        r#"fold load(p): i64 where align == 8 && order == plain && space == shared => "ld.global.u64 $d, [$p];""#,
+        "another address space",
+    ),
+    (
+        "fold load(p): i24 where align == 4 && order == plain => trunc(load(p): i32)",
+        "reads a byte that the operation doesn't",
+    ),
+    ("fold store(p, x: <2 x i32>) where order == plain => store(p, vector_reverse(x))", "leaves other bytes"),
 ];
 
 #[test]
@@ -47,7 +95,7 @@ fn each_added_rule_gets_its_verdict() {
         assert!(format!("{verdict:?}").contains(wanted), "{rule}\n{verdict:?}");
     }
     assert!(!report.is_sound());
-    assert!(report.render(&sources, false).ends_with("\n6 proved, 0 bounded, 2 tested only, 10 wrong\n"));
+    assert!(report.render(&sources, false).ends_with("\n13 of 45 rules are proved (28.8%), 3 unproved, 29 wrong\n"));
 }
 
 #[test]
@@ -55,8 +103,8 @@ fn a_second_proof_needs_no_solver() {
     let Some(solver) = solver() else { return };
     let set = &SHIPPED.set;
     let prover = Prover { set, tables: set.bytecode(), solver: &solver };
-    let is_signed_min = |&rule: &u32| set.operations[set.infos[rule as usize].op.index()].name == "smin";
-    let rules: Vec<_> = prover.rules().into_iter().filter(is_signed_min).take(1).collect();
+    let is_remainder = |&rule: &u32| set.operations[set.infos[rule as usize].op.index()].name == "srem";
+    let rules: Vec<_> = prover.rules().into_iter().filter(is_remainder).take(1).collect();
     let verdicts = |solver| Prover { solver, ..prover }.prove(&rules, &|_, _| {}).map(|report| report.verdicts);
     let first = verdicts(&solver).unwrap();
     assert_eq!(first.values().collect::<Vec<_>>(), [&Verdict::Proved]);
@@ -67,18 +115,21 @@ fn a_second_proof_needs_no_solver() {
 }
 
 #[test]
-fn a_slot_that_is_too_narrow_is_wrong() {
+fn a_parameter_row_is_held_to_its_slot_its_size_and_its_alignment() {
+    const EDITS: [(&str, &str, &str); 3] = [
+        ("{name}\", i32, 4", "{name}\", i16, 4", "i1 is passed as 2 bytes, but the row declares 4"),
+        (".b64 {name}", ".b32 {name}", "i33 is passed as 8 bytes, but the row declares 4"),
+        (".align {alignment} ", "", "i65 is taken to be aligned to 16 bytes, but the row declares 1"),
+    ];
     let Some(solver) = solver() else { return };
-    let Rules { set, .. } =
-        Rules::edited("parameters.rules", |text| text.replace("{name}\", i32", "{name}\", i16")).unwrap();
+    let edit = |text: &str| EDITS.iter().fold(text.to_owned(), |text, (old, new, _)| text.replace(old, new));
+    let Rules { set, .. } = Rules::edited("parameters.rules", edit).unwrap();
     let prover = Prover { set: &set, tables: set.bytecode(), solver: &solver };
-    let rules: Vec<_> = prover
-        .rules()
-        .into_iter()
-        .filter(|&rule| set.bytecode().name(set.infos[rule as usize].op) == "parameter")
-        .collect();
-    let verdicts: Vec<_> = prover.prove(&rules, &|_, _| {}).unwrap().verdicts.into_values().collect();
-    assert_eq!(verdicts[..2], [Verdict::Wrong("the bytes of i17 don't fit in a slot of i16".into()), Verdict::Proved]);
+    let is_row = |&rule: &u32| set.bytecode().name(set.infos[rule as usize].op) == "parameter";
+    let rules: Vec<_> = prover.rules().into_iter().filter(is_row).collect();
+    let verdicts = prover.prove(&rules, &|_, _| {}).unwrap().verdicts.into_values();
+    let faults: Vec<_> = verdicts.filter(|verdict| *verdict != Verdict::Proved).collect();
+    assert_eq!(faults, EDITS.map(|edit| Verdict::Wrong(edit.2.into())));
 }
 
 /// A divisor with its top bit set is a negative number to the rules, and no list of constants has them all.

@@ -79,7 +79,7 @@ fn each_mistake_is_found_and_its_mending_passes() {
         let found = verdict_on(&solver, wrong);
         assert!(matches!(&found, Verdict::Wrong(example) if example.contains(said)), "{wrong}: {found:?}");
         let found = verdict_on(&solver, right);
-        assert!(matches!(found, Verdict::Proved | Verdict::Outside("floats")), "{right}: {found:?}");
+        assert!(matches!(found, Verdict::Proved | Verdict::Tested), "{right}: {found:?}");
     }
 }
 

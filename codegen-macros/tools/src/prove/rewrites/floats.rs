@@ -10,7 +10,7 @@ use rustc_apfloat::{Float, FloatConvert, Round};
 use super::sides::{Sides, Value};
 use crate::prove::run::{Ran, Stop};
 use crate::prove::{Prover, Verdict};
-use crate::terms::{Term, sample};
+use crate::terms::{self, Term, sample};
 
 /// A rule is tried so often, shared among its types.
 const TRIALS: usize = 3000;
@@ -157,24 +157,14 @@ impl Sides<'_> {
     }
 }
 
-/// Mostly the floats at which arithmetic changes its behaviour, and those that a narrower format holds.
+/// Half of them are floats that a narrower format holds.
 fn sample_float(random: &mut fastrand::Rng, ty: Ty) -> u64 {
-    let (source, precision) = FLOATS[random.usize(..FLOATS.len())];
+    let source = FLOATS[random.usize(..FLOATS.len())].0;
     if source.bits() < ty.bits() && random.bool() {
         let narrower = exactly(source, sample_float(random, source));
         return in_format!(ty, rounded(narrower));
     }
-    let fraction_bits = FLOATS.iter().find(|float| float.0 == ty).map_or(precision, |float| float.1) - 1;
-    let top = (1_u64 << (ty.bits() - fraction_bits - 1)) - 1;
-    let exponent = match random.u8(..6) {
-        0 => random.u64(..3),
-        1 => top - random.u64(..4),
-        2 => random.u64(..=top),
-        _ => top / 2 + random.u64(..8) - 3,
-    };
-    let all = (1 << fraction_bits) - 1;
-    let fraction = [0, 0, 1, all, all / 2 + 1, random.u64(..=all), random.u64(..=all)][random.usize(..7)];
-    u64::from(random.bool()) << (ty.bits() - 1) | exponent << fraction_bits | fraction
+    terms::sample_float(random, ty) as u64
 }
 
 /// Some lie at or just beside the middle between two floats, where rounding twice goes wrong.
@@ -252,7 +242,7 @@ pub fn test(prover: &Prover, rewrite: &Rewrite, cases: &[Case]) -> Ran<Verdict> 
             return Ok(wrong(rewrite, case, &trial, &flushing));
         }
     }
-    Ok(if has_applied { Verdict::Outside("floats") } else { Verdict::Unproved("no trial met its guard".into()) })
+    Ok(if has_applied { Verdict::Tested } else { Verdict::Unproved("no trial met its guard".into()) })
 }
 
 fn wrong(rewrite: &Rewrite, case: &Case, trial: &Trial, results: &Results) -> Verdict {

@@ -12,9 +12,9 @@ use std::io;
 
 use lowerdeck_rule_compiler::rewrites::{Case, Rewrite, bits_of};
 
-use super::run::{Run, Stop};
+use super::run::Run;
 use super::{Failure, Prover, Report, Verdict};
-use crate::solve::{self, Outcome, Session};
+use crate::solve::{self, Origin, Outcome, Session};
 use crate::terms::Terms;
 use sides::{Claim, Sides};
 
@@ -29,19 +29,15 @@ impl Prover<'_> {
         progress: &(dyn Fn(&Rewrite, &Verdict) + Sync),
     ) -> io::Result<Report> {
         let verdicts = self.on_every_processor(rewrites, |rewrite, session| {
-            let verdict = match self.prove_rewrite(rewrite, session) {
-                Ok(verdict) => verdict,
-                Err(Failure::Solver(error)) => return Err(error),
-                Err(Failure::Stop(Stop::NoMeaning(name))) => {
-                    Verdict::Unproved(format!("`{name}` has no stated meaning"))
-                }
-                Err(Failure::Stop(Stop::Malformed(fault))) => Verdict::Wrong(fault),
-                Err(Failure::Stop(_)) => Verdict::Unproved("it is beyond the prover".into()),
-            };
+            let verdict = self.prove_rewrite(rewrite, session).or_else(Failure::into_verdict)?;
             progress(rewrite, &verdict);
             Ok((rewrite.at, verdict))
         })?;
-        Ok(Report::new("rewrites", verdicts))
+        let mut report = Report::new("rewrites");
+        for (at, verdict) in verdicts {
+            report.add(at, verdict, false);
+        }
+        Ok(report)
     }
 
     fn sides<'s>(&'s self, rewrite: &'s Rewrite, case: &'s Case) -> Sides<'s> {
@@ -79,7 +75,7 @@ fn wrong(rewrite: &Rewrite, case: &Case, example: &str) -> Verdict {
 
 fn decide(claim: &mut Claim, session: &mut Session) -> io::Result<Outcome> {
     for fault in splits::questions(&mut claim.terms, claim.fault, &claim.splits) {
-        match solve::decide(&mut claim.terms, fault, false, session)? {
+        match solve::decide(&mut claim.terms, fault, Origin::Plain, session)? {
             Outcome::Impossible => {}
             Outcome::Unknown => {
                 return Ok(solve::search(&claim.terms, claim.fault, TRIES).map_or(Outcome::Unknown, Outcome::Found));

@@ -1,16 +1,20 @@
-//! The types, attributes and constants that a template's rule takes.
+//! The types, attributes and constants that a rule takes.
 
 use std::collections::BTreeSet;
 
 use lowerdeck_ir::{Field, Flags, Order, Scope};
 use lowerdeck_rule_compiler::bytecode::{
-    Binary, Body, Bytecode, Evaluator, Expr, ExprId, Hole, Key, MAX_TYPES, Match, Op, Operands, SlotKind, Target, Ty,
-    Variable,
+    Binary, Body, Bytecode, Evaluator, Expr, ExprId, Hole, Key, MAX_TYPES, Match, Op, Operands, Piece, Repr, SlotKind,
+    Target, Ty, Variable,
 };
-use lowerdeck_rule_compiler::inspect::conjuncts;
-use lowerdeck_rules::{RULES, Settings, space};
+use lowerdeck_rule_compiler::inspect::{conjuncts, walk};
+use lowerdeck_rule_compiler::{Role, RuleSet};
 
-use crate::{CODE, expressions};
+use crate::Subject;
+
+/// The address spaces that the assembler knows more of than the rules say, by their numbers in the IR.
+const TENSOR_SPACE: u32 = 6;
+pub const CALL_SPACE: u32 = 32000;
 
 /// What an operand is, where it may be a constant and no guard speaks of it.
 const ANY_CONSTANT: i64 = 32;
@@ -24,7 +28,7 @@ pub struct Case {
     /// The operands, and those of a fold's inner operations.
     pub locals: Vec<Local>,
     /// The guard is told all that it could want of the operands' bits.
-    knows_bits: bool,
+    pub knows_bits: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -51,97 +55,120 @@ impl Operands for Case {
 impl Case {
     pub fn is_taken_by(&self, rule: u32, target: &Target) -> bool {
         // A fold's case has been made to match it.
-        CODE.operations[self.key.op.index()].folds.contains(&rule) || target.rule_for(&self.key, self) == Some(rule)
+        target.tables.operations[self.key.op.index()].folds.contains(&rule)
+            || target.rule_for(&self.key, self) == Some(rule)
+    }
+
+    /// Whether the operation that input names leaves this case to its own, which may hold its recipes.
+    pub fn is_sent(&self, front: Op, target: &Target) -> bool {
+        let defers = |rule: u32| matches!(target.tables.rules[rule as usize].body, Body::Defer(_));
+        front == self.key.op || target.rule_for(&Key { op: front, ..self.key }, self).is_some_and(defers)
     }
 
     /// The number of the address space that an operand points into.
-    pub fn space_of(&self, local: &Local) -> Option<u32> {
+    pub fn space_of(&self, code: &Bytecode, local: &Local) -> Option<u32> {
         match local.kind {
             SlotKind::Pointer(number) => Some(number),
-            SlotKind::Address => Some(CODE.spaces[self.key.access.get(Field::SPACE) as usize]),
-            SlotKind::Source => Some(CODE.spaces[self.key.access.get(Field::SOURCE_SPACE) as usize]),
+            SlotKind::Address => Some(code.spaces[self.key.access.get(Field::SPACE) as usize]),
+            SlotKind::Source => Some(code.spaces[self.key.access.get(Field::SOURCE_SPACE) as usize]),
             SlotKind::Value | SlotKind::Immediate => None,
         }
     }
 
-    fn has_real_pointers(&self) -> bool {
-        self.locals.iter().all(|local| match self.space_of(local) {
-            Some(space::TENSOR) => local.ty == Ty::I32,
-            Some(number) if local.ty == Ty::I32 => {
-                lowerdeck_rules::Target { rules: &RULES, settings: Settings::default() }
-                    .space_traits(number)
-                    .may_be_narrow
-            }
+    fn has_real_pointers(&self, code: &Bytecode, narrow_spaces: &[u32]) -> bool {
+        self.locals.iter().all(|local| match self.space_of(code, local) {
+            Some(TENSOR_SPACE) => local.ty == Ty::I32,
+            Some(number) if local.ty == Ty::I32 => narrow_spaces.contains(&number),
             _ => true,
         })
     }
 }
 
-fn rules_of(op: Op) -> BTreeSet<u32> {
-    let operation = &CODE.operations[op.index()];
-    operation.rules.iter().chain(&operation.folds).copied().collect()
+/// The numbers of the spaces whose pointers may have 32 bits.
+pub fn narrow_spaces(set: &RuleSet, code: &Bytecode) -> Vec<u32> {
+    let column = set.all_ops().zip(&set.operations).find_map(|(op, operation)| match &operation.role {
+        Role::Table { outputs, .. } if operation.name == "space_traits" => {
+            Some((op, outputs.iter().position(|output| output.0 == "may_be_narrow")?))
+        }
+        _ => None,
+    });
+    let may_be_narrow =
+        |place: i64| column.is_some_and(|(table, n)| Target::new(code).decide(table, &[place]).value(n) != 0);
+    code.spaces.iter().zip(0..).filter(|space| may_be_narrow(space.1)).map(|space| *space.0).collect()
 }
 
-pub fn templates_of(op: Op) -> impl Iterator<Item = u32> {
-    rules_of(op).into_iter().filter(|&rule| matches!(CODE.rules[rule as usize].body, Body::Select(_)))
+/// The expressions and all within them, once each.
+pub fn within(code: &Bytecode, roots: &[ExprId]) -> Vec<Expr> {
+    let mut seen = BTreeSet::new();
+    roots.iter().for_each(|&root| walk(code.exprs, root, &mut |id, _| seen.insert(id)));
+    seen.into_iter().map(|id| code.exprs[id.0 as usize]).collect()
 }
 
-/// The expressions in the rule's template.
-fn holes(rule: u32) -> impl Iterator<Item = ExprId> {
-    let Body::Select(template) = CODE.rules[rule as usize].body else { unreachable!("only templates are tested") };
-    CODE.pieces[template.pieces.range()].iter().filter_map(|piece| match piece.hole {
+/// The expressions in the rule's template, if it has one.
+fn holes(code: &Bytecode, rule: u32) -> Vec<ExprId> {
+    let Body::Select(template) = code.rules[rule as usize].body else { return Vec::new() };
+    let expression = |piece: &Piece| match piece.hole {
         Hole::Number(id) | Hole::TypeName(id) | Hole::Unless { condition: id, .. } => Some(id),
         _ => None,
-    })
+    };
+    code.pieces[template.pieces.range()].iter().filter_map(expression).collect()
 }
 
 /// All that decides, for one case, whether the rule applies on a target and what it then says.
-pub fn conditions(op: Op, rule: u32) -> Vec<ExprId> {
-    let rivals = rules_of(op).into_iter().map(|rival| CODE.rules[rival as usize].when);
-    rivals.chain(holes(rule)).chain(CODE.layouts.iter().copied()).collect()
+pub fn conditions(subject: &Subject, rule: u32) -> Vec<ExprId> {
+    let (code, operation) = (subject.code(), &subject.set.operations[subject.set.infos[rule as usize].op.index()]);
+    let rivals = operation.rules.iter().chain(&operation.folds).map(|&rival| code.rules[rival as usize].when);
+    rivals.chain(holes(code, rule)).chain(code.layouts.iter().copied()).collect()
 }
 
-pub fn of_rule(code: &Bytecode, op: Op, rule: u32) -> Vec<Case> {
-    let (row, valid) = (CODE.rules[rule as usize], CODE.op(op).valid);
-    let pattern = &CODE.matches[row.pattern.range()];
-    let mut cases: Vec<_> = keys(code, op, pattern).into_iter().filter_map(|key| typed(code, key, pattern)).collect();
+/// `more_types` are tried beside the usual ones.
+pub fn of_rule(subject: &Subject, code: &Bytecode, rule: u32, more_types: &[Ty]) -> Vec<Case> {
+    let op = subject.set.infos[rule as usize].op;
+    let (row, valid) = (code.rules[rule as usize], code.op(op).valid);
+    let pattern = &code.matches[row.pattern.range()];
+    let mut cases: Vec<_> = keys(code, op, pattern, &types(code, more_types))
+        .into_iter()
+        .filter_map(|key| typed(code, key, pattern))
+        .collect();
 
-    let mentioned = expressions::within(&holes(rule).chain([row.guard, valid]).collect::<Vec<_>>());
-    let inputs = mentioned.iter().map(|&input| (input, values(input, &mentioned, !pattern.is_empty())));
+    let mentioned = within(code, &[holes(code, rule), vec![row.guard, valid]].concat());
+    let inputs = mentioned.iter().map(|&input| (input, values(code, input, &mentioned, !pattern.is_empty())));
     let mut inputs: Vec<_> = inputs.filter(|(_, values)| !values.is_empty()).collect();
 
     // Each demand is made as soon as its inputs are chosen, which keeps the product small.
-    let mut demands: Vec<_> = [row.guard, valid].into_iter().flat_map(|id| conjuncts(CODE.exprs, id)).collect();
+    let mut demands: Vec<_> = [row.guard, valid].into_iter().flat_map(|id| conjuncts(code.exprs, id)).collect();
     let target = Target::new(code);
     loop {
         let is_open = |expr: &Expr| inputs.iter().any(|(input, _)| input == expr);
-        for demand in demands.extract_if(.., |demand| !expressions::within(&[*demand]).iter().any(is_open)) {
+        for demand in demands.extract_if(.., |demand| !within(code, &[*demand]).iter().any(is_open)) {
             cases.retain(|case| target.env(&case.key, case).holds(demand));
         }
         let Some((input, values)) = inputs.pop() else { break };
         cases = cases.iter().flat_map(|case| values.iter().filter_map(|&n| assigned(case, input, n))).collect();
     }
-    cases.retain(Case::has_real_pointers);
+    cases.retain(|case| case.has_real_pointers(code, &subject.narrow_spaces));
     cases
 }
 
-fn types() -> Vec<Ty> {
+fn types(code: &Bytecode, more: &[Ty]) -> Vec<Ty> {
     let elements = [1, 2, 4, 8, 16, 32, 64].map(Ty::int).into_iter().chain([Ty::F16, Ty::BF16, Ty::F32, Ty::F64]);
     let vectors = elements.clone().flat_map(|element| [2, 4, 8, 16, 32].map(|lanes| Ty::vector(lanes, element)));
-    elements.chain([Ty::I128, Ty::F128]).chain(vectors.filter(|ty| (16..=256).contains(&ty.bits()))).collect()
+    let usual = elements.chain([Ty::I128, Ty::F128]).chain(vectors.filter(|ty| (16..=256).contains(&ty.bits())));
+    let all: BTreeSet<_> = usual.chain(code.register_types.iter().chain(more).copied()).collect();
+    all.into_iter().filter(|&ty| !matches!(code.repr(ty), Repr::Refused(_))).collect()
 }
 
-fn keys(code: &Bytecode, op: Op, pattern: &[Match]) -> Vec<Key> {
-    let own = CODE.op(op).variables.iter().filter(|&&variable| variable != Variable::Unused).count();
+fn keys(code: &Bytecode, op: Op, pattern: &[Match], types: &[Ty]) -> Vec<Key> {
+    let own = code.op(op).variables.iter().filter(|&&variable| variable != Variable::Unused).count();
     let inner = pattern.iter().filter(|test| matches!(test, Match::Bind { .. })).count();
     let is_pointer = |n: usize| {
-        let mut slots = CODE.params(op).iter().chain(CODE.results(op));
+        let mut slots = code.params(op).iter().chain(code.results(op));
         let is_value = |kind| matches!(kind, SlotKind::Value | SlotKind::Immediate);
-        slots.any(|slot| expressions::get(slot.ty) == Expr::Type(n as u8) && !is_value(slot.kind))
+        slots.any(|slot| code.exprs[slot.ty.0 as usize] == Expr::Type(n as u8) && !is_value(slot.kind))
     };
     let mut keys = vec![Key::new(op, &[])];
     for n in 0..own + inner {
-        let mut choices = if is_pointer(n) { vec![Ty::I32, Ty::I64] } else { types() };
+        let mut choices = if is_pointer(n) { vec![Ty::I32, Ty::I64] } else { types.to_vec() };
         // An inner operation has only types that a register holds.
         choices.retain(|&ty| n < own || code.is_legal(ty));
         let with = |mut key: Key, ty| {
@@ -150,14 +177,14 @@ fn keys(code: &Bytecode, op: Op, pattern: &[Match]) -> Vec<Key> {
         };
         keys = keys.iter().flat_map(|&key| choices.iter().map(move |&ty| with(key, ty))).collect();
         if n + 1 == own {
-            keys.retain(|key| Evaluator::of_types(code, &key.types).holds(CODE.op(op).valid));
+            keys.retain(|key| Evaluator::of_types(code, &key.types).holds(code.op(op).valid));
         }
     }
     keys
 }
 
 fn operands(code: &Bytecode, op: Op, types: &[Ty; MAX_TYPES]) -> impl Iterator<Item = Local> {
-    CODE.params(op).iter().map(move |slot| Local {
+    code.params(op).iter().map(move |slot| Local {
         ty: Evaluator::of_types(code, types).ty(slot.ty),
         kind: slot.kind,
         value: if slot.kind == SlotKind::Immediate { 0 } else { ANY_CONSTANT },
@@ -177,12 +204,12 @@ fn typed(code: &Bytecode, key: Key, pattern: &[Match]) -> Option<Case> {
                         _ => None,
                     })
                 };
-                let inner = CODE.key(op, |n| bound(n).map_or(result, |n| key.types[n as usize]), |_| result);
+                let inner = code.key(op, |n| bound(n).map_or(result, |n| key.types[n as usize]), |_| result);
                 let env = Evaluator::of_types(code, &inner.types);
                 locals.extend(operands(code, op, &inner.types));
                 let is_legal = |local: &Local| code.is_legal(local.ty);
                 let is_selected = is_legal(&locals[local as usize]) && locals[first..].iter().all(is_legal);
-                if !is_selected || !env.holds(CODE.op(op).valid) || env.ty(CODE.results(op)[0].ty) != result {
+                if !is_selected || !env.holds(code.op(op).valid) || env.ty(code.results(op)[0].ty) != result {
                     return None;
                 }
             }
@@ -198,17 +225,17 @@ fn typed(code: &Bytecode, key: Key, pattern: &[Match]) -> Option<Case> {
 }
 
 /// What to try an input as. A constant is tried on both sides of each number that it is held against.
-fn values(input: Expr, mentioned: &[Expr], is_fold: bool) -> BTreeSet<i64> {
+fn values(code: &Bytecode, input: Expr, mentioned: &[Expr], is_fold: bool) -> BTreeSet<i64> {
     let count = match input {
         Expr::Field(Field::ALIGN | Field::SOURCE_ALIGN) => return BTreeSet::from([0, 5]),
         Expr::Field(Field::ORDER) => Order::NAMES.len(),
         Expr::Field(Field::SCOPE) => Scope::NAMES.len(),
-        Expr::Field(Field::SPACE | Field::SOURCE_SPACE) => CODE.spaces.len(),
+        Expr::Field(Field::SPACE | Field::SOURCE_SPACE) => code.spaces.len(),
         Expr::Field(_) | Expr::Flag(_) | Expr::Zeros(_) | Expr::SignBits(_) => 2,
         Expr::Value(_) => {
             let literals = mentioned.iter().filter_map(|&expr| match expr {
                 Expr::Int(literal) if is_fold => Some(literal),
-                Expr::Binary(Binary::Eq | Binary::Lt, a, b) => match [a, b].map(expressions::get) {
+                Expr::Binary(Binary::Eq | Binary::Lt, a, b) => match [a, b].map(|id| code.exprs[id.0 as usize]) {
                     [Expr::Int(literal), other] | [other, Expr::Int(literal)] if other == input => Some(literal),
                     _ => None,
                 },
@@ -229,8 +256,9 @@ fn assigned(case: &Case, input: Expr, value: i64) -> Option<Case> {
         Expr::Flag(flag) => case.key.flags.set(Flags::from_bits_retain(flag), value != 0),
         Expr::Value(n) => {
             let local = &mut case.locals[n as usize];
-            let fits = if local.ty == Ty::I1 { value & 1 } else { local.ty.signed(value as u64) } == value;
-            local.value = fits.then_some(value)?;
+            let wrapped = if local.ty == Ty::I1 { value & 1 } else { local.ty.signed(value as u64) };
+            // A guard may speak of the constant as unsigned.
+            local.value = (wrapped == value || value as u64 & !local.ty.mask() == 0).then_some(wrapped)?;
         }
         _ => case.knows_bits = value != 0,
     }

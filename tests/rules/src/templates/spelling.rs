@@ -1,10 +1,8 @@
 //! A template as text, with operands of the kinds that the writer may put in it.
 
-use lowerdeck_rule_compiler::bytecode::{Body, Bytecode, Hole, Immediate, Repr, SlotKind, Target, Template, Ty};
-use lowerdeck_rules::space;
+use lowerdeck_rule_compiler::bytecode::{Bytecode, Hole, Immediate, Repr, SlotKind, Target, Template, Ty};
 
-use crate::CODE;
-use crate::cases::{Case, Local};
+use crate::cases::{CALL_SPACE, Case, Local};
 
 /// Each class has this many registers.
 pub const REGISTERS: usize = 160;
@@ -15,11 +13,10 @@ pub const SLOT: &str = ".param .align 32 .b8 slot[64]";
 const OFFSET: i64 = 32;
 
 /// The instruction with all operands in registers, and with constants and offsets wherever they may stand.
-pub fn all(rule: u32, case: &Case, target: &Target) -> [String; 2] {
-    let Body::Select(template) = CODE.rules[rule as usize].body else { unreachable!("only templates are tested") };
+pub fn all(template: &Template, case: &Case, target: &Target) -> [String; 2] {
     [false, !template.info.registers_only].map(|has_constants| {
-        Speller { code: target.tables, case, has_constants, counts: vec![0; CODE.classes.len()] }
-            .instruction(&template, target)
+        Speller { code: target.tables, case, has_constants, counts: vec![0; target.tables.classes.len()] }
+            .instruction(template, target)
     })
 }
 
@@ -35,7 +32,7 @@ impl Speller<'_> {
         let case = self.case;
         let env = target.env(&case.key, case);
         let results: Vec<_> =
-            CODE.results(case.key.op).iter().flat_map(|slot| self.parts(env.ty(slot.ty), None)).collect();
+            self.code.results(case.key.op).iter().flat_map(|slot| self.parts(env.ty(slot.ty), None)).collect();
         let operands: Vec<_> =
             case.locals.iter().enumerate().map(|(n, local)| self.operand(local, template, n)).collect();
 
@@ -52,7 +49,7 @@ impl Speller<'_> {
             };
             text.extend(list.join(", ").bytes());
         });
-        let text = String::from_utf8(text).unwrap().replace("\n\t", " ");
+        let text = String::from_utf8_lossy(&text).replace("\n\t", " ");
 
         // What the instruction names is declared in a scope of its own.
         if text.contains("[slot") {
@@ -71,9 +68,9 @@ impl Speller<'_> {
         if local.ty == Ty::VOID {
             return vec!["$target".into()];
         }
-        let space = self.case.space_of(local);
+        let space = self.case.space_of(self.code, local);
         if template.info.addresses & 1u64.unbounded_shl(n as u32) != 0 {
-            let base = if space == Some(space::CALL) { "slot".into() } else { self.parts(local.ty, None).remove(0) };
+            let base = if space == Some(CALL_SPACE) { "slot".into() } else { self.parts(local.ty, None).remove(0) };
             return vec![if self.has_constants { format!("{base}+{OFFSET}") } else { base }];
         }
         match local.kind {
@@ -87,11 +84,11 @@ impl Speller<'_> {
             (Repr::Register { immediate: Immediate::Decimal, .. }, Some(value)) => return vec![value.to_string()],
             (Repr::Register { immediate: Immediate::Hex(prefix), .. }, Some(value)) => {
                 let (bits, digits) = (value as u64 & ty.mask(), ty.bits() as usize / 4);
-                return vec![format!("{}{bits:0digits$X}", CODE.str(prefix))];
+                return vec![format!("{}{bits:0digits$X}", self.code.str(prefix))];
             }
             (Repr::Register { class, .. }, _) => {
                 self.counts[class as usize] += 1;
-                let prefix = CODE.str(CODE.classes[class as usize].prefix);
+                let prefix = self.code.str(self.code.classes[class as usize].prefix);
                 return vec![format!("{prefix}{}", self.counts[class as usize])];
             }
             (Repr::Promoted(wide), _) => (wide, 1),
