@@ -13,10 +13,12 @@ install_c_library() {
     "$root/bindings/c/install" "$scratch/prefix" "$profile"
 }
 
-# Into a fresh virtual environment, which becomes the active one, beside the packages that are named.
+# Into a fresh virtual environment, which becomes the active one, beside the packages that are named. COMMAND=static
+# links its command statically.
 install_wheel() {
     python3 -m venv "$scratch/venv"
     export PATH=$scratch/venv/bin:$PATH PIP_DISABLE_PIP_VERSION_CHECK=1
-    pip wheel --quiet --wheel-dir "$scratch/wheels" --config-settings "profile=$profile" "$root/bindings/python"
+    pip wheel --quiet --wheel-dir "$scratch/wheels" --config-settings "profile=$profile" \
+        --config-settings "command=${COMMAND:-dynamic}" "$root/bindings/python"
     pip install --quiet --no-compile "$scratch"/wheels/*.whl "$@"
 }

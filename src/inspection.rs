@@ -15,6 +15,7 @@ pub struct Inspection {
     pub times_passes: bool,
     /// Turns folds on or off, whatever the level.
     pub folds: Option<bool>,
+    pub explains_stacks: bool,
     pub seen: Observations,
 }
 
@@ -26,4 +27,13 @@ pub struct Observations {
     pub times: Vec<(&'static str, PassTime)>,
     /// The rules that fired, each once.
     pub fired: Vec<u32>,
+    /// By each kernel's name in the PTX.
+    pub stacks: Vec<(String, Vec<StackCause>)>,
+}
+
+/// Something that may give a kernel a stack.
+pub struct StackCause {
+    /// A file and a line: in the program's own source if the input tells, and otherwise in the input.
+    pub place: String,
+    pub cause: String,
 }

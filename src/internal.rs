@@ -4,7 +4,7 @@ pub use lowerdeck_opt::{PASSES, Pass, PassTime, pass_named};
 use lowerdeck_runtime::Rules;
 
 use crate::api::{Compilation, Diagnostic, Input, Options};
-pub use crate::inspection::{Inspection, Observations};
+pub use crate::inspection::{Inspection, Observations, StackCause};
 
 /// `rules` are the built-in ones, or loaded ones that have been bound to their interface.
 pub fn compile_with_rules(

@@ -147,7 +147,7 @@ fn mistaken_flags_say_what_to_do() {
     assert!(refusal(&["rules", "prove", "--onyl=x"], "").contains("did you mean `--only`?"));
     assert!(refusal(&["abi", "--frobnicate"], "").contains("see `lowerdeck abi --help`"));
     assert!(refusal(&["abi", "--json=yes"], "").contains("takes no value"));
-    assert!(refusal(&["-Os"], "").contains("-O0, -O1, -O2 and -O3"));
+    assert!(refusal(&["-Og"], "").contains("-O0, -O1, -O2 and -O3"));
     assert!(refusal(&["-mcpu=sm_81"], "").contains("sm_80, sm_86"));
     assert!(refusal(&["-mcpu=sm_90", "-mattr=+ptx70"], "").contains("sm_90 needs PTX 7.8 or later"));
     assert!(refusal(&["-march=nvptx"], "").contains("32-bit"));

@@ -19,11 +19,15 @@ SCRIPTS = Path("target/data/scripts")
 def build_wheel(
     wheel_directory: str, config_settings: Mapping[str, Any] | None = None, metadata_directory: str | None = None
 ) -> str:
-    """The setting `profile` names cargo's profile, and is `release` by default."""
+    """The setting `profile` names cargo's profile, and is `release` by default.
+
+    With `command=static`, the command needs no shared library, and so suits any Linux that the module does.
+    """
     settings = dict(config_settings or {})
     profile = ["--profile", settings.pop("profile", "release")]
-    build = ["cargo", "build", "--locked", "--package=lowerdeck", "--bin=lowerdeck", *profile]
-    printed = subprocess.check_output([*build, "--message-format=json-render-diagnostics"], text=True)
+    linking = ["--", "-Ctarget-feature=+crt-static"] if settings.pop("command", None) == "static" else []
+    build = ["cargo", "rustc", "--locked", "--package=lowerdeck", "--bin=lowerdeck", *profile]
+    printed = subprocess.check_output([*build, "--message-format=json-render-diagnostics", *linking], text=True)
     (command,) = filter(None, (json.loads(line).get("executable") for line in printed.splitlines()))
     SCRIPTS.mkdir(parents=True, exist_ok=True)
     shutil.copy(command, SCRIPTS)

@@ -38,6 +38,8 @@ pub struct Options {
     /// As `-g`: if the input has full debug metadata, compile it at level 0, which describes its types and variables in
     /// DWARF. `line_info` must be on.
     pub debug: bool,
+    /// The only symbols to export, by their names in the IR. All else is internal, and is dropped unless it is used.
+    pub exports: Option<Vec<String>>,
     /// Answers for `__nvvm_reflect`, beside or in place of those that the other options give.
     pub reflect: Vec<(String, i64)>,
     /// The most threads to use; by default, one for each core. Small modules start none.
@@ -89,6 +91,7 @@ impl Default for Options {
             relaxed_atomicrmw: false,
             line_info: true,
             debug: false,
+            exports: None,
             reflect: Vec::new(),
             threads: None,
             #[cfg(feature = "rules")]

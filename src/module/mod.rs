@@ -1,6 +1,7 @@
 //! A whole module: what is compiled, and by which thread.
 
 mod call_graph;
+mod exports;
 mod schedule;
 mod threads;
 mod worker;
@@ -8,11 +9,11 @@ mod worker;
 use lowerdeck_ir::{DebugInfo, Error, Module, Result};
 use lowerdeck_opt::{Context, PASSES, PassTime};
 use lowerdeck_ptx::module::{Output, constructors, finish, version};
-use lowerdeck_ptx::{Gpu, Unit};
-use lowerdeck_read::{Input, Program, ReadOptions, Wanted};
+use lowerdeck_ptx::{Gpu, StackUse, Unit};
+use lowerdeck_read::{Input, Place, Program, ReadOptions, Wanted};
 
 use crate::api::{Compilation, DivisionPrecision, Options, Triple};
-use crate::inspection::{Inspection, Observations};
+use crate::inspection::{Inspection, Observations, StackCause};
 use threads::Pool;
 use worker::{Shared, Worker};
 
@@ -32,6 +33,10 @@ pub fn compile(
         Program::read(inputs, &ReadOptions { data_layout: &data_layout, narrowable: &narrowable, wanted })?;
     if options.triple == Triple::Checked {
         check_triples(&module)?;
+    }
+
+    if let Some(names) = &options.exports {
+        exports::restrict(module.module_mut(), names);
     }
 
     let wants_variables = options.line_info && (options.debug || options.opt_level == 0);
@@ -75,6 +80,7 @@ pub fn compile(
         coalesces: opt_level >= 3,
         line_info: options.line_info,
         dwarf,
+        explains_stacks: inspection.explains_stacks,
         passes_variadics_by_address: names_target || options.triple == Triple::Assumed,
         rule_files: &inspection.rule_files,
     };
@@ -82,9 +88,20 @@ pub fn compile(
     let mut pool = Pool::new(options.threads);
     let contents = schedule::run(Shared { program: &module, added: &added, passes: &passes, unit: &unit }, &mut pool);
     observe(pool.workers, observations);
-    let Output { ptx, undefined_functions, fired } = finish(&unit, contents?)?;
+    let Output { ptx, undefined_functions, fired, stack_uses } = finish(&unit, contents?)?;
     observations.fired = fired;
+    for (kernel, uses) in stack_uses {
+        observations.stacks.push((kernel, uses.into_iter().map(|it| stack_cause(inputs, it)).collect()));
+    }
     Ok(Compilation { ptx, undefined_functions })
+}
+
+fn stack_cause(inputs: &[Input], StackUse { cause, source, line, .. }: StackUse) -> StackCause {
+    let (file, line) = line.unwrap_or_else(|| {
+        let place = Place::find(inputs, source);
+        (place.file.to_owned(), place.line)
+    });
+    StackCause { place: if line == 0 { file } else { format!("{file}:{line}") }, cause }
 }
 
 fn observe(workers: Vec<Worker>, observations: &mut Observations) {

@@ -50,8 +50,8 @@ nvvmResult nvvmAddModuleToProgram(nvvmProgram program, const char *module, size_
 nvvmResult nvvmLazyAddModuleToProgram(nvvmProgram program, const char *module, size_t size, const char *name);
 
 /* Links and compiles the modules, replacing the result and the log. The options, with their defaults, are
- * -arch=compute_52, -opt=3, -ftz=0, -fma=1, -prec-div=1 and -prec-sqrt=1. Also accepted, to no effect, are -g,
- * -generate-line-info and -jump-table-density=N. */
+ * -arch=compute_52, -opt=3, -ftz=0, -fma=1, -prec-div=1 and -prec-sqrt=1. With -g, full debug metadata gives
+ * DWARF and no optimisation. libNVVM's other options are accepted too, but for those that ask for LTO or OptiX IR. */
 nvvmResult nvvmCompileProgram(nvvmProgram program, int count, const char **options);
 
 /* Finds what nvvmCompileProgram would refuse. It replaces the log, and leaves the result alone. */

@@ -92,6 +92,7 @@ static void options_have_their_effects(void) {
         {"-ftz=1", "div.rn.ftz.f32"},            {"-fma=0", "mul.rn.f32"},
         {"-prec-div=0", "div.full.f32"},         {"-prec-sqrt=0", "sqrt.approx.f32"},
         {"-opt=0", "call"},                      {"-g", ".target sm_52\n"},
+        {"-ptx-version-target=87", ".version 8.7"}, {"-fast-math", "div.rn.ftz.f32"},
     };
     nvvmProgram program = linked_program();
     for (size_t n = 0; n < sizeof cases / sizeof *cases; n++) {
@@ -101,10 +102,19 @@ static void options_have_their_effects(void) {
     OK(nvvmDestroyProgram(&program));
 }
 
+static void options_that_only_tune_are_accepted(void) {
+    const char *options[] = {"-maxreg=32", "-Ofast-compile=max", "-split-compile=0", "-w", "-Xllc", "-x", "-numba-debug"};
+    nvvmProgram program = linked_program();
+    OK(nvvmCompileProgram(program, sizeof options / sizeof *options, options));
+    CHECK(ptx_has(program, "sqrt.rn.f32") && !ptx_has(program, "call"));
+    OK(nvvmDestroyProgram(&program));
+}
+
 static void other_options_are_refused_in_the_log(void) {
     const char *cases[][2] = {
         {"-gen-lto", "`-gen-lto`: lowerdeck writes only PTX"}, {"-arch=compute_81", "is not a GPU"},
-        {"-ftz=2", "expected 0 to 1"},                         {"-numba-debug", "does not support"},
+        {"-ftz=2", "expected 0 to 1"},                         {"-bogus", "does not support"},
+        {"-Ofast-compile=x", "min, mid or max"},               {"-maxreg", "does not support"},
     };
     nvvmProgram program = linked_program();
     for (size_t n = 0; n < sizeof cases / sizeof *cases; n++) {
@@ -207,6 +217,7 @@ int main(int count, char **arguments) {
     a_library_is_linked_and_inlined();
     a_lone_module_is_inlined_too();
     options_have_their_effects();
+    options_that_only_tune_are_accepted();
     other_options_are_refused_in_the_log();
     a_mistake_has_its_place();
     bitcode_is_read_unless_it_is_cut_short(arguments[1]);

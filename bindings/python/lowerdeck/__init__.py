@@ -1,5 +1,6 @@
 """A compiler from LLVM IR to NVIDIA PTX, with no LLVM inside."""
 
+import importlib.util
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Literal
 from . import _native
 from ._native import __version__
 
-__all__ = ["CompileError", "Rules", "__version__", "compile", "use_in_triton"]
+__all__ = ["CompileError", "Rules", "__version__", "assemble", "compile", "use_in_numba", "use_in_triton"]
 
 
 class CompileError(ValueError):
@@ -56,6 +57,7 @@ def compile(
     arch: str,
     link: Iterable[str | bytes | os.PathLike[str]] = (),
     ptx_version: tuple[int, int] | None = None,
+    least_ptx_version: tuple[int, int] | None = None,
     opt_level: int = 2,
     short_pointers: bool = False,
     fuse_multiply_add: bool = False,
@@ -63,6 +65,7 @@ def compile(
     division: Literal["exact", "full-range", "approximate"] = "exact",
     approximate_sqrt: bool = False,
     line_info: bool = True,
+    debug: bool = False,
     reflect: Mapping[str, int] | None = None,
     threads: int | None = None,
     rules: Rules | str | os.PathLike[str] | None = None,
@@ -74,6 +77,7 @@ def compile(
         arch: The GPU, such as "sm_80" or "sm_90a".
         link: Libraries such as libdevice, of which only what is used is compiled. Each is a path, or bytes.
         ptx_version: Such as (8, 3). The default is the lowest that covers the GPU and all of the output.
+        least_ptx_version: With no `ptx_version`, the version is at least this one.
         opt_level: 0 runs no optional pass; 1 is for IR that is already optimised; 2 optimises, and 3
             also removes copies.
         short_pointers: Make pointers to shared, constant and local memory 32 bits wide.
@@ -82,6 +86,7 @@ def compile(
         division: The precision of `float` division.
         approximate_sqrt: Use the hardware's approximate `float` square root.
         line_info: Turn debug locations into line information.
+        debug: If the IR has full debug metadata, take level 0, which describes its variables in DWARF.
         reflect: Answers for `__nvvm_reflect`.
         threads: The most threads to use. The default is one for each core.
         rules: Your own rules. A path is read and checked on each call, so make `Rules` of it for several.
@@ -99,6 +104,7 @@ def compile(
     keywords: dict[str, object] = {
         "arch": arch,
         "ptx_version": ptx_version,
+        "least_ptx_version": least_ptx_version,
         "opt_level": opt_level,
         "short_pointers": short_pointers,
         "fuse_multiply_add": fuse_multiply_add,
@@ -106,6 +112,7 @@ def compile(
         "division": division,
         "approximate_sqrt": approximate_sqrt,
         "line_info": line_info,
+        "debug": debug,
         "reflect": list((reflect or {}).items()),
         "threads": threads,
         "rules": rules._loaded if rules else None,
@@ -119,8 +126,53 @@ def _source(name: str, source: str | bytes | os.PathLike[str]) -> tuple[str, byt
     return name, source.encode() if isinstance(source, str) else source
 
 
+def assemble(ptx: str, *, ptxas: str | os.PathLike[str] | None = None, flags: Iterable[str] = ()) -> bytes:
+    """Makes a cubin of PTX with NVIDIA's ptxas, for the GPU that the PTX names and with its debug information.
+
+    Args:
+        ptxas: The program. By default it is sought on `PATH`, in `CUDA_HOME`, and in NVIDIA's wheels.
+        flags: More flags for it, such as "-c".
+
+    Raises:
+        CompileError: With what ptxas says.
+        FileNotFoundError: If there is no ptxas. The message says how to get one.
+    """
+    from . import _ptxas  # Its imports would slow down the start of every other user.
+
+    if isinstance(flags, str):
+        raise TypeError("flags takes a list, as in flags=['-c']")
+    return _ptxas.run(ptx, ptxas, flags)
+
+
+def use_in_numba() -> None:
+    """From now on, numba-cuda in this process makes its PTX with lowerdeck instead of with libNVVM.
+
+    Raises:
+        ImportError: If numba-cuda is missing, or of a version that is not supported.
+    """
+    _require("numba_cuda", "numba-cuda", "0.30")
+    from . import _numba
+
+    _numba.install()
+
+
 def use_in_triton() -> None:
-    """From now on, Triton in this process makes its PTX with lowerdeck instead of with LLVM."""
-    from . import _triton  # It imports Triton, which other users of this package need not have.
+    """From now on, Triton in this process links libdevice, optimises and makes its PTX with lowerdeck instead of LLVM.
+
+    Raises:
+        ImportError: If Triton is missing, or of a version that is not supported.
+    """
+    _require("triton", "triton", "3.9")
+    from . import _triton
 
     _triton.install()
+
+
+def _require(module: str, package: str, release: str) -> None:
+    """The clients' internals change from one release to the next, so only one that was tried is taken."""
+    remedy = f"pip install '{package}=={release}.*'"
+    if importlib.util.find_spec(module) is None:
+        raise ImportError(f"{package} is not installed; `{remedy}` installs it", name=module)
+    found = importlib.import_module(module).__version__
+    if found.split(".")[:2] != release.split("."):
+        raise ImportError(f"lowerdeck {__version__} supports {package} {release}, and this is {found}; try `{remedy}`")

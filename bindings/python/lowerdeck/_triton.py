@@ -1,9 +1,10 @@
-"""Stands in for the stage of Triton's NVIDIA back end that turns LLVM IR into PTX."""
+"""Stands in for LLVM in Triton's NVIDIA back end: for its linker, its optimiser and its code generator."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from types import FunctionType
 from typing import Any
 
 from triton import knobs
@@ -24,12 +25,30 @@ class Hook:
         if not arguments:
             key, digest = self.earlier() if self.earlier else ("", "")
             return f"{key}lowerdeck-{__version__}", f"{digest}lowerdeck-{__version__}"
-        backend, stages, options, *_ = arguments
-        if "ptx" in stages:
+        backend, stages, options, _, capability = arguments
+        if isinstance(backend, nvidia.CUDABackend):
+            stages["llir"] = lambda source, metadata: make_raw_llir(backend, source, metadata, options, capability)
             stages["ptx"] = partial(make_ptx, backend.target.arch, options)
         if self.earlier:
             self.earlier(*arguments)
         return None
+
+
+class WithoutOptimizer:
+    """Triton's module `llvm`, less the two steps that lowerdeck takes over."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(nvidia.llvm, name)
+
+    def link_extern_libs(self, *_: Any) -> None:
+        pass
+
+    def optimize_module(self, *_: Any, **__: Any) -> None:
+        pass
+
+
+# Those steps lie in the middle of a stage. This copy of it has globals of its own, so Triton itself stays as it is.
+make_raw_llir = FunctionType(nvidia.CUDABackend.make_llir.__code__, {**vars(nvidia), "llvm": WithoutOptimizer()})
 
 
 def install() -> None:
@@ -39,10 +58,15 @@ def install() -> None:
 
 def make_ptx(capability: int, options: Any, ir: str, metadata: dict[str, Any]) -> str:
     version = nvidia.get_ptx_version_from_options(options, capability)
+    calls_library = re.search(r"^declare [^@]*@(?!llvm\.)", ir, re.MULTILINE)
     ptx = compile(
         ir,
         arch=nvidia.sm_arch_from_capability(capability),
         ptx_version=divmod(min(version, NEWEST_PTX), 10),
+        link=[path for _, path in options.extern_libs or ()] if calls_library else [],
+        # These are LLVM's answers, so libdevice computes what it does without lowerdeck.
+        reflect={"__CUDA_PREC_SQRT": 0, "__CUDA_PREC_DIV": 0},
+        debug=bool(knobs.compilation.dump_ir_extract_di_local_variables),
         short_pointers=True,
         fuse_multiply_add=bool(options.enable_fp_fusion),
     )

@@ -39,6 +39,7 @@ impl Rules {
 struct Keywords {
     arch: String,
     ptx_version: Option<(u8, u8)>,
+    least_ptx_version: Option<(u8, u8)>,
     opt_level: u8,
     short_pointers: bool,
     fuse_multiply_add: bool,
@@ -46,6 +47,7 @@ struct Keywords {
     division: String,
     approximate_sqrt: bool,
     line_info: bool,
+    debug: bool,
     reflect: Vec<(String, i64)>,
     threads: Option<NonZeroUsize>,
     rules: Option<Rules>,
@@ -59,6 +61,7 @@ impl Keywords {
         };
         let mut options = options.map_err(exception)?;
         options.ptx_version = self.ptx_version;
+        options.least_ptx_version = self.least_ptx_version;
         options.opt_level = match self.opt_level {
             level @ 0..=3 => level,
             _ => return Err(PyValueError::new_err("opt_level must be from 0 to 3")),
@@ -74,6 +77,7 @@ impl Keywords {
         };
         options.approximate_sqrt = self.approximate_sqrt;
         options.line_info = self.line_info;
+        options.debug = self.debug;
         options.reflect = self.reflect;
         options.threads = self.threads;
         Ok(options)

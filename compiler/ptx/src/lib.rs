@@ -13,11 +13,13 @@ mod function;
 mod lines;
 pub mod module;
 mod names;
+mod stack;
 mod syntax;
 mod target;
 mod unit;
 
 pub use assembly_versions::Versions;
 pub use function::{Backend, Compiled, Job, build_routine};
+pub use stack::StackUse;
 pub use target::Gpu;
 pub use unit::{Options, Unit};

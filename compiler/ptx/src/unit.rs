@@ -17,6 +17,8 @@ pub struct Options<'a> {
     pub line_info: bool,
     /// Describe types, scopes and variables too. The bodies must have their debug values, and not be optimised.
     pub dwarf: bool,
+    /// Gather what forces each kernel's stack.
+    pub explains_stacks: bool,
     /// Variadic arguments are passed as llc does for a module whose triple says `nvptx64`.
     pub passes_variadics_by_address: bool,
     /// The names of the rules' files. If there are any, each instruction gets a comment with the rules that made it.

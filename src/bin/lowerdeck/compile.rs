@@ -5,12 +5,15 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use lowerdeck::internal::{PassTime, compile_with_rules, rule_files, rules_of, settings};
-use lowerdeck::{Input, Options, Rules};
+use lowerdeck::{Compilation, Input, Options, Rules};
 
-use crate::flags::llc::COMPILE;
-use crate::{error, input, output, own_rules, print, shown};
+use crate::flags::llc::{COMPILE, FileType, Job};
+use crate::flags::response;
+use crate::ptxas::Assembled;
+use crate::{archive, error, input, output, own_rules, print, resources, shown};
 
 pub fn run(arguments: &[OsString]) -> Result<(), String> {
+    let arguments = &*response::expand(arguments).map_err(error)?;
     let Some(mut job) = COMPILE.parse(arguments).map_err(error)? else { return print(&help(arguments)?) };
     if job.asks_version {
         return print(&format!("lowerdeck {}\nreads IR up to LLVM version 22.1\n", env!("CARGO_PKG_VERSION")));
@@ -24,9 +27,12 @@ pub fn run(arguments: &[OsString]) -> Result<(), String> {
     }
     let paths: Vec<_> = job.inputs.iter().chain(&job.libraries).map(PathBuf::as_path).collect();
     let contents = input::read_all(&paths).map_err(error)?;
-    let names: Vec<_> = paths.into_iter().map(input::name).collect();
-    let input = |n: usize| if n < job.inputs.len() { Input::module } else { Input::library }(&names[n], &contents[n]);
-    let inputs: Vec<_> = (0..contents.len()).map(input).collect();
+    let mut modules = Vec::new();
+    for (n, (path, bytes)) in paths.into_iter().zip(&contents).enumerate() {
+        let kind = if n < job.inputs.len() { Input::module } else { Input::library };
+        modules.extend(archive::modules(input::name(path), bytes).map_err(error)?.into_iter().map(|it| (kind, it)));
+    }
+    let inputs: Vec<_> = modules.iter().map(|(kind, (name, bytes))| kind(name, bytes)).collect();
 
     let outcome = compile_with_rules(&rules_of(&job.options), &inputs, &job.options, &mut job.inspection);
     let _ = std::io::stderr().write_all(job.inspection.seen.printed.as_bytes());
@@ -37,22 +43,46 @@ pub fn run(arguments: &[OsString]) -> Result<(), String> {
         None => error(diagnostic.message),
         Some(_) => shown(diagnostic),
     })?;
-    let mut ptx = compilation.ptx;
+    deliver(&job, compilation)
+}
+
+/// Writes the PTX, or what ptxas makes of it.
+fn deliver(job: &Job, Compilation { mut ptx, undefined_functions, .. }: Compilation) -> Result<(), String> {
+    let names_cubin = |path: &PathBuf| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("cubin"));
+    let by_name = if job.output.as_ref().is_some_and(names_cubin) { FileType::Cubin } else { FileType::Ptx };
+    let file_type = job.file_type.unwrap_or(by_name);
+    let reports = job.inspection.explains_stacks;
+
+    let note = undefined_functions.iter().find(|name| name.starts_with("__nv_")).map(|name| {
+        let name = name.escape_default();
+        format!("note: `{name}` is in libdevice; to link it, add --link CUDA/nvvm/libdevice/libdevice.10.bc")
+    });
+    let mut cubin = Vec::new();
+    if file_type == FileType::Cubin || reports {
+        let assembled = job.assembler.run(&ptx, if reports { &["-v"] } else { &[] });
+        let Assembled { cubin: bytes, log } = assembled.map_err(|failure| {
+            let mut lines = failure.lines().chain(note.as_deref());
+            let first = error(lines.next().unwrap_or_default());
+            lines.fold(first, |message, line| message + "\n" + line)
+        })?;
+        let shown = if reports { resources::report(&log, &job.inspection.seen.stacks) } else { log };
+        let _ = std::io::stderr().write_all(shown.as_bytes());
+        cubin = bytes;
+    }
     // Clients take anything on standard error for a warning, so only a person at a terminal is told there.
-    if let Some(name) = compilation.undefined_functions.iter().find(|name| name.starts_with("__nv_")) {
-        let note = format!(
-            "note: `{}` is in libdevice; to link it, add --link CUDA/nvvm/libdevice/libdevice.10.bc\n",
-            name.escape_default()
-        );
+    if let Some(note) = note {
         if std::io::IsTerminal::is_terminal(&std::io::stderr()) {
-            let _ = write!(std::io::stderr(), "lowerdeck: {note}");
+            let _ = writeln!(std::io::stderr(), "lowerdeck: {note}");
         }
-        ptx += &format!("// {note}");
+        ptx += &format!("// {note}\n");
     }
-    if job.discards_output {
-        return Ok(());
-    }
-    output::write(&job.output.take().unwrap_or_else(|| default_output(&job.inputs[0])), ptx.as_bytes()).map_err(error)
+    let (bytes, extension) = match file_type {
+        FileType::Ptx => (ptx.as_bytes(), "s"),
+        FileType::Cubin => (&cubin[..], "o"),
+        FileType::Nothing => return Ok(()),
+    };
+    let path = job.output.clone().unwrap_or_else(|| default_output(&job.inputs[0], extension));
+    output::write(&path, bytes).map_err(error)
 }
 
 /// It ends with the GPUs of the rules that the other arguments name.
@@ -77,11 +107,11 @@ fn time_table(times: &[(&str, PassTime)]) -> String {
     table
 }
 
-/// `kernel.ll` gives `kernel.s`, as in llc.
-fn default_output(input: &Path) -> PathBuf {
+/// `kernel.ll` gives `kernel.s` or `kernel.o`, as in llc.
+fn default_output(input: &Path, ending: &str) -> PathBuf {
     match input.extension() {
         _ if input == "-" => input.to_owned(),
-        Some(extension) if extension == "ll" || extension == "bc" => input.with_extension("s"),
-        _ => input.with_added_extension("s"),
+        Some(extension) if extension == "ll" || extension == "bc" => input.with_extension(ending),
+        _ => input.with_added_extension(ending),
     }
 }

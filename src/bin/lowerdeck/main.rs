@@ -1,11 +1,14 @@
 //! The `lowerdeck` command.
 
 mod abi;
+mod archive;
 mod compile;
 mod flags;
 mod input;
 mod output;
 mod own_rules;
+mod ptxas;
+mod resources;
 mod rules;
 
 use std::ffi::OsString;

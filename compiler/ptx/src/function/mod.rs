@@ -19,6 +19,7 @@ use lowerdeck_runtime::tables::Env;
 
 use crate::dwarf::Plan;
 use crate::lines::{Lines, Reference};
+use crate::stack::{self, StackUse};
 use crate::text::append_ascii;
 use crate::unit::Unit;
 pub use header::{Subject, visibility};
@@ -52,6 +53,7 @@ pub struct Compiled {
     pub uses: Vec<GlobalId>,
     pub routines: Vec<Op>,
     pub calls_pointer: bool,
+    pub(crate) stack_uses: Vec<StackUse>,
     /// The PTX version that its directives need.
     pub version: i64,
     /// The rules that fired, each with the source of the first instruction that it served.
@@ -99,6 +101,7 @@ impl Backend {
         let location =
             if subject.debug == 0 { 0 } else { body.add_location(Location { node: subject.debug, inlined_at: 0 }) };
         let origin = Origin { source: subject.source, location };
+        let stack_uses = if unit.options.explains_stacks { stack::uses_of(unit, body)? } else { Vec::new() };
         let mut plan = match job {
             Job::Function(id)
                 if unit.options.dwarf
@@ -151,6 +154,7 @@ impl Backend {
             uses: needs.globals,
             routines: needs.routines,
             calls_pointer: needs.calls_pointer,
+            stack_uses,
             version,
             fired: self.workspace.fired.clone(),
         })

@@ -6,6 +6,14 @@ use lowerdeck::internal::{Inspection, PASSES, Pass, pass_named};
 use lowerdeck::{DivisionPrecision, Options, Triple};
 
 use super::{Command, Flag, Outcome, one_of, target};
+use crate::ptxas::Assembler;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FileType {
+    Ptx,
+    Cubin,
+    Nothing,
+}
 
 #[derive(Default)]
 pub struct Job {
@@ -14,7 +22,8 @@ pub struct Job {
     pub output: Option<PathBuf>,
     pub rules: Option<PathBuf>,
     pub annotates: bool,
-    pub discards_output: bool,
+    pub file_type: Option<FileType>,
+    pub assembler: Assembler,
     pub asks_version: bool,
     pub options: Options,
     pub inspection: Inspection,
@@ -33,13 +42,16 @@ Usage: lowerdeck [FLAGS] [INPUT...]
        lowerdeck rules --help    check, prove and explain the rules
 
 Flags take one dash or two, and `=` or a space before a value. `-` or no INPUT is standard input.
+An INPUT may be an archive of modules, and `@FILE` stands for the arguments in FILE.
 ",
     groups: &[
         ("General", GENERAL),
         ("The target", TARGET),
         ("Optimisation", OPTIMISATION),
         ("Floats", FLOATS),
+        ("Cubins", CUBINS),
         ("Looking inside", INSPECTION),
+        ("", LINKER),
         ("", IGNORED),
     ],
     operand: |job, input| {
@@ -49,14 +61,27 @@ Flags take one dash or two, and `=` or a space before a value. `-` or no INPUT i
 };
 
 const GENERAL: &[Flag<Job>] = &[
-    Flag::path("-o FILE", "where the PTX goes; `-` is standard output (default: INPUT with `.s`)", |job, path| {
-        job.output = Some(path);
-    }),
+    Flag::path(
+        "-o FILE",
+        "where the output goes; `-` is standard output (default: INPUT with `.s`).\nA name that ends in `.cubin` asks for a cubin",
+        |job, path| {
+            job.output = Some(path);
+        },
+    ),
     Flag::path("--link LIBRARY", "take what is used from LIBRARY, such as libdevice, and inline it", |job, path| {
         job.libraries.push(path);
     }),
-    Flag::text("-filetype=null", "compile, and write nothing", |job, kind| {
-        one_of(kind, &[("asm", false), ("null", true)]).map(|discards| job.discards_output = discards)
+    Flag::text(
+        "--export-symbol NAME",
+        "export only the symbols so named, and drop what they don't use",
+        |job, name| {
+            job.options.exports.get_or_insert_default().push(name.to_owned());
+            Ok(())
+        },
+    ),
+    Flag::text("-filetype=TYPE", "asm for PTX, obj for a cubin, or null for nothing", |job, name| {
+        let choices = [("asm", FileType::Ptx), ("obj", FileType::Cubin), ("null", FileType::Nothing)];
+        one_of(name, &choices).map(|file_type| job.file_type = Some(file_type))
     }),
     Flag::bare("-g", "with full debug metadata, take -O0, which describes variables in DWARF", |job| {
         job.options.debug = true;
@@ -130,6 +155,38 @@ const FLOATS: &[Flag<Job>] = &[
         "the same, and it overrides -denormal-fp-math",
         set_float_denormal_mode,
     ),
+];
+
+const CUBINS: &[Flag<Job>] = &[
+    Flag::path(
+        "--ptxas PROGRAM",
+        "the assembler (default: on PATH, in CUDA_HOME, or in NVIDIA's wheel)",
+        |job, path| {
+            job.assembler.program = Some(path);
+        },
+    ),
+    Flag::text("-Xptxas FLAG", "pass FLAG to it, such as -c or --maxrregcount=64", |job, flag| {
+        job.assembler.flags.push(flag.to_owned());
+        Ok(())
+    }),
+    Flag::switch(
+        "--resource-usage",
+        "print each kernel's registers, stack and spills to standard error,\nwith the allocas and calls that force a stack",
+        |job, is_on| job.inspection.explains_stacks = is_on,
+    ),
+];
+
+/// The rest of what rustc gives llvm-bitcode-linker.
+const LINKER: &[Flag<Job>] = &[
+    Flag::text("--target", "", |job, name| target::set_triple(&mut job.options, name, Triple::Assumed)),
+    Flag::text("--target-cpu", "", |job, gpu| target::set_gpu(&mut job.options, gpu)),
+    Flag::text("--target-feature", "", |job, list| target::set_features(&mut job.options, list)),
+    Flag::bare("-Os", "", |job| job.options.opt_level = 2),
+    Flag::bare("-Oz", "", |job| job.options.opt_level = 2),
+    // rustc names each input by its path, and says `--debug` whether or not its modules have debug information.
+    ignored_value("-L"),
+    ignored("--lto"),
+    ignored("--debug"),
 ];
 
 const INSPECTION: &[Flag<Job>] = &[

@@ -3,6 +3,7 @@
 //! As in llc, a flag takes one dash or two, and `=` or a space before its value.
 
 pub mod llc;
+pub mod response;
 pub mod target;
 
 use std::ffi::{OsStr, OsString};
@@ -137,7 +138,7 @@ impl<T: Default> Command<T> {
             let known = flags().map(|flag| (flag.name(), flag.spelling())).chain([("help", "--help")]);
             let distances = known.map(|(known, spelling)| (strsim::damerau_levenshtein(name, known), spelling));
             match distances.min().filter(|&(distance, _)| distance <= name.len().div_ceil(3)) {
-                // llc's other levels, such as `-Os`, are near to each of ours.
+                // llc's other levels, such as `-Og`, are near to each of ours.
                 _ if name.starts_with('O') && flags().any(|flag| flag.name() == "O") => {
                     "the levels are -O0, -O1, -O2 and -O3".into()
                 }
