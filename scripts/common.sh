@@ -14,11 +14,11 @@ install_c_library() {
 }
 
 # Into a fresh virtual environment, which becomes the active one, beside the packages that are named. COMMAND=static
-# links its command statically.
+# links its command statically, and WHEEL names one that is already built.
 install_wheel() {
     python3 -m venv "$scratch/venv"
     export PATH=$scratch/venv/bin:$PATH PIP_DISABLE_PIP_VERSION_CHECK=1
-    pip wheel --quiet --wheel-dir "$scratch/wheels" --config-settings "profile=$profile" \
+    [ -n "${WHEEL-}" ] || pip wheel --quiet --wheel-dir "$scratch/wheels" --config-settings "profile=$profile" \
         --config-settings "command=${COMMAND:-dynamic}" "$root/bindings/python"
-    pip install --quiet --no-compile "$scratch"/wheels/*.whl "$@"
+    pip install --quiet --no-compile "${WHEEL:-$(echo "$scratch"/wheels/*.whl)}" "$@"
 }

@@ -7,41 +7,11 @@ from typing import Any
 import lowerdeck
 import pytest
 import triton
-import triton.language as tl
-from triton.backends.compiler import GPUTarget
-from triton.language.extra import libdevice
-
-
-@triton.jit
-def softmax(output: tl.tensor, rows: tl.tensor, width: tl.tensor, BLOCK: tl.constexpr) -> None:
-    columns = tl.arange(0, BLOCK)
-    places = tl.program_id(0) * width + columns
-    row = tl.load(rows + places, mask=columns < width, other=-float("inf"))
-    powers = libdevice.exp(row - tl.max(row))
-    tl.store(output + places, powers / tl.sum(powers), mask=columns < width)
-
-
-@triton.jit
-def matmul(product: tl.tensor, left: tl.tensor, right: tl.tensor, size: tl.tensor, BLOCK: tl.constexpr) -> None:
-    steps = tl.arange(0, BLOCK)
-    rows = (tl.program_id(0) * BLOCK + steps)[:, None] * size
-    columns = (tl.program_id(1) * BLOCK + steps)[None, :]
-    total = tl.zeros((BLOCK, BLOCK), tl.float32)
-    for start in range(0, size, BLOCK):
-        inner = start + steps
-        total = tl.dot(tl.load(left + rows + inner[None, :]), tl.load(right + inner[:, None] * size + columns), total)
-    tl.store(product + rows + columns, total)
-
-
-def build(kernel: Any, types: list[str], capability: int) -> Any:
-    signature = dict(zip(kernel.arg_names, [*types, "constexpr"], strict=True))
-    aligned = {(n,): [["tt.divisibility", 16]] for n in range(len(types))}
-    source = triton.compiler.ASTSource(kernel, signature, {"BLOCK": 64}, aligned)
-    return triton.compile(source, target=GPUTarget("cuda", capability, 32), options={"enable_fp_fusion": True})
+from triton_kernels import build, matmul, softmax
 
 
 def build_softmax(capability: int = 80) -> Any:
-    return build(softmax, ["*fp32", "*fp32", "i32"], capability)
+    return build(softmax, capability)
 
 
 @pytest.fixture(autouse=True)
@@ -66,9 +36,16 @@ def test_softmax(capability: int) -> None:
 @pytest.mark.parametrize(("capability", "instruction"), [(80, "mma.sync"), (90, "wgmma"), (100, "tcgen05.mma")])
 def test_matmul(capability: int, instruction: str) -> None:
     lowerdeck.use_in_triton()
-    kernel = build(matmul, ["*fp32", "*fp16", "*fp16", "i32"], capability)
+    kernel = build(matmul, capability)
     assert_ours(kernel, "matmul")
     assert instruction in kernel.asm["ptx"]
+
+
+def test_llvm_neither_links_nor_optimises() -> None:
+    assert "@__nv_expf" not in build_softmax().asm["llir"]
+    lowerdeck.use_in_triton()
+    kernel = build_softmax()
+    assert "declare float @__nv_expf" in kernel.asm["llir"] and "call" not in kernel.asm["ptx"]
 
 
 def test_a_kernel_that_llvm_made_is_not_taken_from_the_cache() -> None:

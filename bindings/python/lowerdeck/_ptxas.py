@@ -39,7 +39,9 @@ def run(ptx: str, ptxas: str | os.PathLike[str] | None, flags: Iterable[str]) ->
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
         if done.returncode == 0:
             return cubin.read_bytes()
-    message = done.stderr.replace(f"{source}, line ", "at line ").strip() or f"ptxas ended with status {done.returncode}"
+    message = (
+        done.stderr.replace(f"{source}, line ", "at line ").strip() or f"ptxas ended with status {done.returncode}"
+    )
     place = re.search(r"at line (\d+);", message)
     line = int(place[1]) if place else None
     quoted = "".join(f"\n    {text.strip()}" for text in ptx.split("\n")[line - 1 : line]) if line else ""

@@ -1,6 +1,9 @@
 """The installed wheel, as its users see it."""
 
+import importlib
+import os
 import pickle
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -143,3 +146,39 @@ def test_own_rules(tmp_path: Path) -> None:
     with pytest.raises(lowerdeck.CompileError, match="unknown operation `mul`") as caught:
         lowerdeck.compile("", arch="sm_80", rules=tmp_path / "fold.rules")
     assert (caught.value.file, caught.value.line, caught.value.column) == ("fold.rules", 1, 6)
+
+
+@pytest.mark.parametrize(("client", "module"), [("numba", "numba_cuda"), ("triton", "triton")])
+def test_a_client_that_is_missing_or_too_old(
+    client: str, module: str, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    use = getattr(lowerdeck, f"use_in_{client}")
+    monkeypatch.setattr(sys, "path", [str(tmp_path)])
+    with pytest.raises(ImportError, match="is not installed; `pip install"):
+        use()
+    (tmp_path / f"{module}.py").write_text('__version__ = "0.3.1"')
+    importlib.invalidate_caches()
+    with pytest.raises(ImportError, match="and this is 0.3.1; try `pip install"):
+        use()
+    del sys.modules[module]
+
+
+@pytest.mark.skipif(not shutil.which("ptxas") and "CI" not in os.environ, reason="there is no ptxas")
+def test_cubins() -> None:
+    ptx = lowerdeck.compile("define ptx_kernel void @k() {\nret void\n}", arch="sm_80")
+    assert lowerdeck.assemble(ptx).startswith(b"\x7fELF")
+    with pytest.raises(lowerdeck.CompileError, match="\n    nonsense;") as caught:
+        lowerdeck.assemble(ptx.replace("ret;", "nonsense;"))
+    assert caught.value.line == ptx.split("\n").index("\tret;") + 1
+
+
+def test_ptxas_is_sought_in_wheels(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(os, "environ", {"PATH": str(tmp_path)})
+    with pytest.raises(FileNotFoundError, match="pip install nvidia-cuda-nvcc"):
+        lowerdeck.assemble(".target sm_80")
+    program = tmp_path / "nvidia/cu13/bin/ptxas"
+    program.parent.mkdir(parents=True)
+    program.write_text('#!/bin/sh\necho "$1 $2" >"$5"')
+    program.chmod(0o755)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert lowerdeck.assemble(".target sm_80") == b"-arch sm_80\n"
