@@ -119,7 +119,7 @@ def main() -> None:
             print(f"{client} {name}: {theirs[name]} instructions without, {ours[name]} with", flush=True)
         table.append(
             f"| {client} | {len(ratios)} | {before:.2f} s | {after:.2f} s | {after / before:.2f} "
-            f"| {statistics.geometric_mean(ratios):.2f} | {max(ratios):.2f} |"
+            f"| {statistics.geometric_mean(ratios):.3f} | {max(ratios):.2f} |"
         )
     print(*table, sep="\n")
 

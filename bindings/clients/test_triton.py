@@ -41,11 +41,14 @@ def test_matmul(capability: int, instruction: str) -> None:
     assert instruction in kernel.asm["ptx"]
 
 
-def test_llvm_neither_links_nor_optimises() -> None:
+def test_llvm_links_and_optimises_only_if_asked() -> None:
     assert "@__nv_expf" not in build_softmax().asm["llir"]
     lowerdeck.use_in_triton()
     kernel = build_softmax()
     assert "declare float @__nv_expf" in kernel.asm["llir"] and "call" not in kernel.asm["ptx"]
+    lowerdeck.use_in_triton(optimize=False)
+    kernel = build_softmax()
+    assert "@__nv_expf" not in kernel.asm["llir"] and "lowerdeck" in kernel.asm["ptx"]
 
 
 def test_a_kernel_that_llvm_made_is_not_taken_from_the_cache() -> None:

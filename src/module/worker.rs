@@ -3,7 +3,7 @@
 use lowerdeck_ir::{Body, Error, Form, GlobalId, Result};
 use lowerdeck_opt::{Callee, Callees, Context, Optimizer, Progress};
 use lowerdeck_ptx::module::constructors::Kernel;
-use lowerdeck_ptx::{Backend, Compiled, Job, Unit, build_routine};
+use lowerdeck_ptx::{Backend, Compiled, Job, Unit, build_routine, order_blocks};
 use lowerdeck_read::{BodyReader, Program};
 
 /// After a function with more values, the reader's memory is freed for the later stages to use.
@@ -128,6 +128,9 @@ impl Worker {
             passes.operations,
             least_table_cases,
         )?;
+        if shared.unit.has_dwarf() {
+            order_blocks(&mut self.body.function, &mut self.optimizer.analyses);
+        }
         self.optimizer.observe(passes, id, &self.body, "finish", Form::Lowered)?;
         Ok(progress)
     }

@@ -156,8 +156,11 @@ def use_in_numba() -> None:
     _numba.install()
 
 
-def use_in_triton() -> None:
+def use_in_triton(*, optimize: bool = True) -> None:
     """From now on, Triton in this process links libdevice, optimises and makes its PTX with lowerdeck instead of LLVM.
+
+    Args:
+        optimize: If false, LLVM still links and optimises.
 
     Raises:
         ImportError: If Triton is missing, or of a version that is not supported.
@@ -165,7 +168,7 @@ def use_in_triton() -> None:
     _require("triton", "triton", "3.9")
     from . import _triton
 
-    _triton.install()
+    _triton.install(optimize)
 
 
 def _require(module: str, package: str, release: str) -> None:

@@ -20,14 +20,17 @@ class Hook:
     """Triton calls its hook with the stages, to edit; or with nothing, for a key and a hash to cache kernels under."""
 
     earlier: Callable[..., Any] | None
+    optimizes: bool
 
     def __call__(self, *arguments: Any) -> tuple[str, str] | None:
         if not arguments:
             key, digest = self.earlier() if self.earlier else ("", "")
-            return f"{key}lowerdeck-{__version__}", f"{digest}lowerdeck-{__version__}"
+            ours = f"lowerdeck-{__version__}-{self.optimizes}"
+            return key + ours, digest + ours
         backend, stages, options, _, capability = arguments
         if isinstance(backend, nvidia.CUDABackend):
-            stages["llir"] = lambda source, metadata: make_raw_llir(backend, source, metadata, options, capability)
+            if self.optimizes:
+                stages["llir"] = lambda source, metadata: make_raw_llir(backend, source, metadata, options, capability)
             stages["ptx"] = partial(make_ptx, backend.target.arch, options)
         if self.earlier:
             self.earlier(*arguments)
@@ -51,9 +54,9 @@ class WithoutOptimizer:
 make_raw_llir = FunctionType(nvidia.CUDABackend.make_llir.__code__, {**vars(nvidia), "llvm": WithoutOptimizer()})
 
 
-def install() -> None:
-    if not isinstance(knobs.runtime.add_stages_inspection_hook, Hook):
-        knobs.runtime.add_stages_inspection_hook = Hook(knobs.runtime.add_stages_inspection_hook)
+def install(optimizes: bool) -> None:
+    hook = knobs.runtime.add_stages_inspection_hook
+    knobs.runtime.add_stages_inspection_hook = Hook(hook.earlier if isinstance(hook, Hook) else hook, optimizes)
 
 
 def make_ptx(capability: int, options: Any, ir: str, metadata: dict[str, Any]) -> str:

@@ -19,6 +19,7 @@ mod target;
 mod unit;
 
 pub use assembly_versions::Versions;
+pub use dwarf::order_blocks;
 pub use function::{Backend, Compiled, Job, build_routine};
 pub use stack::StackUse;
 pub use target::Gpu;

@@ -69,6 +69,10 @@ impl<'a, 's> Unit<'a, 's> {
         }
     }
 
+    pub fn has_dwarf(&self) -> bool {
+        self.options.dwarf
+    }
+
     pub fn attributes(&self, header: &FunctionHeader) -> &'a Attributes<'s> {
         &self.module.attributes[header.attributes as usize]
     }

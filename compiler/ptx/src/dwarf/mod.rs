@@ -7,11 +7,13 @@
 mod availability;
 mod entries;
 pub mod expression;
+mod order;
 mod plan;
 mod scopes;
 mod sections;
 mod unit;
 
+pub use order::order_blocks;
 pub use plan::{Action, Plan};
 pub use unit::write;
 
