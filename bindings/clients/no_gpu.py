@@ -3,10 +3,12 @@
 from types import SimpleNamespace
 from typing import Any
 
+import cuda.core._program
 from numba.cuda import dispatcher
 from numba.cuda.cudadrv import devices
 
 CAPABILITY = (8, 0)
+DRIVER = (13, 0, 0)
 
 
 def pretend() -> Any:
@@ -15,4 +17,6 @@ def pretend() -> Any:
     dispatcher.get_current_device = lambda: context.device
     devices.get_context = lambda *_: context
     dispatcher._Kernel.bind = lambda kernel: kernel._codelibrary.get_cubin(cc=CAPABILITY)
+    # It is asked before CUDA C++ is compiled to PTX.
+    cuda.core._program.driver_version = lambda: DRIVER
     return context

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 from lowerdeck import CompileError, _numba, _ptxas
@@ -47,20 +48,38 @@ def has_stack(ptx: bytes) -> bool:
     return bool(re.search(r"[1-9]\d* bytes stack frame", log))
 
 
-def compare(path: Path) -> tuple[str, bool | None, bool | str]:
-    """The test's name; whether libNVVM gives a stack, or `None` if it fails; and the same of lowerdeck, or its error."""
+@dataclass
+class Outcome:
+    name: str
+    is_optimised: bool
+    # Whether each compiler gives the kernel a stack.
+    theirs: bool
+    ours: bool = False
+    error: str | None = None
+
+
+def compare(path: Path) -> Outcome | None:
+    """`None` if libNVVM refuses the kernel, as some tests want."""
     kernel = json.loads(path.read_text())
+    modules, options = kernel["modules"], kernel["options"]
     name = f"{kernel['test'].split('::', 1)[-1].removesuffix(' (call)')} ({path.name})"
     try:
-        theirs = has_stack(nvvm.compile_ir(kernel["modules"], **kernel["options"]))
+        outcome = Outcome(
+            name, options.get("opt") != 0 and "g" not in options, has_stack(nvvm.compile_ir(modules, **options))
+        )
     except (nvvm.nvvmError, subprocess.CalledProcessError):
-        return name, None, False
+        return None
     try:
-        return name, theirs, has_stack(_numba.compile_ir(kernel["modules"], **kernel["options"]))
+        outcome.ours = has_stack(_numba.compile_ir(modules, **options))
     except CompileError as error:
-        return name, theirs, error.message
+        outcome.error = error.message
     except subprocess.CalledProcessError as error:
-        return name, theirs, error.stderr
+        outcome.error = error.stderr
+    return outcome
+
+
+def stacks(outcomes: list[Outcome]) -> tuple[int, int]:
+    return sum(it.ours for it in outcomes), sum(it.theirs for it in outcomes)
 
 
 def main() -> int:
@@ -72,16 +91,17 @@ def main() -> int:
         if not any(folder.glob("*.json")):
             harvest(folder)
         with ProcessPoolExecutor() as pool:
-            outcomes = [it for it in pool.map(compare, sorted(folder.glob("*.json"))) if it[1] is not None]
-    for name, theirs, ours in outcomes:
-        if isinstance(ours, str) or (ours and not theirs):
-            print(f"{name}: {'a stack that libNVVM avoids' if ours is True else ours}")
-    failures = sum(isinstance(ours, str) for _, _, ours in outcomes)
-    their_stacks, our_stacks = (sum(outcome[n] is True for outcome in outcomes) for n in (1, 2))
-    print(
-        f"{len(outcomes) - failures} of {len(outcomes)} compile; {our_stacks} have a stack, and with libNVVM {their_stacks}"
-    )
-    return int(not outcomes or failures > 0 or our_stacks > MARGIN * their_stacks)
+            outcomes = [it for it in pool.map(compare, sorted(folder.glob("*.json"))) if it]
+    for outcome in outcomes:
+        if outcome.error or (outcome.ours and not outcome.theirs):
+            print(f"{outcome.name}: {outcome.error or 'a stack that libNVVM avoids'}")
+    compiled = sum(not it.error for it in outcomes)
+    print(f"{compiled} of {len(outcomes)} compile")
+    for kind, is_optimised in [("not optimised", False), ("optimised", True)]:
+        group = [it for it in outcomes if it.is_optimised == is_optimised]
+        print("of {} that are {}, {} have a stack, and with libNVVM {}".format(len(group), kind, *stacks(group)))
+    ours, theirs = stacks(outcomes)
+    return int(not outcomes or compiled < len(outcomes) or ours > MARGIN * theirs)
 
 
 if __name__ == "__main__":

@@ -8,9 +8,8 @@ use lowerdeck::internal::{PassTime, compile_with_rules, rule_files, rules_of, se
 use lowerdeck::{Compilation, Input, Options, Rules};
 
 use crate::flags::llc::{COMPILE, FileType, Job};
-use crate::flags::response;
-use crate::ptxas::Assembled;
-use crate::{archive, error, input, output, own_rules, print, resources, shown};
+use crate::ptxas::{self, Assembled};
+use crate::{archive, error, input, output, own_rules, print, resources, response, shown};
 
 pub fn run(arguments: &[OsString]) -> Result<(), String> {
     let arguments = &*response::expand(arguments).map_err(error)?;
@@ -59,7 +58,8 @@ fn deliver(job: &Job, Compilation { mut ptx, undefined_functions, .. }: Compilat
     });
     let mut cubin = Vec::new();
     if file_type == FileType::Cubin || reports {
-        let assembled = job.assembler.run(&ptx, if reports { &["-v"] } else { &[] });
+        let flags: Vec<_> = job.ptxas_flags.iter().map(String::as_str).chain(reports.then_some("-v")).collect();
+        let assembled = ptxas::run(job.ptxas.as_deref(), &flags, &ptx);
         let Assembled { cubin: bytes, log } = assembled.map_err(|failure| {
             let mut lines = failure.lines().chain(note.as_deref());
             let first = error(lines.next().unwrap_or_default());

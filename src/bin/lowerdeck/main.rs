@@ -9,6 +9,7 @@ mod output;
 mod own_rules;
 mod ptxas;
 mod resources;
+mod response;
 mod rules;
 
 use std::ffi::OsString;

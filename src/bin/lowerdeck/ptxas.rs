@@ -13,46 +13,33 @@ const IN_WHEELS: [&str; 2] = ["nvidia/cu13/bin", "nvidia/cuda_nvcc/bin"];
 const INPUT: &str = "ptx";
 const OUTPUT: &str = "cubin";
 
-#[derive(Default)]
-pub struct Assembler {
-    pub program: Option<PathBuf>,
-    pub flags: Vec<String>,
-}
-
 pub struct Assembled {
     pub cubin: Vec<u8>,
     /// Its warnings, and with `-v` its report.
     pub log: String,
 }
 
-impl Assembler {
-    pub fn run(&self, ptx: &str, more_flags: &[&str]) -> Result<Assembled, String> {
-        let program = self.program.clone().or_else(find).ok_or(MISSING)?;
-        let failed = |cause| format!("can't run {}: {cause}", program.display());
-        let folder = tempfile::tempdir().map_err(failed)?;
-        let (input, output) = (folder.path().join(INPUT), folder.path().join(OUTPUT));
-        fs::write(&input, ptx).map_err(failed)?;
+pub fn run(program: Option<&Path>, flags: &[&str], ptx: &str) -> Result<Assembled, String> {
+    let program = program.map(Path::to_owned).or_else(find).ok_or(MISSING)?;
+    let failed = |cause| format!("can't run {}: {cause}", program.display());
+    let folder = tempfile::tempdir().map_err(failed)?;
+    let (input, output) = (folder.path().join(INPUT), folder.path().join(OUTPUT));
+    fs::write(&input, ptx).map_err(failed)?;
 
-        let target: Vec<_> =
-            ptx.lines().find_map(|line| line.strip_prefix(".target ")).unwrap_or("").split(", ").collect();
-        let debug =
-            if target.contains(&"debug") { Some("-g") } else { ptx.contains("\n.file ").then_some("-lineinfo") };
-        let mut command = Command::new(&program);
-        command.args(["-arch", target[0]]).args(debug).args(more_flags).args(&self.flags);
-        let done = command.arg(&input).arg("-o").arg(&output).output().map_err(failed)?;
-        let log = String::from_utf8_lossy(&[done.stdout, done.stderr].concat()).into_owned();
-        let log = quote_lines(&log, &input, ptx);
-        if !done.status.success() {
-            let hint = if log.contains("gpu-name") {
-                "\nThis ptxas does not know the GPU; name another with -mcpu"
-            } else {
-                ""
-            };
-            return Err(format!("{} failed ({}):\n{}{hint}", program.display(), done.status, log.trim_end()));
-        }
-        let cubin = fs::read(output).map_err(|cause| format!("{} wrote no cubin: {cause}", program.display()))?;
-        Ok(Assembled { cubin, log })
+    let target: Vec<_> = ptx.lines().find_map(|line| line.strip_prefix(".target ")).unwrap_or("").split(", ").collect();
+    let debug = if target.contains(&"debug") { Some("-g") } else { ptx.contains("\n.file ").then_some("-lineinfo") };
+    let mut command = Command::new(&program);
+    command.args(["-arch", target[0]]).args(debug).args(flags);
+    let done = command.arg(&input).arg("-o").arg(&output).output().map_err(failed)?;
+    let log = String::from_utf8_lossy(&[done.stdout, done.stderr].concat()).into_owned();
+    let log = quote_lines(&log, &input, ptx);
+    if !done.status.success() {
+        let hint =
+            if log.contains("gpu-name") { "\nThis ptxas does not know the GPU; name another with -mcpu" } else { "" };
+        return Err(format!("{} failed ({}):\n{}{hint}", program.display(), done.status, log.trim_end()));
     }
+    let cubin = fs::read(output).map_err(|cause| format!("{} wrote no cubin: {cause}", program.display()))?;
+    Ok(Assembled { cubin, log })
 }
 
 fn find() -> Option<PathBuf> {

@@ -6,7 +6,6 @@ use lowerdeck::internal::{Inspection, PASSES, Pass, pass_named};
 use lowerdeck::{DivisionPrecision, Options, Triple};
 
 use super::{Command, Flag, Outcome, one_of, target};
-use crate::ptxas::Assembler;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum FileType {
@@ -23,7 +22,8 @@ pub struct Job {
     pub rules: Option<PathBuf>,
     pub annotates: bool,
     pub file_type: Option<FileType>,
-    pub assembler: Assembler,
+    pub ptxas: Option<PathBuf>,
+    pub ptxas_flags: Vec<String>,
     pub asks_version: bool,
     pub options: Options,
     pub inspection: Inspection,
@@ -162,11 +162,11 @@ const CUBINS: &[Flag<Job>] = &[
         "--ptxas PROGRAM",
         "the assembler (default: on PATH, in CUDA_HOME, or in NVIDIA's wheel)",
         |job, path| {
-            job.assembler.program = Some(path);
+            job.ptxas = Some(path);
         },
     ),
     Flag::text("-Xptxas FLAG", "pass FLAG to it, such as -c or --maxrregcount=64", |job, flag| {
-        job.assembler.flags.push(flag.to_owned());
+        job.ptxas_flags.push(flag.to_owned());
         Ok(())
     }),
     Flag::switch(

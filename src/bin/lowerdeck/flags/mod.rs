@@ -3,7 +3,6 @@
 //! As in llc, a flag takes one dash or two, and `=` or a space before its value.
 
 pub mod llc;
-pub mod response;
 pub mod target;
 
 use std::ffi::{OsStr, OsString};

@@ -52,6 +52,10 @@ pub fn run(work: &mut Work) -> Result<bool> {
         // An optimiser marks every call `tail` that it can. No front end would so mark an intrinsic.
         work.progress.was_optimized |= calls[inst.call_site()].is_tail && !matches!(callee, Callee::Ordinary);
         match callee {
+            Callee::Ordinary if inst.ty != Ty::VOID && returns_nothing(context, id) => {
+                calls[inst.call_site()].result = Param::default();
+                call_for_no_result(editor, value);
+            }
             Callee::Ordinary => editor.keep(value),
             Callee::Special(Special::Lifetime(op)) => {
                 has_stray_lifetime |= !special::lifetime(editor, *op, value).map_err(fail)?
@@ -81,6 +85,21 @@ pub fn run(work: &mut Work) -> Result<bool> {
     }
     function.resolve_aliases();
     Ok(true)
+}
+
+fn returns_nothing(context: &Context, id: GlobalId) -> bool {
+    context.module.header(id).is_some_and(|header| header.signature.result.ty == Ty::VOID)
+}
+
+/// Numba declares libdevice's `void` functions with a result that it never uses. Such a call could not be inlined, and
+/// would go through a pointer.
+fn call_for_no_result(editor: &mut Editor, call: Value) {
+    let args: Values = editor.function.args(call).into();
+    editor.emit(editor.function[call].with_type(Ty::VOID), &args);
+    for n in (0..editor.function.result_count(call)).rev() {
+        let nothing = editor.function.undef(editor.ty(call.result(n)));
+        editor.function.replace(call.result(n), nothing);
+    }
 }
 
 fn classify(context: &Context, id: GlobalId) -> Callee {
