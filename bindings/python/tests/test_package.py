@@ -174,11 +174,11 @@ def test_cubins() -> None:
 
 def test_ptxas_is_sought_in_wheels(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(os, "environ", {"PATH": str(tmp_path)})
+    monkeypatch.setattr(sys, "path", [str(tmp_path)])
     with pytest.raises(FileNotFoundError, match="pip install nvidia-cuda-nvcc"):
         lowerdeck.assemble(".target sm_80")
     program = tmp_path / "nvidia/cu13/bin/ptxas"
     program.parent.mkdir(parents=True)
     program.write_text('#!/bin/sh\necho "$1 $2" >"$5"')
     program.chmod(0o755)
-    monkeypatch.syspath_prepend(tmp_path)
     assert lowerdeck.assemble(".target sm_80") == b"-arch sm_80\n"

@@ -2,8 +2,7 @@
 ; RUN: -mcpu=sm_80 -O0 --link library.ll | check CALLED
 ; RUN: -mcpu=sm_80 -O2 --link library.ll | check INLINED
 ; CALLED-NOT: prototype
-; CALLED: call
-; CALLED-NEXT: fill,
+; CALLED: call.uni fill,
 ; INLINED-NOT: call
 ; INLINED: st.global.b32 [{{.*}}], 7;
 declare ptr @fill(ptr)
