@@ -232,7 +232,20 @@ impl Claim {
         self.constants.len() == 1 && self.counts_bits && self.terms.widest_product(self.fault).is_some()
     }
 
+    /// Many cases differ only in what doesn't reach their fault, so one that has been settled is remembered.
     pub fn decide(&mut self, session: &mut Session) -> io::Result<Outcome> {
+        let question = solve::question(&self.terms, self.fault);
+        if self.fault == Term::FALSE || question.as_ref().is_some_and(|question| session.is_settled(question)) {
+            return Ok(Outcome::Impossible);
+        }
+        let outcome = self.decide_anew(session)?;
+        if let (Outcome::Impossible, Some(question)) = (&outcome, question) {
+            session.settle(&question);
+        }
+        Ok(outcome)
+    }
+
+    fn decide_anew(&mut self, session: &mut Session) -> io::Result<Outcome> {
         if solve::refute(&self.terms, self.fault) {
             return Ok(Outcome::Impossible);
         }

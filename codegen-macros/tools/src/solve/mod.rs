@@ -62,6 +62,11 @@ pub fn has_opaque_function(terms: &Terms, term: Term) -> bool {
     floats::functions(terms, term).iter().any(|function| matches!(function.kind, FloatKind::Opaque(_)))
 }
 
+/// The fault as text, by which it can be remembered.
+pub fn question(terms: &Terms, fault: Term) -> Option<String> {
+    (!has_opaque_function(terms, fault)).then(|| bits(terms, fault).0)
+}
+
 /// Tries some values.
 pub fn search(terms: &Terms, fault: Term, tries: u32) -> Option<Model> {
     let (order, mut random) = (terms.below(fault), fastrand::Rng::with_seed(fault.0.into()));
@@ -119,22 +124,13 @@ fn decide_floats(terms: &mut Terms, fault: Term, session: &mut Session) -> io::R
     if let Some(model) = search(terms, fault, 6) {
         return Ok(Outcome::Found(model));
     }
-    if has_opaque_function(terms, fault) {
-        return Ok(if follows_from_equality(terms, fault, session)? { Outcome::Impossible } else { Outcome::Unknown });
+    if follows_from_equality(terms, fault, session)? {
+        Ok(Outcome::Impossible)
+    } else if has_opaque_function(terms, fault) {
+        Ok(Outcome::Unknown)
+    } else {
+        decide_exactly(terms, fault, session)
     }
-    // Most of the work here is the prover's own, so that is remembered too.
-    let question = bits(terms, fault).0;
-    if session.is_settled(&question) {
-        return Ok(Outcome::Impossible);
-    }
-    let outcome = match follows_from_equality(terms, fault, session)? {
-        true => Outcome::Impossible,
-        false => decide_exactly(terms, fault, session)?,
-    };
-    if let Outcome::Impossible = outcome {
-        session.settle(&question);
-    }
-    Ok(outcome)
 }
 
 /// Whether it is impossible whatever the rounded functions come to.
