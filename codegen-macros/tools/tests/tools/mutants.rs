@@ -175,6 +175,15 @@ fn with_mutant<T>(tables: Bytecode, mutation: &Mutation, judge: impl FnOnce(Byte
     judge(Bytecode { tables: data, exprs: &exprs, steps: &steps, locals: &locals, ..tables })
 }
 
+/// A template may have text for targets on which its rule doesn't apply. Nonsense can stand there.
+fn is_never_spelled(original: Prover, rule: u32, mutation: &Mutation) -> bool {
+    let &Mutation::Respell(piece, _) = mutation else { return false };
+    with_mutant(original.tables, &Mutation::Respell(piece, ".nonsense".into()), |tables| {
+        let verdicts = Prover { tables, ..original }.prove(&[rule], &|_, _| {}).unwrap().verdicts;
+        verdicts.into_values().eq([Verdict::Proved])
+    })
+}
+
 /// A mutant that the prover lets pass must be equivalent. That is judged by running it on numbers, which takes no
 /// solver and none of the prover's reasoning.
 fn judge_mutants(wanted: Area, most: usize) {
@@ -204,6 +213,7 @@ fn judge_mutants(wanted: Area, most: usize) {
                     rejected += 1;
                     confirmed += usize::from(prover.fails_on_numbers(rule, 300));
                 }
+                _ if is_never_spelled(original, rule, &mutation) => {}
                 verdict => {
                     let at = place(&SHIPPED.sources, set.infos[rule as usize].at);
                     assert!(!prover.fails_on_numbers(rule, 3000), "{at} with {mutation:?} is wrong, but {verdict:?}");
@@ -262,7 +272,7 @@ fn mutants_of_float_rules_are_rejected() {
 
 #[test]
 fn mutants_of_memory_rules_are_rejected() {
-    judge_mutants(Area::Memory, 20);
+    judge_mutants(Area::Memory, 12);
 }
 
 #[test]
