@@ -64,6 +64,8 @@ pub struct Names {
     pub included_files: Vec<(String, Range<usize>)>,
     pub included_sets: Vec<String>,
     pub has_rewrites: bool,
+    /// Whether it has anything that only the prover reads.
+    pub has_meanings: bool,
 }
 
 /// What a pair lies in.
@@ -149,6 +151,7 @@ impl Names {
             _ => Sort::Value,
         };
         self.has_rewrites |= pair.as_rule() == Syntax::rewrite;
+        self.has_meanings |= ["meaning", "instruction", "primitive"].iter().any(|it| pair.as_str().starts_with(it));
         let declares = pair.as_rule() != Syntax::promotion && !has(Syntax::more_values);
         // Only an enumeration has more than one name of its own.
         let mut own_names = if pair.as_rule() == Syntax::enumeration { usize::MAX } else { usize::from(declares) };

@@ -179,8 +179,10 @@ struct Domain<'d> {
     narrower: Vec<Rule>,
     /// What the rule and the meanings evaluate.
     own: Vec<ExprId>,
-    /// If the rule is a recipe on floats, the operation whose actions say where it is used.
+    /// If the rule is a recipe that computes, the operation whose actions say where it is used.
     sender: Option<Op>,
+    /// Whether it is held to the scalars that no action sends to it, too.
+    takes_all_scalars: bool,
     flags: Vec<Flags>,
     accesses: Vec<Access>,
     /// Each with its layout.
@@ -191,9 +193,9 @@ struct Domain<'d> {
 pub fn cases<'c>(set: &'c RuleSet, tables: &'c Bytecode<'c>, rule: u32) -> impl Iterator<Item = Case> + 'c {
     let mut domain = Domain::new(set, tables, rule);
     let mut keys = domain.keys(&[]);
-    // A recipe that the target doesn't use is held to all its types.
+    // A recipe that the target doesn't use is held to all its scalar types.
     if domain.is_empty(&keys) {
-        domain.sender = None;
+        domain.takes_all_scalars = true;
     }
     for wider in WIDER {
         if domain.is_empty(&keys) {
@@ -217,7 +219,7 @@ impl<'d> Domain<'d> {
         let (outer, operation) = front(set, info.op);
         let takes = |ty| operation.variables.iter().any(|&id| Evaluator::of_types(tables, &[ty; MAX_TYPES]).holds(id));
         let is_on_floats = takes(Ty::F32) && !has_address(tables, outer);
-        let sender = Some(outer).filter(|&outer| outer != info.op && is_on_floats);
+        let sender = Some(outer).filter(|&outer| outer != info.op && !has_address(tables, outer));
 
         let narrower = narrower(set, tables, rule);
         let own = [expressions(tables, rule), asked_by_meanings(set, tables, rule)].concat();
@@ -252,6 +254,7 @@ impl<'d> Domain<'d> {
             narrower,
             own,
             sender,
+            takes_all_scalars: !is_on_floats,
             flags,
             accesses,
             targets,
@@ -319,6 +322,7 @@ impl<'d> Domain<'d> {
 
     fn cases_of(&self, key: Key) -> Vec<Case> {
         let holdings: Vec<_> = self.layouts.iter().map(|tables| self.holdings(tables, &key)).collect();
+        let sender = self.sender.filter(|_| !self.takes_all_scalars || key.types.iter().any(|ty| ty.is_vector()));
         let mut cases = Vec::new();
         for (&flags, &access) in self.flags.iter().flat_map(|flags| self.accesses.iter().map(move |it| (flags, it))) {
             let key = Key { flags, access, ..key };
@@ -330,7 +334,7 @@ impl<'d> Domain<'d> {
                 let first_alike = holdings.iter().position(|other| *other == holdings[layout]);
                 if self.conditions.iter().all(|&id| env.holds(id))
                     && !self.narrower.iter().any(|row| env.holds(row.guard) && env.holds(row.when))
-                    && self.sender.is_none_or(|op| is_sent_on(&target, op, key))
+                    && sender.is_none_or(|op| is_sent_on(&target, op, key))
                     && seen.insert((first_alike, self.own.iter().map(|&id| env.eval(id)).collect::<Vec<_>>()))
                 {
                     cases.push(Case { key, settings, width: width(self.tables, &key) });

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use lowerdeck::Rules;
 use lowerdeck::internal::{bind_rules, rule_set};
-use lowerdeck_rule_compiler::{At, Problem, RuleSet, Sources, compile_with_meanings, rewrites, syntax_tree};
+use lowerdeck_rule_compiler::{At, Problem, RuleSet, Sources, compile, compile_with_meanings, rewrites, syntax_tree};
 use lowerdeck_rules::SOURCES;
 use lsp_types::{Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, Location, Range};
 
@@ -30,6 +30,8 @@ pub struct Check {
     /// By their names in the rule compiler.
     library: Vec<(String, String)>,
     unsaved: Vec<(PathBuf, String)>,
+    /// Meanings take time and the build skips them, so they are checked only while the editor shows some.
+    with_meanings: bool,
 }
 
 pub struct Checked {
@@ -95,7 +97,9 @@ impl Check {
                 Err(_) => unsaved.push((file.path.clone(), file.text.clone())),
             }
         }
-        Check { project, edited: edited.into(), built_in: files.built_in.clone(), library, unsaved }
+        let with_meanings =
+            files.open_paths().iter().any(|path| files.get(path).is_some_and(|it| it.names.has_meanings));
+        Check { project, edited: edited.into(), built_in: files.built_in.clone(), library, unsaved, with_meanings }
     }
 
     pub fn run(mut self) -> Checked {
@@ -110,7 +114,8 @@ impl Check {
             let own_root = Some(&**root).filter(|root| !root.starts_with(&self.project.library));
             rewrites::compile(own_root, &mut sources).map(|_| None)
         } else {
-            compile_with_meanings(root, &mut sources).and_then(|mut set| {
+            let compile = if self.with_meanings { compile_with_meanings } else { compile };
+            compile(root, &mut sources).and_then(|mut set| {
                 warnings = std::mem::take(&mut set.warnings);
                 match is_for_ptx(&set) {
                     true => bind_rules(set, &sources).map(|rules| Some(Set::ForPtx(rules))),
