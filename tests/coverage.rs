@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lowerdeck::internal::{Inspection, compile_with_rules};
 use lowerdeck::{DivisionPrecision, Input, Options};
-use lowerdeck_ir::{Op, Span, Ty};
+use lowerdeck_ir::{ANY_SIGNATURE, Op, Span, Ty};
 use lowerdeck_programs::families;
 use lowerdeck_rule_compiler::bytecode::{Body, Effect, Env, Key, Slot, SlotKind, Tables, Variable, WRITER_OPS};
 use lowerdeck_rule_compiler::{LoadedRules, Role, RuleSet, Sources, compile};
@@ -45,7 +45,7 @@ impl Coverage {
 
 fn newest(gpu: &str) -> Options {
     let mut options = common::options(gpu, 1);
-    options.ptx_version = Some((9, 0));
+    options.ptx_version = Some((9, 4));
     options
 }
 
@@ -86,7 +86,7 @@ fn caller(name: &str, op: Op, ty: Ty, space: u32, constant: u32) -> Option<Strin
         _ => format!("{{{}}}", results.iter().map(spell).collect::<Vec<_>>().join(", ")),
     };
     let formals: Vec<_> = params.iter().zip(0..).map(|(slot, n)| format!("{} %a{n}", spell(slot))).collect();
-    let (name, formals) = (name.trim_start_matches("libc."), formals.join(", "));
+    let (name, formals) = (name.trim_start_matches("libc.").trim_end_matches(ANY_SIGNATURE), formals.join(", "));
     let arguments = params.iter().zip(0..).map(operand).collect::<Vec<_>>().join(", ");
     let ir = format!(
         "declare {result} @{name}({formals})\ndefine void @f({formals}) {{\ncall {result} @{name}({arguments})\nret void\n}}"
@@ -95,7 +95,7 @@ fn caller(name: &str, op: Op, ty: Ty, space: u32, constant: u32) -> Option<Strin
 }
 
 fn call_each_row(coverage: &mut Coverage, rules: &BTreeMap<Op, BTreeSet<u32>>, rows: &[(Span, Op)]) {
-    let mut gpus = ["sm_100a", "sm_90a", "sm_120a", "sm_103a", "sm_80", "sm_61"].map(newest).to_vec();
+    let mut gpus = ["sm_100a", "sm_90a", "sm_120a", "sm_107a", "sm_80", "sm_61"].map(newest).to_vec();
     gpus.extend(["sm_61", "sm_35"].map(|gpu| common::options(gpu, 1)));
     // With no passes, a call is lowered even though its result is unused.
     gpus.iter_mut().for_each(|options| options.opt_level = 0);

@@ -23,7 +23,7 @@ macro_rules! families {
 
 families! {
     narrow_integers, integers, wide_integers, lanewise, vector_shapes, masked_memory, loads_and_stores, block_memory,
-    atomics, hazards, globals, borders, expressions(400), control_flow(400), indices(300),
+    predicated, lanes, oddments, atomics, hazards, globals, borders, expressions(400), control_flow(400), indices(300),
 }
 
 #[test]

@@ -56,6 +56,23 @@ fn operations_that_feed_each_other() {
 }
 
 #[test]
+fn rounding_modes() {
+    let cases = families::rounding(1);
+    run(&cases, &options("sm_52", 0));
+    run(&cases, &options("sm_90", 2));
+}
+
+#[test]
+fn small_formats() {
+    let mut newest = options("sm_100a", 2);
+    newest.ptx_version = None;
+    for cases in [families::small_floats(1), families::every_small_float()] {
+        run(&cases, &options("sm_52", 0));
+        run(&cases, &newest);
+    }
+}
+
+#[test]
 fn conversions() {
     run_everywhere(&CONVERSIONS);
 }
@@ -119,6 +136,8 @@ fn the_cases_fire_every_float_rule() {
     let mut unfired: BTreeSet<_> = (0..RULES.tables.lines.len())
         .map(place)
         .filter(|at| ["floats/", "library/floats/"].iter().any(|folder| at.0.starts_with(folder)))
+        // The tests of execution and of coverage have the families for these.
+        .filter(|at| !["/rounding.rules", "/constrained.rules", "/small.rules"].iter().any(|file| at.0.ends_with(file)))
         .collect();
     assert!(unfired.len() > 100);
     let mut fire = |ir: &str, options: &Options| {

@@ -109,7 +109,7 @@ fn observe(workers: Vec<Worker>, observations: &mut Observations) {
     observations.times = PASSES.iter().map(|pass| (pass.name, PassTime::default())).collect();
     for worker in workers {
         printed.extend(worker.printed);
-        for ((_, total), own) in observations.times.iter_mut().zip(worker.optimizer.times) {
+        for ((_, total), own) in observations.times.iter_mut().zip(worker.optimizer.times.0) {
             total.runs += own.runs;
             total.changes += own.changes;
             total.elapsed += own.elapsed;

@@ -79,6 +79,9 @@ fn roots(shared: Shared, inlines: bool) -> Vec<GlobalId> {
         match (&global.definition, &*global.name) {
             (Definition::Variable(_), name) if name.starts_with(b"llvm.") || name.starts_with(b"nvvm.") => continue,
             (Definition::Variable(variable), _) if variable.section.as_deref() == Some("llvm.metadata") => continue,
+            // No GPU can hold these, which matters only if code needs them. Host code leaves thread-locals behind.
+            (Definition::Variable(variable), _) if variable.is_thread_local => continue,
+            _ if global.linkage != Linkage::External && shared.passes.late_table(id).is_some() => continue,
             (Definition::Variable(_), _)
                 if shared.passes.level >= 2 && global.linkage == Linkage::Internal && global.annotations.is_empty() =>
             {

@@ -12,8 +12,10 @@ pub struct Field {
 impl Field {
     /// The base-2 logarithm of the address's alignment.
     pub const ALIGN: Field = Field { shift: 0, width: 6 };
-    /// The same for the source of a copy.
-    pub const SOURCE_ALIGN: Field = Field { shift: 6, width: 6 };
+    /// The same for the source of a copy, up to 128 bytes.
+    pub const SOURCE_ALIGN: Field = Field { shift: 6, width: 3 };
+    /// How the first level of cache should keep the data, by its place in [`EVICTIONS`].
+    pub const L1_EVICTION: Field = Field { shift: 9, width: 3 };
     pub const ORDER: Field = Field { shift: 12, width: 3 };
     pub const SCOPE: Field = Field { shift: 15, width: 3 };
     pub const VOLATILE: Field = Field { shift: 18, width: 1 };
@@ -23,6 +25,10 @@ impl Field {
     pub const SPACE: Field = Field { shift: 20, width: 4 };
     /// The same for the source of a copy or of a cast.
     pub const SOURCE_SPACE: Field = Field { shift: 24, width: 4 };
+    /// As `L1_EVICTION`, for the second level, which knows the first three.
+    pub const L2_EVICTION: Field = Field { shift: 28, width: 2 };
+    /// How much the second level should fetch around a load, by its place in [`PREFETCHES`].
+    pub const L2_PREFETCH: Field = Field { shift: 30, width: 2 };
 
     #[inline]
     pub const fn mask(self) -> u32 {
@@ -51,6 +57,10 @@ pub enum Scope {
     Thread,
 }
 
+/// The cache hints, as the rules name them.
+pub const EVICTIONS: [&str; 5] = ["evict_normal", "evict_first", "evict_last", "evict_unchanged", "no_allocate"];
+pub const PREFETCHES: [&str; 4] = ["no_prefetch", "prefetch_64", "prefetch_128", "prefetch_256"];
+
 impl Order {
     pub const NAMES: [&str; 6] = ["plain", "monotonic", "acquire", "release", "acq_rel", "seq_cst"];
 }
@@ -71,10 +81,12 @@ impl Access {
         (self.0 & field.mask()) >> field.shift
     }
 
+    /// A value that is too great for the field becomes its greatest.
     #[inline]
     #[must_use]
     pub const fn with(self, field: Field, value: u32) -> Access {
-        Access(self.0 & !field.mask() | value << field.shift & field.mask())
+        let bits = if value >> field.width == 0 { value << field.shift } else { field.mask() };
+        Access(self.0 & !field.mask() | bits)
     }
 
     #[inline]

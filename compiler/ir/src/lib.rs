@@ -31,7 +31,7 @@ mod ty;
 pub mod types;
 mod verify;
 
-pub use access::{Access, Field, Order, Scope};
+pub use access::{Access, EVICTIONS, Field, Order, PREFETCHES, Scope};
 pub use alias::{AliasFacts, AliasTag, TypeTag};
 pub use analysis::{Analyses, Cfg, Dominators, KnownBits, Loop, Loops, OpSet, Range};
 pub use body::{Body, CallSite, InlineAsm, Location};
@@ -48,7 +48,7 @@ pub use inst::{Block, Flags, Inst, Origin, Span, Value};
 pub use lower::lower;
 pub use module::Module;
 pub use op::{Op, Traits};
-pub use operations::{OperandKind, Operations};
+pub use operations::{ANY_SIGNATURE, OperandKind, Operations, string_number};
 pub use print::Listing;
 pub use ty::Ty;
 pub use types::Types;

@@ -6,8 +6,10 @@ use crate::Ty;
 pub const INPUT_BYTES: u64 = u32::MAX as u64;
 /// How deep types, and constants, may lie within one another.
 pub const NESTING: u32 = 128;
-/// The widest integer, and the largest vector, in bits.
+/// The widest integer, in bits.
 pub const BITS: u32 = Ty::MAX_BITS;
+/// The largest vector, in bits.
+pub const VECTOR_BITS: u32 = Ty::MAX_VECTOR_BITS;
 /// The lanes of a vector.
 pub const LANES: u32 = Ty::MAX_LANES;
 /// The highest address space.

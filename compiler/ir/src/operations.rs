@@ -4,6 +4,16 @@ use smallvec::SmallVec;
 
 use crate::{Op, Traits, Ty, Types};
 
+/// What follows the name of an intrinsic that takes any call, in [`Operations::called`].
+pub const ANY_SIGNATURE: &str = "(...)";
+
+/// The constant that stands for a metadata string among a call's operands: its FNV-1a hash.
+pub fn string_number(text: &[u8]) -> u64 {
+    const START: u64 = 0xcbf2_9ce4_8422_2325;
+    const PRIME: u64 = 0x100_0000_01b3;
+    text.iter().fold(START, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(PRIME))
+}
+
 /// What an operation demands of an operand, or promises of a result.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum OperandKind {

@@ -10,6 +10,12 @@ const AGGREGATE: u32 = 1 << 30;
 const VECTOR: u32 = 1 << 31;
 const LANE_SHIFT: u32 = 17;
 
+// A long vector has four more bits of lanes, and as many fewer for its element.
+const LONG: u32 = 1 << 30;
+const LEAST_LONG_LANES: u32 = LONG >> LANE_SHIFT;
+const LONG_LANE_SHIFT: u32 = 13;
+const LONG_INTEGERS: u32 = 1 << 12;
+
 impl Ty {
     pub const VOID: Ty = Ty(0);
     pub const F16: Ty = Ty(1);
@@ -32,9 +38,10 @@ impl Ty {
 
     pub const FLOATS: [Ty; 7] = [Ty::F16, Ty::BF16, Ty::F32, Ty::F64, Ty::F80, Ty::F128, Ty::PPC_F128];
 
-    /// The widest integer, and the largest vector, that input may hold. Expansions may go past it.
+    /// The widest integer that input may hold. Expansions may go past it.
     pub const MAX_BITS: u32 = 1 << 16;
-    pub const MAX_LANES: u32 = 1 << 13;
+    pub const MAX_LANES: u32 = 1 << 16;
+    pub const MAX_VECTOR_BITS: u32 = 1 << 23;
     pub const MAX_SPACE: u32 = INTEGERS - POINTERS - 1;
 
     #[inline]
@@ -49,7 +56,11 @@ impl Ty {
 
     #[inline]
     pub const fn vector(lanes: u32, element: Ty) -> Ty {
-        Ty(VECTOR | lanes << LANE_SHIFT | element.0)
+        if lanes < LEAST_LONG_LANES {
+            return Ty(VECTOR | lanes << LANE_SHIFT | element.0);
+        }
+        let code = if element.is_int() { element.0 - INTEGERS + LONG_INTEGERS } else { element.0 };
+        Ty(VECTOR | LONG | lanes << LONG_LANE_SHIFT | code)
     }
 
     #[inline]
@@ -85,13 +96,24 @@ impl Ty {
     /// A vector's element, or the type itself.
     #[inline]
     pub const fn element(self) -> Ty {
-        if self.is_vector() { Ty(self.0 & ((1 << LANE_SHIFT) - 1)) } else { self }
+        match self.0 & (VECTOR | LONG) {
+            VECTOR => Ty(self.0 & ((1 << LANE_SHIFT) - 1)),
+            ..VECTOR => self,
+            _ => self.long_element(),
+        }
+    }
+
+    #[cold]
+    const fn long_element(self) -> Ty {
+        let code = self.0 & ((1 << LONG_LANE_SHIFT) - 1);
+        if code > LONG_INTEGERS { Ty::int(code - LONG_INTEGERS) } else { Ty(code) }
     }
 
     /// 1 for anything but a vector.
     #[inline]
     pub const fn lanes(self) -> u32 {
-        if self.is_vector() { (self.0 & !VECTOR) >> LANE_SHIFT } else { 1 }
+        let shift = if self.0 & LONG == 0 { LANE_SHIFT } else { LONG_LANE_SHIFT };
+        if self.is_vector() { (self.0 & !(VECTOR | LONG)) >> shift } else { 1 }
     }
 
     /// The same shape, scalar or vector, with another element.

@@ -167,6 +167,10 @@ impl Verifier<'_, '_> {
             {
                 true
             }
+            // An update of a vector of integers waits for its pass to give it a row.
+            (op, &[pointer, ty]) if op.is_atomic_update() && ty.is_vector() && ty.element().is_int() => {
+                pointer.is_pointer() && ty == inst.ty
+            }
             (op, _) if op.has_rules() => {
                 let results: Vec<Ty> =
                     (0..function.result_count(value)).map(|n| function[value.result(n)].ty).collect();

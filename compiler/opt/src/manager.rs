@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use lowerdeck_ir::{Analyses, Body, Error, Form, GlobalId, Listing, OpSet, Result, verify};
 
 use crate::analysis::effects::Oracle;
-use crate::table::{CLEAN_UP, Id, LOWER, Needs, OPTIMIZE, PASS_COUNT, PREPARE, Step, When};
+use crate::table::{ByPass, CLEAN_UP, Id, LOWER, Needs, OPTIMIZE, PREPARE, Step, When};
 use crate::work::{Buffers, Work};
 use crate::{Callee, Callees, Context, NoCallees, PASSES, Pass};
 
@@ -24,7 +24,7 @@ pub struct Optimizer {
     /// What `--print-after` asked for, since this was last emptied.
     pub printed: String,
     /// For each of [`PASSES`].
-    pub times: [PassTime; PASS_COUNT],
+    pub times: ByPass<PassTime>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -56,8 +56,8 @@ pub struct Progress {
     /// How many times a pass has changed it.
     version: u32,
     /// The version that each pass last left. A pass would find nothing new in that.
-    seen: [Option<u32>; PASS_COUNT],
-    was_printed: [bool; PASS_COUNT],
+    seen: ByPass<Option<u32>>,
+    was_printed: ByPass<bool>,
     /// `None` once a pass has changed it.
     ops: Option<OpSet>,
 }
@@ -76,7 +76,7 @@ pub(crate) enum Change {
 struct Manager<'m, 'w, 's> {
     work: Work<'w, 's>,
     printed: &'m mut String,
-    times: &'m mut [PassTime; PASS_COUNT],
+    times: &'m mut ByPass<PassTime>,
 }
 
 impl Optimizer {
@@ -88,7 +88,7 @@ impl Optimizer {
         self.manager(context, &NoCallees, id, body, &mut progress).run_steps(PREPARE)?;
         progress.is_prepared = true;
         // `sroa` has left the allocas that are only copied.
-        progress.seen[Id::Sroa as usize] = None;
+        progress.seen.0[Id::Sroa as usize] = None;
         Ok(progress)
     }
 
@@ -242,7 +242,7 @@ impl Manager<'_, '_, '_> {
     fn has_work(&mut self, pass: &Pass) -> bool {
         let Work { body, progress, analyses, .. } = &mut self.work;
         let function = &body.function;
-        if progress.seen[pass.id as usize] == Some(progress.version) {
+        if progress.seen.0[pass.id as usize] == Some(progress.version) {
             return false;
         }
         match pass.needs {
@@ -279,9 +279,9 @@ impl Manager<'_, '_, '_> {
                 buffers.importer.compact(function);
             }
         }
-        progress.seen[pass.id as usize] = Some(progress.version);
+        progress.seen.0[pass.id as usize] = Some(progress.version);
         if let Some(start) = start {
-            let time = &mut self.times[pass.id as usize];
+            let time = &mut self.times.0[pass.id as usize];
             time.runs += 1;
             time.changes += u64::from(has_changed);
             time.elapsed += start.elapsed();
@@ -296,7 +296,7 @@ impl Manager<'_, '_, '_> {
     fn print_after(&mut self, pass: &Pass, has_changed: bool) {
         let Work { context, id, body, progress, .. } = &mut self.work;
         if context.inspection.print_after.contains(&pass.name) {
-            let was_printed = std::mem::replace(&mut progress.was_printed[pass.id as usize], true);
+            let was_printed = std::mem::replace(&mut progress.was_printed.0[pass.id as usize], true);
             if has_changed || !was_printed {
                 print(context, *id, body, pass.name, self.printed);
             }

@@ -46,6 +46,7 @@ macro_rules! passes {
 passes! {
     Intrinsics "intrinsics" = intrinsics::run, CALLS, "Turns calls of intrinsics into operations";
     Relax "relax" = relax::run, Needs::Nothing, "Makes each atomicrmw monotonic, if the options ask";
+    Atomics "atomics" = atomics::run, Needs::AnyOf(atomics::INTEGER_UPDATES), "Gives atomic updates of vectors their rows";
     Allocas "allocas" = allocas::run, ALLOCAS, "Moves allocas of a fixed size to the entry block";
     Arguments "arguments" = arguments::run, Needs::Nothing, "Copies the byval parameters of a kernel to allocas";
     Sroa "sroa" = sroa::run, ALLOCAS, "Scalar replacement of aggregates: turns allocas into values";
@@ -63,6 +64,7 @@ passes! {
     DeadLoops "deadloops" = deadloops::run, Needs::Loops, "Deletes loops that end and do nothing";
     Unroll "unroll" = unroll::run, Needs::Loops, "Unrolls loops of a known trip count in full";
     Carry "carry" = carry::run, Needs::Loops, "Keeps in a register what one trip loads from the last";
+    Tables "tables" = tables::run, Needs::Nothing, "Copies constant tables of shared addresses to the stack";
     Slots "slots" = slots::run, Needs::AnyOf(&[Op::LIFETIME_START]), "Lets allocas that never live together share a slot";
     Markers "markers" = markers::run, MARKERS, "Drops assumptions and lifetime markers";
     Copies "copies" = copies::run, BULK, "Turns short block copies and fills into loads and stores";
@@ -76,6 +78,16 @@ passes! {
     Halves "halves" = halves::run, Needs::Nothing, "Copies the operands of 16-bit floats that a choice may overwrite";
     Layout "layout" = layout::run, Needs::Blocks, "Drops empty blocks, and keeps each loop's blocks together";
     Latches "latches" = latches::run, Needs::Loops, "Gives each loop one way round, taken when its test is true";
+}
+
+/// One entry for each pass, in the order of [`PASSES`].
+#[derive(Clone, Copy)]
+pub struct ByPass<T>(pub [T; PASS_COUNT]);
+
+impl<T: Copy + Default> Default for ByPass<T> {
+    fn default() -> Self {
+        ByPass([T::default(); PASS_COUNT])
+    }
 }
 
 /// `promote` is another name of `sroa`.
@@ -119,6 +131,7 @@ pub(crate) const CLEAN_UP: Step = Repeat(
 pub(crate) const PREPARE: &[Step] = &[
     Run(Id::Intrinsics, Required),
     Run(Id::Relax, Required),
+    Run(Id::Atomics, Required),
     // Only allocas of the entry block are promoted.
     Run(Id::Allocas, Required),
     Run(Id::Arguments, From(2)),
@@ -169,6 +182,8 @@ pub(crate) const OPTIMIZE: &[Step] = &[
 
 /// What suits a function to the target. It hides facts from the optimiser, so callers inline the body from before it.
 pub(crate) const LOWER: &[Step] = &[
+    // By now the optimiser has read what it can of such a table.
+    Run(Id::Tables, Required),
     Run(Id::Slots, From(1)),
     Run(Id::Markers, Required),
     Run(Id::Byval, Required),

@@ -25,6 +25,8 @@ pub struct Work<'w, 's> {
 #[derive(Default)]
 pub struct Buffers {
     pub intrinsics: intrinsics::Known,
+    /// The constant tables of addresses that no loader can fill in, once they have been looked for.
+    pub late_tables: Option<Vec<GlobalId>>,
     pub simplify: simplify::Buffers,
     pub sroa: sroa::Buffers,
     pub liveness: dce::Liveness,

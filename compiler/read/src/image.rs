@@ -175,6 +175,16 @@ impl Folder<'_> {
             (_, Symbol { bits, .. }, _) | (_, _, Symbol { bits, .. }) if bits != width => return self.refuse(),
             (Op::ADD | Op::PTRADD, Symbol { address, .. }, Bits(by))
             | (Op::ADD | Op::PTRADD, Bits(by), Symbol { address, .. }) => moved(address, by),
+            (Op::OR | Op::XOR | Op::SHL | Op::LSHR | Op::ASHR, symbol @ Symbol { .. }, Bits(0))
+            | (Op::OR | Op::XOR, Bits(0), symbol @ Symbol { .. })
+            | (Op::MUL | Op::UDIV | Op::SDIV, symbol @ Symbol { .. }, Bits(1))
+            | (Op::MUL, Bits(1), symbol @ Symbol { .. }) => symbol,
+            (Op::AND, symbol @ Symbol { .. }, Bits(all)) | (Op::AND, Bits(all), symbol @ Symbol { .. })
+                if signed(all, width) == -1 =>
+            {
+                symbol
+            }
+            (Op::AND | Op::MUL, Symbol { .. }, Bits(0)) | (Op::AND | Op::MUL, Bits(0), Symbol { .. }) => Bits(0),
             (Op::SUB, Symbol { address, .. }, Bits(by)) => moved(address, by.wrapping_neg()),
             (Op::SUB, Symbol { address: a, .. }, Symbol { address: b, .. })
                 if (a.global, a.space) == (b.global, b.space) =>

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use lowerdeck_ir::{DebugEntry, Flags};
+use lowerdeck_ir::{Access, DebugEntry, Field, Flags};
 
 use crate::limits::ATTACHED_ENTRIES;
 use crate::{Definition, Global, GlobalId, Param, Result};
@@ -26,6 +26,7 @@ pub(crate) enum Attachment {
     InvariantLoad,
     Loop,
     CallAlign,
+    CacheHint,
     Tbaa,
     AliasScope,
     NoAlias,
@@ -41,6 +42,7 @@ impl Attachment {
             b"invariant.load" => Attachment::InvariantLoad,
             b"llvm.loop" => Attachment::Loop,
             b"callalign" => Attachment::CallAlign,
+            b"mem.cache_hint" => Attachment::CacheHint,
             b"tbaa" => Attachment::Tbaa,
             b"alias.scope" => Attachment::AliasScope,
             b"noalias" => Attachment::NoAlias,
@@ -111,6 +113,24 @@ pub(crate) trait Nodes<'s> {
             }
         }
         Ok(flags)
+    }
+
+    /// What a `!mem.cache_hint` node says of the one pointer of a load or a store. A key has its target's name before it.
+    fn cache_hints(&self, node: Handle, at: u32) -> Result<Access> {
+        let mut hints = Access::default();
+        let [Item::Integer(_), Item::Node(list)] = self.start_of_tuple(node, 3)?[..] else { return Ok(hints) };
+        for pair in self.attached(list, at)?.chunks(2) {
+            let [Item::String(key), Item::String(value)] = pair else { continue };
+            let (field, values): (_, &[&str]) = match key.rsplit(|&byte| byte == b'.').next() {
+                Some(b"l1_eviction") => (Field::L1_EVICTION, &["normal", "first", "last", "unchanged", "no_allocate"]),
+                Some(b"l2_eviction") => (Field::L2_EVICTION, &["normal", "first", "last"]),
+                Some(b"l2_prefetch_size") => (Field::L2_PREFETCH, &["", "64B", "128B", "256B"]),
+                _ => continue,
+            };
+            let place = values.iter().position(|known| *known.as_bytes() == **value);
+            hints = hints.with(field, place.unwrap_or(0) as u32);
+        }
+        Ok(hints)
     }
 
     /// The entries of a `!callalign` node.

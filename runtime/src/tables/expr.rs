@@ -133,6 +133,7 @@ pub fn int_type(bits: i64) -> Ty {
 /// Gives `void` if there is no such vector.
 pub fn vector_type(lanes: i64, element: Ty) -> Ty {
     let fits = (1..=i64::from(Ty::MAX_LANES)).contains(&lanes) && (1..=Ty::MAX_BITS).contains(&element.bits());
+    let fits = fits && Ty::vector(lanes as u32, element).element() == element;
     if fits && !element.is_vector() { Ty::vector(lanes as u32, element) } else { Ty::VOID }
 }
 

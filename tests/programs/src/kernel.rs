@@ -27,6 +27,10 @@ impl Value {
         Self::new(&Type::Int(width), number)
     }
 
+    pub fn string(text: &str) -> Self {
+        Self::new(&Type::Metadata, format!("!\"{text}\""))
+    }
+
     pub fn constant(ty: &Type, scalars: &[Bits]) -> Self {
         Self::new(ty, ty.constant(&mut scalars.iter().cycle()))
     }

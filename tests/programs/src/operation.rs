@@ -33,6 +33,8 @@ pub struct Operation {
     pub name: String,
     pub syntax: Syntax,
     pub operands: Vec<Type>,
+    /// The metadata strings that stand before the immediate.
+    pub strings: Vec<String>,
     pub immediate: Option<Value>,
     pub results: Vec<Type>,
     pub leeway: Leeway,
@@ -58,6 +60,7 @@ impl Operation {
             name,
             syntax,
             operands,
+            strings: Vec::new(),
             immediate: None,
             results,
             leeway,
@@ -90,6 +93,10 @@ impl Operation {
         Self { immediate: Some(immediate), ..self }
     }
 
+    pub fn saying(self, strings: &[&str]) -> Self {
+        Self { strings: strings.iter().map(|&text| text.into()).collect(), ..self }
+    }
+
     pub fn within(self, leeway: Leeway) -> Self {
         Self { leeway, ..self }
     }
@@ -116,7 +123,8 @@ impl Operation {
             Syntax::Intrinsic(overloads) => {
                 let types: Vec<_> = operands.iter().map(|one| &one.ty).chain(&results).collect();
                 let suffix: String = overloads.iter().map(|&index| format!(".{}", types[index].mangled())).collect();
-                let arguments: Vec<_> = operands.iter().chain(&self.immediate).cloned().collect();
+                let strings = self.strings.iter().map(|text| Value::string(text));
+                let arguments: Vec<_> = operands.iter().cloned().chain(strings).chain(self.immediate.clone()).collect();
                 kernel.call_with(flags, &ty, &format!("llvm.{name}{suffix}"), &arguments)
             }
         };
@@ -132,6 +140,7 @@ impl Operation {
         if to != from && (*to != Type::Int(1) || self.operands.len() == 1) {
             title += &format!(" to {}", to.mangled());
         }
+        title.extend(self.strings.iter().map(|text| format!(" {text}")));
         if let Some((position, inner)) = &self.inner {
             title += &format!(" operand{position} {}", inner.title(shape));
         }

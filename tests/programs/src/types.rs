@@ -13,6 +13,7 @@ pub type Bits = BigUint;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Type {
     Void,
+    Metadata,
     Int(u32),
     Float(Format),
     Pointer(u32),
@@ -110,6 +111,7 @@ impl fmt::Display for Type {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Void => write!(out, "void"),
+            Self::Metadata => write!(out, "metadata"),
             Self::Int(bits) => write!(out, "i{bits}"),
             Self::Float(format) => write!(out, "{}", format.name()),
             Self::Pointer(0) => write!(out, "ptr"),

@@ -5,6 +5,7 @@ use crate::math::atomic::AtomicOp;
 use crate::math::compare::Comparison;
 use crate::math::float::{FloatOp, Mode};
 use crate::math::integer::IntegerOp;
+use crate::math::small::Small;
 use crate::memory::{Access, Space};
 use crate::program::Passed;
 use crate::types::Type;
@@ -67,6 +68,10 @@ pub enum Op {
         carry_out: bool,
     },
     Float(FloatOp, Mode),
+    /// From a pair of small floats to one of halves.
+    WidenPair(Small),
+    /// To a pair of small floats, from one packed operand or from two, the high lane first.
+    NarrowPair(Small),
     Convert {
         from: Type,
         mode: Mode,

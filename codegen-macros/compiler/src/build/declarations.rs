@@ -1,7 +1,7 @@
 //! The names that a rule set declares at its top level, and its `type` rules.
 
 use crate::bytecode::{Body, Class, Expr as Node, Immediate, MAX_REGISTER_BITS, Op};
-use lowerdeck_ir::{Field, Order, Scope};
+use lowerdeck_ir::{EVICTIONS, Field, Order, PREFETCHES, Scope};
 
 use super::names::SPACE;
 use super::{Binding, Builder};
@@ -9,7 +9,7 @@ use crate::exprs::Inputs;
 use crate::generate::{constant_name, type_name};
 use crate::problem::Result;
 use crate::rule_set::TYPE_RULES;
-use crate::syntax::ast::{Holding, Ident, Item, TypeRule};
+use crate::syntax::ast::{Form, Holding, Ident, Item, TypeRule};
 use crate::{Enumeration, Kind, RuleKind};
 
 /// The generated Rust has this name too, as `spell` gives it, beside those that are `known`.
@@ -31,7 +31,14 @@ pub(super) fn new_in_rust<'k>(
 
 impl<'a> Builder<'a> {
     pub(super) fn declare_names(&mut self, items: &'a [Item]) {
-        for (name, members) in [("Space", &[][..]), ("Order", &Order::NAMES), ("Scope", &Scope::NAMES)] {
+        let provided: [(_, &[_]); _] = [
+            ("Space", &[]),
+            ("Order", &Order::NAMES),
+            ("Scope", &Scope::NAMES),
+            ("CacheEviction", &EVICTIONS),
+            ("CachePrefetch", &PREFETCHES),
+        ];
+        for (name, members) in provided {
             self.set
                 .enumerations
                 .push(Enumeration { name: name.into(), members: members.iter().map(|&m| m.into()).collect() });
@@ -87,6 +94,12 @@ impl<'a> Builder<'a> {
                 }
                 let members = members.iter().map(|member| member.text.to_string()).collect();
                 self.set.enumerations.push(Enumeration { name: name.text.to_string(), members });
+            }
+            Item::Format(name, row) => {
+                if self.formats.iter().any(|known| matches!(&known[0].form, Form::Word(word) if *word == name.text)) {
+                    return Err(name.at.problem(format!("`{}` is declared twice", name.text)));
+                }
+                self.formats.push(row);
             }
             Item::Setting(name, kind) => self.declare_setting(name, kind)?,
             Item::Definition(definition) => self.declare_global(&definition.name, Binding::Definition(definition))?,

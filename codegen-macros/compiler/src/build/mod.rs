@@ -45,6 +45,7 @@ pub(crate) struct Builder<'a> {
     sources: &'a Sources,
     globals: FxHashMap<Rc<str>, Binding<'a>>,
     ops_by_name: FxHashMap<String, Vec<Op>>,
+    formats: Vec<&'a [Expr]>,
     promotions: FxHashMap<Op, &'a Promotion>,
     /// Innermost last. Those before `scope_floor` belong to a caller, and are out of sight.
     scope: Vec<(Rc<str>, Binding<'a>)>,
@@ -69,6 +70,7 @@ impl<'a> Builder<'a> {
             sources,
             globals: FxHashMap::default(),
             ops_by_name: FxHashMap::default(),
+            formats: Vec::new(),
             promotions: FxHashMap::default(),
             scope: Vec::new(),
             scope_floor: 0,
@@ -155,7 +157,9 @@ impl<'a> Builder<'a> {
     }
 
     fn each_row(&mut self, head: &'a ForHead, body: &mut dyn FnMut(&mut Self) -> Result<()>) -> Result<()> {
-        for row in &head.rows {
+        let rows =
+            if head.is_over_formats() { self.formats.clone() } else { head.rows.iter().map(Vec::as_slice).collect() };
+        for row in rows {
             if row.len() != head.names.len() {
                 return Err(row[0].at.problem(format!("expected {} values here", head.names.len())));
             }

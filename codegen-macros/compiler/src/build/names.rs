@@ -1,7 +1,7 @@
 //! What a name means: the rules' own definitions, and the words that the language provides.
 
 use crate::bytecode::{Binary, Expr as Node, ExprId, Op, Unary};
-use lowerdeck_ir::{Field, Flags, Ty};
+use lowerdeck_ir::{Field, Flags, Ty, string_number};
 
 use super::values::Val;
 use super::{Binding, Builder, MAX_DEPTH, MAX_USES};
@@ -13,9 +13,11 @@ use crate::syntax::ast::Definition;
 pub const SPACE: usize = 0;
 pub const ORDER: usize = 1;
 pub const SCOPE: usize = 2;
+pub const EVICTION: usize = 3;
+pub const PREFETCH: usize = 4;
 
 /// An `Int` is an alignment: the rules see it in bytes, and the field holds its logarithm.
-pub const ATTRIBUTES: [(&str, Field, Kind); 8] = [
+pub const ATTRIBUTES: [(&str, Field, Kind); 11] = [
     ("align", Field::ALIGN, Kind::Int),
     ("source_align", Field::SOURCE_ALIGN, Kind::Int),
     ("order", Field::ORDER, Kind::Enum(ORDER)),
@@ -24,6 +26,9 @@ pub const ATTRIBUTES: [(&str, Field, Kind); 8] = [
     ("invariant", Field::INVARIANT, Kind::Bool),
     ("space", Field::SPACE, Kind::Enum(SPACE)),
     ("source_space", Field::SOURCE_SPACE, Kind::Enum(SPACE)),
+    ("l1_eviction", Field::L1_EVICTION, Kind::Enum(EVICTION)),
+    ("l2_eviction", Field::L2_EVICTION, Kind::Enum(EVICTION)),
+    ("l2_prefetch", Field::L2_PREFETCH, Kind::Enum(PREFETCH)),
 ];
 
 const TYPES: [(&str, Ty); 8] = [
@@ -125,6 +130,9 @@ impl<'a> Builder<'a> {
         if let Some(Kind::Enum(n)) = wanted {
             let position = self.set.enumerations[n].members.iter().position(|member| member == word)?;
             return Some((self.set.exprs.int(position as i64), Kind::Enum(n)));
+        }
+        if wanted == Some(Kind::Text) {
+            return Some((self.set.exprs.int(string_number(word.as_bytes()) as i64), Kind::Text));
         }
         if let Ok(number) = word.parse() {
             return Some((self.set.exprs.int(number), Kind::Int));

@@ -3,7 +3,7 @@
 use crate::bytecode::{
     Binary, Body, Dispatch, Effect, Expr as Node, ExprId, MAX_TYPES, Op, OpInfo, Slot, SlotKind, Span, Unary, Variable,
 };
-use lowerdeck_ir::Ty;
+use lowerdeck_ir::{ANY_SIGNATURE, Ty};
 
 use super::Builder;
 use super::names::SPACE;
@@ -31,6 +31,12 @@ fn as_constant(value: &Val) -> Val {
         Val::Tuple(group) => Val::Tuple(group.iter().map(as_constant).collect()),
         other => other.clone(),
     }
+}
+
+/// `imm name: text` is a metadata string, which the reader has made a number.
+fn is_text(slot: &ast::Slot) -> bool {
+    slot.is_immediate
+        && matches!(&slot.ty, SlotType::Value(ast::Expr { form: Form::Name(name), .. }) if **name == *"text")
 }
 
 fn has_trait(declaration: &ast::Operation, name: &str) -> bool {
@@ -85,6 +91,10 @@ impl<'a> Builder<'a> {
                 .keyword
                 .at
                 .problem("an `intrinsic` or a `routine` has a body after `=>`, and an `op` has none"));
+        }
+        let is_bare = declaration.params.is_empty() && declaration.results.is_empty();
+        if declaration.takes_anything && !(is_bare && *declaration.keyword.text == *"intrinsic") {
+            return Err(declaration.keyword.at.problem("`...` is the whole signature of an `intrinsic`"));
         }
         self.each_name(&declaration.names, &mut |builder, name, at| {
             let Some((signature, (guard, _))) = builder.signature(declaration)? else { return Ok(()) };
@@ -141,8 +151,9 @@ impl<'a> Builder<'a> {
         for written in &declaration.params {
             let first = signature.params.len();
             let slots = self.slots(written, &mut signature)?;
-            let local = |(slot, n): (&Slot, usize)| {
-                Val::Local(Local { slot: n as u16, ty: slot.ty, is_immediate: written.is_immediate })
+            let local = |(slot, n): (&Slot, usize)| match is_text(written) {
+                true => Val::Static(self.set.exprs.add(Node::Value(n as u16)), Kind::Text),
+                false => Val::Local(Local { slot: n as u16, ty: slot.ty, is_immediate: written.is_immediate }),
             };
             let locals: Vec<_> = slots.iter().zip(first..).map(local).collect();
             named.extend(locals.iter().zip(first..).map(|(local, n)| (n.to_string().into(), local.clone())));
@@ -213,6 +224,7 @@ impl<'a> Builder<'a> {
         }
         let slot = match &written.ty {
             _ if count == 0 => return Ok(Vec::new()),
+            _ if is_text(written) => Slot { ty: self.set.exprs.ty(Ty::I64), kind: SlotKind::Immediate },
             SlotType::Value(ty) => Slot {
                 ty: self.expect(ty, Kind::Type)?,
                 kind: if written.is_immediate { SlotKind::Immediate } else { SlotKind::Value },
@@ -287,7 +299,7 @@ impl<'a> Builder<'a> {
         let name = self.set.operations[op.index()].name.clone();
         if is_intrinsic || has_trait(declaration, "llvm") {
             let name = if is_intrinsic { name.clone() } else { format!("llvm.{}", name.replace('_', ".")) };
-            let name = self.set.string(&name);
+            let name = self.set.string(&if declaration.takes_anything { name + ANY_SIGNATURE } else { name });
             self.set.catalogue.push((name, op));
         }
         self.set.ops[op.index()] = OpInfo {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::bytecode::{Body, Bytecode, Evaluator, Expr, ExprId, Key, MAX_TYPES, Op, Repr, Step};
-use lowerdeck_ir::{Access, Field, Flags, Order, Scope, Ty};
+use lowerdeck_ir::{Access, EVICTIONS, Field, Flags, Order, Scope, Ty};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -206,6 +206,8 @@ fn candidates(set: &RuleSet, op: Op, leaf: Expr, conditions: &[ExprId], universe
         Expr::Field(Field::ORDER) => Order::NAMES.len(),
         Expr::Field(Field::SCOPE) => Scope::NAMES.len(),
         Expr::Field(Field::SPACE | Field::SOURCE_SPACE) => set.spaces.len(),
+        Expr::Field(Field::L1_EVICTION) => EVICTIONS.len(),
+        Expr::Field(field @ (Field::L2_EVICTION | Field::L2_PREFETCH)) => 1 << field.width,
         Expr::Field(_) | Expr::Flag(_) => 2,
         Expr::Value(n) => {
             let kind = match &set.operations[op.index()].role {

@@ -34,6 +34,8 @@ pub enum Item {
     Rule(Rule),
     Rewrite(super::rewrites::Rewrite),
     Table(Table),
+    /// A small float format: its name, and the row that `for ... in formats` binds.
+    Format(Ident, Vec<Expr>),
     /// A `primitive` or an `instruction`. These two are for the prover alone.
     Axiom(Operation),
     Meaning(Rule),
@@ -88,6 +90,8 @@ pub struct Operation {
     pub names: Vec<Name>,
     /// Its name, and its type variable.
     pub type_attribute: Option<(Ident, Ident)>,
+    /// It has `...` for a signature, so it takes any call of its name, or of a name that goes on from it.
+    pub takes_anything: bool,
     pub params: Vec<Slot>,
     pub results: Vec<Slot>,
     /// The least and the greatest value of its result.
@@ -169,6 +173,14 @@ pub struct Row {
 pub struct ForHead {
     pub names: Vec<Ident>,
     pub rows: Vec<Vec<Expr>>,
+}
+
+impl ForHead {
+    /// With one name, `formats` is a word like any other.
+    pub fn is_over_formats(&self) -> bool {
+        let is_formats = |row: &[Expr]| matches!(row, [Expr { form: Form::Word(word), .. }] if **word == *"formats");
+        self.names.len() > 1 && matches!(&self.rows[..], [row] if is_formats(row))
+    }
 }
 
 pub struct Name {

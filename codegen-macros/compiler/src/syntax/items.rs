@@ -82,6 +82,7 @@ pub(super) fn item(tree: Tree) -> Result<Item> {
             let outputs = vec![(name.clone(), Ident { text: "text".into(), at })];
             Item::Table(Table { name, inputs, outputs, rows: vec![(None, vec![row])] })
         }
+        Kind::format => super::formats::format(at, parts)?,
         Kind::for_block => Item::For(for_head(parts.one())?, parts.map(inner_item).collect::<Result<_>>()?),
         _ => Item::When(expr(parts.one().only_child())?, parts.map(inner_item).collect::<Result<_>>()?),
     })
@@ -89,7 +90,7 @@ pub(super) fn item(tree: Tree) -> Result<Item> {
 
 fn inner_item(tree: Tree) -> Result<Item> {
     match tree.rule() {
-        Kind::include | Kind::registers | Kind::spaces | Kind::setting | Kind::enumeration => {
+        Kind::include | Kind::registers | Kind::spaces | Kind::setting | Kind::enumeration | Kind::format => {
             Err(tree.at().problem("this can't stand in a block; move it to the top level"))
         }
         _ => item(tree),
@@ -168,6 +169,7 @@ fn holding(tree: Tree) -> Result<Holding> {
 fn operation(mut parts: Children) -> Result<Operation> {
     let (keyword, names) = (parts.one().ident(), all(parts.one(), name)?);
     let type_attribute = parts.optional(Kind::type_attributes).map(ident_pair);
+    let takes_anything = parts.optional(Kind::ellipsis).is_some();
     let params = all(parts.one(), slot)?;
     let results = parts.optional(Kind::results).map_or(Ok(Vec::new()), |results| all(results, slot))?;
     let bounds = parts.optional(Kind::bounds).map(|bounds| all(bounds, expr)).transpose()?;
@@ -182,6 +184,7 @@ fn operation(mut parts: Children) -> Result<Operation> {
         keyword,
         names,
         type_attribute,
+        takes_anything,
         params,
         results,
         bounds,

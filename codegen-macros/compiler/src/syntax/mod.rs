@@ -2,6 +2,7 @@
 
 pub mod ast;
 mod expressions;
+mod formats;
 mod items;
 pub mod rewrites;
 

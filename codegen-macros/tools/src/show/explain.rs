@@ -27,7 +27,8 @@ fn parse_type(text: &str) -> Option<Ty> {
     let short = || text.strip_prefix('v').and_then(|rest| rest.split_at_checked(rest.find(char::is_alphabetic)?));
     let Some((lanes, element)) = long.or_else(short) else { return scalar(text) };
     let (lanes, element) = (lanes.trim().parse::<u32>().ok()?, scalar(element.trim())?);
-    ((1..=Ty::MAX_LANES).contains(&lanes) && lanes * element.bits() <= Ty::MAX_BITS).then(|| Ty::vector(lanes, element))
+    ((1..=Ty::MAX_LANES).contains(&lanes) && lanes.saturating_mul(element.bits()) <= Ty::MAX_VECTOR_BITS)
+        .then(|| Ty::vector(lanes, element))
 }
 
 struct Chain<'c> {

@@ -17,6 +17,8 @@ pub(crate) use storage::{Ir, Struct};
 use crate::rules::{Rules, Shape};
 use crate::{Error, Result};
 
+const MOST_LANES: u64 = 1 << 13;
+
 const MAX_SIZE: u64 = 1 << 48;
 const MAX_ALIGN: u64 = 1 << 28;
 const MAX_DIMENSIONS: u32 = 256;
@@ -214,8 +216,8 @@ impl Types {
             Kind::Float(ty) => ty,
             _ => return Err(Error::new("a vector's lanes must be floats, booleans or integers of whole bytes")),
         };
-        if !(1..=Ty::MAX_LANES.into()).contains(&lanes) {
-            return Err(Error::new(format!("a vector must have 1 to {} lanes", Ty::MAX_LANES)));
+        if !(1..=MOST_LANES).contains(&lanes) {
+            return Err(Error::new(format!("a vector must have 1 to {MOST_LANES} lanes")));
         }
         let vector = Ty::vector(lanes as u32, lane);
         let size = u64::from(vector.bits().div_ceil(8).next_power_of_two());

@@ -260,10 +260,15 @@ impl Types {
         if !is_leaf(element) || element.is_vector() {
             refuse!(at, "a vector can't hold `{}`", self.display(element));
         }
-        if !(1..=limits::LANES.into()).contains(&lanes) || lanes * u64::from(self.bits(element)) > limits::BITS.into() {
-            refuse!(at, "a vector must have from 1 to {} lanes, and at most {} bits", limits::LANES, limits::BITS);
+        let (most_lanes, most_bits) = (limits::LANES, limits::VECTOR_BITS);
+        if !(1..=most_lanes.into()).contains(&lanes) || lanes * u64::from(self.bits(element)) > most_bits.into() {
+            refuse!(at, "a vector must have from 1 to {most_lanes} lanes, and at most {most_bits} bits");
         }
-        Ok(Ty::vector(lanes as u32, element))
+        let ty = Ty::vector(lanes as u32, element);
+        if ty.element() != element {
+            refuse!(at, "a vector of so many lanes can't hold pointers into an address space of so high a number");
+        }
+        Ok(ty)
     }
 
     pub fn array(&self, count: u64, element: Ty, at: u32) -> Result<Ty> {

@@ -3,6 +3,7 @@
 pub mod addresses;
 pub mod allocas;
 pub mod arguments;
+pub mod atomics;
 pub mod bypass;
 pub mod byval;
 pub mod carry;
@@ -32,5 +33,6 @@ pub mod slots;
 pub mod spaces;
 pub mod speculate;
 pub mod sroa;
+pub mod tables;
 pub mod unroll;
 pub mod vectorize;

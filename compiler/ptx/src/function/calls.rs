@@ -167,14 +167,8 @@ impl FunctionHost<'_, '_, '_> {
 
     fn read_result(&self, legalizer: &mut Legalizer, slot: &Slot, name: &[u8]) -> Values {
         let place = self.slot_place(legalizer, name, slot, space::CALL);
-        let mut read = |&(offset, ty): &(u64, Ty)| {
-            if slot.extended == Ty::VOID || slot.extended == ty {
-                return place.at(legalizer, offset).load(legalizer, ty);
-            }
-            let whole = place.load(legalizer, slot.extended);
-            legalizer.emit_as(Op::TRUNC, &[whole], ty)
-        };
-        slot.leaves.iter().map(&mut read).collect()
+        let read = |&(offset, ty): &(u64, Ty)| place.at(legalizer, offset).load_as(legalizer, slot.stored_as(ty), ty);
+        slot.leaves.iter().map(read).collect()
     }
 
     fn prototype(&self, arguments: &[Argument], is_variadic: bool, result: Option<&Slot>, out: &mut Vec<u8>) {

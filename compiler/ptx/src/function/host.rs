@@ -76,6 +76,12 @@ impl Place {
         legalizer.emit(&Key::new(Op::LOAD, &[ty, legalizer.ty(self.address)]).with_access(self.access), &[self.address])
     }
 
+    /// Loads a `stored`, and truncates it to `ty`.
+    pub fn load_as(self, legalizer: &mut Legalizer, stored: Ty, ty: Ty) -> Value {
+        let whole = self.load(legalizer, stored);
+        if stored == ty { whole } else { legalizer.emit_as(Op::TRUNC, &[whole], ty) }
+    }
+
     pub fn store(self, legalizer: &mut Legalizer, value: Value) {
         let key = Key::new(Op::STORE, &[legalizer.ty(value), legalizer.ty(self.address)]);
         legalizer.emit(&key.with_access(self.access), &[self.address, value]);
@@ -127,14 +133,14 @@ impl<'h, 'a, 's> FunctionHost<'h, 'a, 's> {
     pub fn fill(&self, legalizer: &mut Legalizer, place: Place, slot: &Slot, values: &[Value]) {
         for (&(offset, ty), &value) in slot.leaves.iter().zip(values) {
             let extend = match slot.extension {
-                _ if slot.extended == Ty::VOID || slot.extended == ty => None,
+                _ if slot.stored_as(ty) == ty => None,
                 Extension::Sign => Some(Op::SEXT),
                 Extension::Zero => Some(Op::ZEXT),
                 // Other compilers read a `bool` as a whole byte.
-                Extension::None if ty == Ty::I1 => Some(Op::ZEXT),
+                Extension::None if ty.element() == Ty::I1 => Some(Op::ZEXT),
                 Extension::None => Some(Op::ANYEXT),
             };
-            let value = extend.map_or(value, |op| legalizer.emit_as(op, &[value], slot.extended));
+            let value = extend.map_or(value, |op| legalizer.emit_as(op, &[value], slot.stored_as(ty)));
             place.at(legalizer, offset).store(legalizer, value);
         }
     }
@@ -194,7 +200,13 @@ impl Host for FunctionHost<'_, '_, '_> {
                     Some(place) => self.stack_address(legalizer, place.address, ty),
                 });
             } else if let (Some(slot), Some(place)) = (slot, place) {
-                values.extend(slot.leaves.iter().map(|&(offset, ty)| place.at(legalizer, offset).load(legalizer, ty)));
+                // An extended integer is read by its low bytes.
+                let stored = |ty: Ty| if ty.is_vector() { slot.stored_as(ty) } else { ty };
+                values.extend(
+                    slot.leaves
+                        .iter()
+                        .map(|&(offset, ty)| place.at(legalizer, offset).load_as(legalizer, stored(ty), ty)),
+                );
             }
         }
         // The addresses of aggregates that are indexed where they lie come after all leaves.

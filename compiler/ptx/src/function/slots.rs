@@ -18,8 +18,21 @@ pub struct Slot {
     pub extension: Extension,
     /// The scalars and vectors in it, with their offsets. A `byval` has none: its bytes are copied.
     pub leaves: SmallVec<[(u64, Ty); 2]>,
+    /// Whether each vector of `i1` among the leaves takes a byte for a lane.
+    spreads_masks: bool,
     /// The space and the alignment of what a kernel's pointer points to.
     pointee: Option<(u32, u32)>,
+}
+
+fn is_mask(ty: Ty) -> bool {
+    ty.is_vector() && ty.element() == Ty::I1
+}
+
+/// llc gives each lane of a mask a byte, but the mask only the room that it has in memory. That is sound where padding
+/// makes up the difference.
+fn has_room_to_spread(leaves: &[(u64, Ty)], size: u64) -> bool {
+    let ends = leaves.iter().skip(1).map(|leaf| leaf.0).chain([size]);
+    leaves.iter().zip(ends).all(|(&(offset, ty), end)| !is_mask(ty) || offset + u64::from(ty.lanes()) <= end)
 }
 
 impl Slot {
@@ -43,8 +56,18 @@ impl Slot {
         let pointee =
             space.filter(|&space| unit.gpu.space(space).is_some()).map(|space| (space, param.align.unwrap_or(1)));
         let ty = if is_plain { leaves[0].1 } else { Ty::VOID };
+        let spreads_masks = !is_plain && has_room_to_spread(&leaves, types.size(whole));
         let slot = Slot::buffer(types.size(whole), align, leaves);
-        Some(Slot { ty, in_kernel, extension: param.extension, pointee, ..slot }.decided(unit))
+        Some(Slot { ty, in_kernel, extension: param.extension, pointee, spreads_masks, ..slot }.decided(unit))
+    }
+
+    /// The type that a leaf has in the slot.
+    pub fn stored_as(&self, leaf: Ty) -> Ty {
+        match leaf {
+            _ if self.extended != Ty::VOID => self.extended,
+            _ if self.spreads_masks && is_mask(leaf) => leaf.with_element(Ty::I8),
+            _ => leaf,
+        }
     }
 
     /// For values that a routine takes or gives. Several lie side by side, as in a struct.
@@ -75,6 +98,7 @@ impl Slot {
             extended: Ty::VOID,
             extension: Extension::None,
             leaves,
+            spreads_masks: false,
             pointee: None,
         }
     }

@@ -135,8 +135,8 @@ impl Group {
             code::DENORMAL_FPENV => denormal_modes(value.unwrap_or(0))
                 .into_iter()
                 .try_for_each(|mode| function.add_string(mode, fields.at))?,
-            code::IN_ALLOCA | code::PREALLOCATED => {
-                refuse!(fields.at, "`inalloca` and `preallocated` belong to another target")
+            code::PREALLOCATED => {
+                refuse!(fields.at, "`preallocated` belongs to another target")
             }
             _ => {}
         }

@@ -109,7 +109,7 @@ impl<'s> Reader<'_, 's> {
     /// It comes before its call, which may be the one to begin a block. So its operand is only noted here.
     fn bundle(&mut self, fields: &mut Fields) -> Result<()> {
         let tag = self.index.bundle_tags.get(fields.next()? as usize).map_or(&[][..], Vec::as_slice);
-        check_bundle(tag, fields.at)?;
+        self.scratch.bundle_error = self.scratch.bundle_error.take().or(check_bundle(tag, fields.at).err());
         if self.build.wanted.facts && tag == b"nonnull" && !fields.rest.is_empty() {
             let pointer = self.reference(fields)?;
             self.scratch.non_null.push(pointer);

@@ -19,7 +19,21 @@ const HAS_FAST_MATH: u64 = 1 << 17;
 
 impl Reader<'_, '_> {
     pub fn call(&mut self, fields: &mut Fields) -> Result<Operand> {
-        let (index, at, list, form) = (self.index, fields.at, fields.next()?, fields.next()?);
+        let (list, form) = (fields.next()?, fields.next()?);
+        self.call_as(list, form, fields)
+    }
+
+    pub fn invoke(&mut self, fields: &mut Fields) -> Result<Operand> {
+        let (list, _convention) = (fields.next()?, fields.next()?);
+        let (normal, unwinding) = (self.label(fields)?, self.label(fields)?);
+        let result = self.call_as(list, HAS_TYPE, fields)?;
+        self.build.end_invoke(normal, unwinding).map(|_| result)
+    }
+
+    /// `list` is the number of its attributes.
+    fn call_as(&mut self, list: u64, form: u64, fields: &mut Fields) -> Result<Operand> {
+        let (index, at) = (self.index, fields.at);
+        let bundles = self.scratch.bundle_error.take().map_or(Ok(()), Err);
         let flags = operators::fast_math(if form & HAS_FAST_MATH != 0 { fields.next()? } else { 0 });
         let Some((module, ids)) = self.linked.filter(|_| form & HAS_TYPE != 0) else {
             return Err(fields.corrupt("a call has no type, as before LLVM 3.7"));
@@ -76,6 +90,7 @@ impl Reader<'_, '_> {
                 promise,
                 node,
                 non_null: &non_null,
+                bundles,
             },
             &module.globals,
         )
@@ -91,7 +106,7 @@ impl Reader<'_, '_> {
         Ok(u64::from(self.number(fields)?) + 1)
     }
 
-    /// Fills `scratch.params` and `scratch.operands`. If facts are wanted, it gives the last node among them, or 0.
+    /// Fills `scratch.params` and `scratch.operands`. It gives the last node among them, or 0.
     fn arguments(&mut self, function: &FunctionType, fields: &mut Fields) -> Result<Handle> {
         let mut node = 0;
         self.scratch.params.clear();
@@ -100,10 +115,10 @@ impl Reader<'_, '_> {
             let (ty, arg) = match fixed.next().map(|&number| self.index.types.get(number, fields.at)).transpose()? {
                 Some(Ty::METADATA) => {
                     let field = self.metadata_argument(fields)?;
-                    if self.build.wanted.facts {
-                        node = self.index.view(fields.at)?.handle(field);
-                    }
-                    (Ty::METADATA, Operand::VOID)
+                    let view = self.index.view(fields.at)?;
+                    node = view.handle(field);
+                    let text = view.string(field);
+                    (Ty::METADATA, if text.is_empty() { Operand::VOID } else { self.build.metadata_string(&text) })
                 }
                 Some(ty) => (ty, self.operand(fields, ty)?),
                 None if fields.rest.is_empty() => return Ok(node),

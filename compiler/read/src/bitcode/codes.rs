@@ -64,6 +64,7 @@ pub mod ty {
     pub const TOKEN: u32 = 22;
     pub const BFLOAT: u32 = 23;
     pub const POINTER: u32 = 25;
+    pub const BYTE: u32 = 27;
 }
 
 /// The attributes that can affect code.
@@ -83,7 +84,6 @@ pub mod attribute {
     pub const ZERO_EXTEND: u64 = 34;
     pub const COLD: u64 = 36;
     pub const NO_OPTIMIZE: u64 = 37;
-    pub const IN_ALLOCA: u64 = 38;
     pub const NON_NULL: u64 = 39;
     pub const DEREFERENCEABLE: u64 = 41;
     pub const CONVERGENT: u64 = 43;
@@ -130,6 +130,8 @@ pub mod constant {
     pub const ASM: u32 = 30;
     pub const RANGED_ADDRESS: u32 = 31;
     pub const ADDRESS: u32 = 32;
+    pub const BYTE: u32 = 35;
+    pub const WIDE_BYTE: u32 = 36;
 }
 
 /// The records of metadata.
@@ -202,6 +204,10 @@ pub mod inst {
     pub const ATOMIC_STORE: u32 = 45;
     pub const COMPARE_EXCHANGE: u32 = 46;
     pub const LANDING_PAD: u32 = 47;
+    pub const CLEANUP_RETURN: u32 = 48;
+    pub const CATCH_RETURN: u32 = 49;
+    pub const CATCH_PAD: u32 = 50;
+    pub const CLEANUP_PAD: u32 = 51;
     pub const CATCH_SWITCH: u32 = 52;
     pub const BUNDLE: u32 = 55;
     pub const NEGATE: u32 = 56;

@@ -32,7 +32,10 @@ impl Table {
             if record.code == code::SET_TYPE {
                 ty = types.next(&mut record.fields())?;
             } else {
-                self.entries.push((record.code, ty, self.fields.len()..self.fields.len() + record.fields.len()));
+                // A byte type is read as the integer of its width.
+                let code =
+                    if matches!(record.code, code::BYTE | code::WIDE_BYTE) { code::WIDE_INTEGER } else { record.code };
+                self.entries.push((code, ty, self.fields.len()..self.fields.len() + record.fields.len()));
                 self.fields.extend(&record.fields);
             }
         }
@@ -257,7 +260,7 @@ impl<'m> Reader<'m, '_> {
                 | code::ADDRESS,
                 _,
             ) => self.constant_address(constant.code, fields, mark),
-            (code::BLOCK_ADDRESS, _) => refuse!(at, "`blockaddress` is not supported on a GPU"),
+            (code::BLOCK_ADDRESS, &[_, _, block]) => self.build.block_address(constant.ty, block as u32, at),
             _ => Err(fields.corrupt("a constant is malformed, or of a kind that no GPU has")),
         }
     }

@@ -83,10 +83,18 @@ impl Reader<'_, '_> {
             }
             code::SWITCH => self.switch(fields),
             code::UNREACHABLE => self.build.unreachable(),
-            code::INVOKE | code::RESUME | code::LANDING_PAD..=code::CATCH_SWITCH => Err(build::no_unwinding(fields.at)),
-            code::INDIRECT_BRANCH | code::CALL_BRANCH => Err(build::no_computed_branch(fields.at)),
+            code::INVOKE => self.invoke(fields),
+            code::RESUME | code::LANDING_PAD..=code::CATCH_SWITCH => self.unwinding(code, fields),
+            code::INDIRECT_BRANCH => {
+                let (address, mut targets) = (types.next(fields).and_then(|ty| self.operand(fields, ty))?, Vec::new());
+                while let [block, ..] = *fields.rest {
+                    targets.push((block as u32, self.label(fields)?));
+                }
+                self.build.computed_branch(address, &targets)
+            }
+            code::CALL_BRANCH => Err(build::no_assembly_branch(fields.at)),
             _ => {
-                refuse!(fields.at, "instruction {code} is unknown: the bitcode is corrupt, or not from LLVM 3.7 to 22")
+                refuse!(fields.at, "instruction {code} is unknown: the bitcode is corrupt, or not from LLVM 3.7 to 23")
             }
         }
     }
@@ -107,6 +115,24 @@ impl Reader<'_, '_> {
             self.scratch.labels.push(label);
         }
         self.build.phi(operators::fast_math(fields.optional()), ty, &self.scratch.operands, &self.scratch.labels)
+    }
+
+    /// These are never reached, so only their results and their edges are read.
+    fn unwinding(&mut self, code: u32, fields: &mut Fields) -> Result<Operand> {
+        let token = Ty::TOKEN;
+        let (result, fields_before_labels) = match code {
+            code::LANDING_PAD => return self.build.undef(self.index.types.next(fields)?, fields.at),
+            code::CATCH_PAD | code::CLEANUP_PAD => return self.build.undef(token, fields.at),
+            code::CATCH_SWITCH => (self.build.undef(token, fields.at)?, 2),
+            code::CATCH_RETURN | code::CLEANUP_RETURN => (Operand::VOID, 1),
+            _ => return self.build.unreachable(),
+        };
+        fields.take(fields_before_labels)?;
+        while !fields.rest.is_empty() {
+            let label = self.label(fields)?;
+            self.scratch.labels.push(label);
+        }
+        self.build.end_unwinding(&self.scratch.labels).map(|_| result)
     }
 
     fn switch(&mut self, fields: &mut Fields) -> Result<Operand> {

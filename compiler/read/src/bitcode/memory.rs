@@ -55,13 +55,23 @@ impl Reader<'_, '_> {
 
     pub fn load(&mut self, fields: &mut Fields) -> Result<Operand> {
         let (address, ty) = (self.typed_operand(fields)?, self.index.types.next(fields)?);
-        self.build.load(ty, address, self.access(fields)?)
+        let (memory, is_elementwise) = (self.access(fields)?, fields.optional() != 0);
+        if is_elementwise {
+            self.build.load_each_element(ty, address, memory)
+        } else {
+            self.build.load(ty, address, memory)
+        }
     }
 
     pub fn store(&mut self, fields: &mut Fields) -> Result<Operand> {
         let (address, value) = (self.reference(fields)?, self.typed_operand(fields)?);
         let address = self.resolve(address, fields.at)?;
-        self.build.store(value, address, self.access(fields)?)
+        let (memory, is_elementwise) = (self.access(fields)?, fields.optional() != 0);
+        if is_elementwise {
+            self.build.store_each_element(value, address, memory)
+        } else {
+            self.build.store(value, address, memory)
+        }
     }
 
     pub fn atomic_update(&mut self, code: u32, fields: &mut Fields) -> Result<Operand> {
@@ -72,9 +82,13 @@ impl Reader<'_, '_> {
                 "before LLVM 13, bitcode gives no type to an `atomicrmw` of a later value; use the text form"
             );
         }
-        let (value, op, is_volatile) = (self.typed_operand(fields)?, operators::atomic(fields)?, fields.next()? != 0);
+        let (value, (op, is_elementwise)) = (self.typed_operand(fields)?, operators::atomic(fields)?);
+        let is_volatile = fields.next()? != 0;
         let memory = self.synchronization(fields, is_volatile)?;
         let align = operators::alignment(fields.optional(), fields.at)?;
+        if is_elementwise {
+            return self.build.update_each_element(op, address, value, Memory { align, ..memory });
+        }
         self.build.atomic_update(op, address, value, Memory { align, ..memory })
     }
 

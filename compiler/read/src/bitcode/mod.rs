@@ -100,6 +100,8 @@ struct Scratch {
     params: Vec<Param>,
     /// The pointers of the "nonnull" bundles that the next call has.
     non_null: Vec<body::Reference>,
+    /// What is wrong with its other bundles.
+    bundle_error: Option<crate::Error>,
 }
 
 impl Scratch {
@@ -109,6 +111,7 @@ impl Scratch {
         self.blocks.clear();
         self.emitted.clear();
         self.non_null.clear();
+        self.bundle_error = None;
         // Clearing a table costs as much as it is large, so one huge function must not tax all that follow.
         self.awaited.clear();
         self.awaited.shrink_to(256);

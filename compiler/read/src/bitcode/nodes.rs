@@ -177,7 +177,7 @@ impl<'a, 's> View<'a, 's> {
         self.node(field).filter(|(node, _)| node.code == code::ARGUMENT_LIST).map(|(_, fields)| fields)
     }
 
-    fn string(self, field: u64) -> Cow<'s, [u8]> {
+    pub fn string(self, field: u64) -> Cow<'s, [u8]> {
         self.node(field).map(|(node, _)| node.string.clone()).unwrap_or_default()
     }
 }

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::build::{FAST_MATH, Predicate};
 
 fn pick<T: Copy>(table: &[T], number: u64, fields: &Fields) -> Result<T> {
-    table.get(number as usize).copied().ok_or_else(|| fields.corrupt("an operator is unknown, or newer than LLVM 22"))
+    table.get(number as usize).copied().ok_or_else(|| fields.corrupt("an operator is unknown, or newer than LLVM 23"))
 }
 
 /// `meanings` has the flags for each bit, from the lowest.
@@ -29,7 +29,9 @@ pub(super) fn flags_of(op: Op, bits: u64) -> Flags {
         Op::ADD | Op::SUB | Op::MUL | Op::SHL | Op::TRUNC => flags(&[Flags::NUW, Flags::NSW], bits),
         Op::UDIV | Op::SDIV | Op::LSHR | Op::ASHR => flags(&[Flags::EXACT], bits),
         Op::OR => flags(&[Flags::DISJOINT], bits),
-        Op::ZEXT | Op::UITOFP => flags(&[Flags::NNEG], bits),
+        Op::ZEXT => flags(&[Flags::NNEG], bits),
+        Op::UITOFP => flags(&[Flags::NNEG], bits) | fast_math(bits >> 1),
+        Op::SITOFP => fast_math(bits),
         _ if op.is(Traits::FAST_MATH) => fast_math(bits),
         _ => Flags::empty(),
     }
@@ -77,15 +79,18 @@ pub(super) fn comparison(fields: &mut Fields) -> Result<(Predicate, Flags)> {
     Ok((Predicate::Test(op), flags_of(op, fields.optional())))
 }
 
-pub(super) fn atomic(fields: &mut Fields) -> Result<Op> {
+/// Also whether it is `elementwise`.
+pub(super) fn atomic(fields: &mut Fields) -> Result<(Op, bool)> {
+    const ELEMENTWISE: u64 = 1 << 5;
     #[rustfmt::skip]
     const OPS: &[Op] = &[
         Op::ATOMIC_XCHG, Op::ATOMIC_ADD, Op::ATOMIC_SUB, Op::ATOMIC_AND, Op::ATOMIC_NAND, Op::ATOMIC_OR, Op::ATOMIC_XOR,
         Op::ATOMIC_MAX, Op::ATOMIC_MIN, Op::ATOMIC_UMAX, Op::ATOMIC_UMIN, Op::ATOMIC_FADD, Op::ATOMIC_FSUB,
         Op::ATOMIC_FMAX, Op::ATOMIC_FMIN, Op::ATOMIC_UINC_WRAP, Op::ATOMIC_UDEC_WRAP, Op::ATOMIC_USUB_COND,
-        Op::ATOMIC_USUB_SAT, Op::ATOMIC_FMAXIMUM, Op::ATOMIC_FMINIMUM,
+        Op::ATOMIC_USUB_SAT, Op::ATOMIC_FMAXIMUM, Op::ATOMIC_FMINIMUM, Op::ATOMIC_FMAXIMUMNUM, Op::ATOMIC_FMINIMUMNUM,
     ];
-    pick(OPS, fields.next()?, fields)
+    let number = fields.next()?;
+    Ok((pick(OPS, number & !ELEMENTWISE, fields)?, number & ELEMENTWISE != 0))
 }
 
 pub(super) fn order(fields: &mut Fields) -> Result<Order> {

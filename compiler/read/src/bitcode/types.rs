@@ -73,7 +73,7 @@ impl Table {
             code::LABEL => Ty::LABEL,
             code::METADATA => Ty::METADATA,
             code::TOKEN => Ty::TOKEN,
-            code::INTEGER => Types::integer(fields.next()?, at)?,
+            code::INTEGER | code::BYTE => Types::integer(fields.next()?, at)?,
             code::POINTER => Ty::pointer(Types::address_space(fields.next()?, at)?),
             code::TYPED_POINTER => Ty::pointer(Types::address_space(fields.next().map(|_| fields.optional())?, at)?),
             code::OPAQUE | code::FUNCTION => types.opaque()?,

@@ -68,6 +68,11 @@ impl Builder<'_> {
     #[inline]
     pub fn cast(&mut self, op: Op, flags: Flags, operand: Operand, to: Ty) -> Result<Operand> {
         if !is_valid_cast(op, operand.ty, to) {
+            if op == Op::BITCAST
+                && let Some(cast) = self.cast_bytes(operand, to)
+            {
+                return Ok(cast);
+            }
             let (name, from) = (Op::NAMES[op.index()].to_lowercase(), self.types.display(operand.ty));
             refuse!(operand.at, "`{name}` can't turn `{from}` into `{}`", self.types.display(to));
         }
@@ -81,6 +86,23 @@ impl Builder<'_> {
             Op::BITCAST if to.space().is_some() => Operand::leaf(to, self.repeat(operand.value(), to), self.at),
             _ => self.compute(op, flags, to, &[operand.value()]),
         })
+    }
+
+    /// A `bitcast` between pointers and a byte type, which is read as an integer.
+    #[cold]
+    fn cast_bytes(&mut self, operand: Operand, to: Ty) -> Option<Operand> {
+        let (from, none) = (operand.ty, Flags::empty());
+        let (pointers, bytes) = if from.space().is_some() { (from, to) } else { (to, from) };
+        if pointers.space().is_none() || !has_integers(bytes) || self.types.bits(pointers) != bytes.bits() {
+            return None;
+        }
+        let addresses = self.types.erase_pointers(pointers);
+        if from == pointers {
+            let operand = self.compute(Op::PTRTOINT, none, addresses, &[operand.value()]);
+            return self.cast(Op::BITCAST, none, operand, to).ok();
+        }
+        let operand = self.cast(Op::BITCAST, none, operand, addresses).ok()?;
+        Some(self.compute(Op::INTTOPTR, none, to, &[operand.value()]))
     }
 
     /// An integer or a vector of them at another width of at most 64 bits. `extend` is `ZEXT` or `SEXT`.

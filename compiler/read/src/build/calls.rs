@@ -1,6 +1,6 @@
 //! Calls, inline assembly and `va_arg`.
 
-use lowerdeck_ir::{Flags, Inst, Op, Span, Ty, Value};
+use lowerdeck_ir::{Flags, Inst, Op, Span, Ty, Value, string_number};
 
 use super::{Builder, Emitted, Operand};
 use crate::facts::Promise;
@@ -17,7 +17,7 @@ pub(crate) struct Call<'a> {
     pub flags: Flags,
     pub result: Param,
     pub params: &'a [Param],
-    /// One for each of `params`. A `metadata` argument is [`Operand::VOID`].
+    /// One for each of `params`. A `metadata` argument is [`Operand::VOID`], unless it is a string.
     pub args: &'a [Operand],
     pub fixed: Option<u32>,
     pub is_tail: bool,
@@ -29,6 +29,8 @@ pub(crate) struct Call<'a> {
     pub node: Handle,
     /// The pointers of its "nonnull" bundles. Only facts need them.
     pub non_null: &'a [Operand],
+    /// What is wrong with its bundles, unless it is an assumption, which may have any.
+    pub bundles: Result<()>,
 }
 
 impl Builder<'_> {
@@ -55,7 +57,17 @@ impl Builder<'_> {
                 Op::ASM
             }
         };
-        call.args.iter().try_for_each(|&arg| self.gather_more(arg))?;
+        if name != b"llvm.assume" {
+            call.bundles?;
+        }
+        for &arg in call.args {
+            match arg.ty {
+                Ty::METADATA if name.starts_with(b"llvm.") && self.is_string(arg) => {
+                    self.scratch.values.push(arg.value())
+                }
+                _ => self.gather_more(arg)?,
+            }
+        }
         let inst = self.inst(op, Ty::VOID).with_flags(call.flags).with_call_site(self.body.calls.len());
         self.body.calls.push(CallSite {
             result: call.result,
@@ -74,6 +86,17 @@ impl Builder<'_> {
             }
         }
         Ok(result)
+    }
+
+    /// A `metadata` argument that is a string.
+    pub fn metadata_string(&mut self, text: &[u8]) -> Operand {
+        Operand::leaf(Ty::METADATA, self.body.function.constant(Ty::METADATA, string_number(text)), self.at)
+    }
+
+    /// A name or `undef` may have the type too.
+    fn is_string(&self, arg: Operand) -> bool {
+        let function = &self.body.function;
+        arg.value().index() < function.value_count() && function[arg.value()].ty == Ty::METADATA
     }
 
     /// The global behind casts between address spaces, if there is one.
@@ -144,6 +167,8 @@ pub(crate) fn check_bundle(tag: &[u8], at: u32) -> Result<()> {
     match tag {
         b"align" | b"nonnull" | b"noundef" | b"dereferenceable" | b"dereferenceable_or_null" => Ok(()),
         b"separate_storage" | b"ignore" | b"cold" | b"convergencectrl" => Ok(()),
-        _ => refuse!(at, "the operand bundle \"{}\" is not supported", tag.escape_ascii()),
+        // Nothing unwinds, and nothing goes back to an interpreter.
+        b"funclet" | b"deopt" => Ok(()),
+        _ => refuse!(at, "the operand bundle \"{}\" asks for a calling sequence that PTX lacks", tag.escape_ascii()),
     }
 }

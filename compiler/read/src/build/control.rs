@@ -1,6 +1,7 @@
 //! Blocks, their phis and their terminators.
 
 use lowerdeck_ir::{Block, Flags, Op, Ty};
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::{Builder, Emitted, Local, Operand};
@@ -56,10 +57,67 @@ impl Builder<'_> {
         self.terminate(Op::JUMP, [target])
     }
 
+    /// Nothing unwinds on a GPU, so an `invoke` is a call and a jump. Its other edge stays until the phis are checked.
+    pub fn end_invoke(&mut self, normal: Local, unwinding: Local) -> Result<Operand> {
+        self.scratch.unwinding.push(self.block);
+        self.gather(&[])?;
+        self.terminate(Op::JUMP, [normal, unwinding])
+    }
+
+    /// Ends a block that only unwinding would reach.
+    pub fn end_unwinding(&mut self, labels: &[Local]) -> Result<Operand> {
+        self.scratch.unwinding.push(self.block);
+        self.gather(&[])?;
+        self.terminate(Op::UNREACHABLE, labels.iter().copied())
+    }
+
+    /// Takes away the edges that only unwinding would follow.
+    pub(super) fn drop_unwinding_edges(&mut self) {
+        let function = &mut self.body.function;
+        let mut dropped = FxHashSet::default();
+        for &block in &self.scratch.unwinding {
+            let terminator = function.terminator(block);
+            let targets = function.blocks_of(terminator).to_vec();
+            let (kept, others) = targets.split_at(usize::from(function[terminator].op == Op::JUMP));
+            dropped.extend(others.iter().filter(|other| !kept.contains(other)).map(|&other| (block, other)));
+            function.set_blocks(terminator, kept);
+        }
+        let pads: FxHashSet<_> = dropped.iter().map(|&(_, pad)| pad).collect();
+        for pad in pads {
+            for phi in function.phis(pad).to_vec() {
+                function.retain_incoming(phi, |from| (!dropped.contains(&(from, pad))).then_some(from));
+            }
+        }
+    }
+
     pub fn branch(&mut self, condition: Operand, taken: Local, not_taken: Local) -> Result<Operand> {
         self.require_type(condition.ty, Ty::I1, condition.at)?;
         self.gather(&[condition])?;
         self.terminate(Op::BRANCH, [taken, not_taken])
+    }
+
+    /// PTX gives blocks no addresses, so a `blockaddress` is a number that the reader has for the block, and never 0.
+    pub fn block_address(&mut self, ty: Ty, number: u32, at: u32) -> Result<Operand> {
+        let address = self.small(Ty::I64, u64::from(number) + 1, at);
+        self.cast(Op::INTTOPTR, Flags::empty(), address, ty)
+    }
+
+    /// `indirectbr`, as a `switch` on those numbers.
+    pub fn computed_branch(&mut self, address: Operand, targets: &[(u32, Local)]) -> Result<Operand> {
+        let key = self.cast(Op::PTRTOINT, Flags::empty(), address, Ty::I64)?;
+        let mut seen = FxHashMap::default();
+        let mut operands = Vec::new();
+        for (&(number, label), place) in targets.iter().zip(0_u64..) {
+            // A block that is listed again needs its edge, for its phis. It gets a case that no address has.
+            let case = match seen.insert(number, label) {
+                None => u64::from(number) + 1,
+                Some(known) if known.0 == label.0 => !place,
+                Some(_) => refuse!(self.at, "two of these blocks get the same address from their names; rename one"),
+            };
+            operands.push(if place == 0 { key } else { self.small(Ty::I64, case, self.at) });
+        }
+        let labels: Vec<_> = targets.iter().map(|target| target.1).collect();
+        if labels.is_empty() { self.unreachable() } else { self.switch(&operands, &labels) }
     }
 
     /// The operands are the key and each case; the labels are the default and each case's.
@@ -132,10 +190,6 @@ impl Builder<'_> {
     }
 }
 
-pub(crate) fn no_unwinding(at: u32) -> Error {
-    Error::new(at, "exception handling is not supported: a GPU can't unwind its stack, so compile without exceptions")
-}
-
-pub(crate) fn no_computed_branch(at: u32) -> Error {
-    Error::new(at, "`indirectbr` and `callbr` are not supported: a GPU's blocks have no addresses, so use `switch`")
+pub(crate) fn no_assembly_branch(at: u32) -> Error {
+    Error::new(at, "`callbr` is not supported: PTX has no form of inline assembly that branches to a block")
 }

@@ -92,7 +92,8 @@ impl Notes {
 impl Builder<'_> {
     #[inline]
     pub fn wants(&self, kind: Attachment) -> bool {
-        self.wanted.facts || matches!(kind, Attachment::InvariantLoad | Attachment::Loop | Attachment::CallAlign)
+        use Attachment::{CacheHint, CallAlign, InvariantLoad, Loop};
+        self.wanted.facts || matches!(kind, InvariantLoad | Loop | CallAlign | CacheHint)
     }
 
     /// For an attachment that is [wanted](Self::wants). `at` is where it is written.
@@ -109,6 +110,7 @@ impl Builder<'_> {
             Attachment::InvariantLoad => self.set_invariant(emitted),
             Attachment::Loop => self.set_loop_hints(emitted, nodes.loop_hints(node, at)?),
             Attachment::CallAlign => self.set_call_alignments(emitted, &nodes.call_alignments(node, at)?),
+            Attachment::CacheHint => self.set_cache_hints(emitted, nodes.cache_hints(node, at)?),
             _ if emitted.is_empty() => {}
             Attachment::Tbaa => notes.of(emitted).aliasing.tbaa = node,
             Attachment::AliasScope => notes.of(emitted).aliasing.scopes = node,

@@ -19,7 +19,7 @@ impl Memory {
     pub const PLAIN: Memory = Memory { align: None, is_volatile: false, order: Order::Plain, scope: Scope::System };
 
     #[inline]
-    fn access(self, default_align: impl FnOnce() -> u64) -> Access {
+    pub(super) fn access(self, default_align: impl FnOnce() -> u64) -> Access {
         Access::aligned(self.align.unwrap_or_else(default_align))
             .with(Field::VOLATILE, self.is_volatile.into())
             .with(Field::ORDER, self.order as u32)
@@ -84,7 +84,7 @@ impl Builder<'_> {
 
     /// Adds a constant to a pointer, or to each of a vector of them.
     #[inline]
-    fn displace(&mut self, address: Value, ty: Ty, offset: u64, flags: Flags) -> Value {
+    pub(super) fn displace(&mut self, address: Value, ty: Ty, offset: u64, flags: Flags) -> Value {
         if offset == 0 {
             return address;
         }
@@ -201,6 +201,15 @@ impl Builder<'_> {
         });
     }
 
+    /// For `!mem.cache_hint`.
+    pub(super) fn set_cache_hints(&mut self, emitted: Emitted, hints: Access) {
+        self.amend(emitted, |inst| {
+            if matches!(inst.op, Op::LOAD | Op::STORE) {
+                *inst = inst.with_access(Access(inst.access().0 | hints.0));
+            }
+        });
+    }
+
     fn require_atomic(&self, ty: Ty) -> Result<()> {
         if !is_leaf(ty) || self.types.bits(ty) < 8 || !self.types.bits(ty).is_power_of_two() {
             let ty = self.types.display(ty);
@@ -224,10 +233,13 @@ impl Builder<'_> {
     pub fn atomic_update(&mut self, op: Op, address: Operand, value: Operand, memory: Memory) -> Result<Operand> {
         if op.is(Traits::FLOAT_UPDATE) {
             self.require(value, |ty| ty.element().is_float(), "a floating-point value")?;
-        } else if op == Op::ATOMIC_XCHG {
-            self.require(value, |ty| !ty.is_vector(), "a scalar")?;
-        } else {
-            self.require(value, Ty::is_int, "an integer")?;
+        } else if op == Op::ATOMIC_XCHG && value.ty.is_vector() {
+            self.require_atomic(value.ty)?;
+            let bits = self.cast(Op::BITCAST, Flags::empty(), value, Ty::int(self.types.bits(value.ty)))?;
+            let old = self.atomic_update(op, address, bits, memory)?;
+            return self.cast(Op::BITCAST, Flags::empty(), old, value.ty);
+        } else if op != Op::ATOMIC_XCHG {
+            self.require(value, |ty| ty.element().is_int(), "an integer")?;
         }
         let inst = self.inst(op, value.ty).with_access(self.update_access(address, value.ty, memory)?);
         Ok(Operand::leaf(value.ty, self.emit(inst, &[address.value(), value.value()]), self.at))

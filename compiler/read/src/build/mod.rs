@@ -6,6 +6,7 @@ mod calls;
 mod constants;
 mod control;
 mod debug;
+mod elementwise;
 mod facts;
 mod locals;
 mod memory;
@@ -20,7 +21,7 @@ use crate::{Body, Result, Signature, Types, Wanted, limits};
 use aggregates::Versions;
 pub(crate) use arithmetic::{FAST_MATH, Predicate};
 pub(crate) use calls::{Call, Callee, check_bundle};
-pub(crate) use control::{no_computed_branch, no_unwinding};
+pub(crate) use control::no_assembly_branch;
 pub(crate) use debug::{DebugOperand, DebugRecord};
 pub(crate) use locals::Local;
 use locals::{Slot, Use};
@@ -70,6 +71,8 @@ pub(crate) struct Scratch {
     open: Vec<Value>,
     /// The constant expressions of phis, each with the predecessor where it belongs.
     hoisted: Vec<(Local, Value)>,
+    /// The blocks that end with edges for unwinding.
+    unwinding: Vec<Block>,
     values: Vec<Value>,
     blocks: Vec<Block>,
     leaf_types: Vec<(u64, Ty)>,
@@ -136,6 +139,7 @@ impl<'m> Builder<'m> {
         self.scratch.versions.clear();
         self.scratch.open.clear();
         self.scratch.hoisted.clear();
+        self.scratch.unwinding.clear();
         self.scratch.notes.clear();
         self.leaves_spent = 0;
     }

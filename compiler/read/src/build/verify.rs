@@ -39,6 +39,7 @@ impl Builder<'_> {
         for block in self.body.function.blocks() {
             self.check_phis(block)?;
         }
+        self.drop_unwinding_edges();
         if self.wanted.facts || self.wanted.debug_values {
             self.apply_notes(nodes, type_tags)?;
         }

@@ -88,7 +88,7 @@ impl<'s> Parser<'_, 's> {
                 param.element_type = Some(self.ty()?);
                 self.expect(b')')?;
             }
-            b"inalloca" | b"preallocated" => refuse!(at, "`{}` belongs to another target", word.escape_ascii()),
+            b"preallocated" => refuse!(at, "`preallocated` belongs to another target"),
             b"range" => promise.bounds = self.range(param)?,
             b"nocapture" => param.no_capture = true,
             b"captures" if has_arguments => {

@@ -30,7 +30,8 @@ impl<'s> Reader<'_, 's> {
             if self.text.eat_word("asm") { self.asm()? } else { Callee::Address(self.untyped_address(prefix.space)?) };
         let node = self.arguments(function.as_ref(), matches!(callee, Callee::Asm(_)))?;
         let Attributes { no_inline, no_memory, .. } = self.call_attributes()?;
-        let non_null = &self.bundles()?;
+        let mut bundles = Ok(());
+        let non_null = &self.bundles(&mut bundles)?;
         let fixed = function.filter(|function| function.is_variadic).map(|function| function.params.len() as u32);
         let (params, args) = (&self.scratch.params, &self.scratch.operands);
         let call = Call {
@@ -46,6 +47,7 @@ impl<'s> Reader<'_, 's> {
             promise: prefix.promise,
             node,
             non_null,
+            bundles,
         };
         let result = self.build.call(call, self.linked.map_or(&[], |(module, _)| &module.globals));
         self.scratch.operands.clear();
@@ -74,7 +76,10 @@ impl<'s> Reader<'_, 's> {
             if let Some(&expected) = function.and_then(|function| function.params.get(self.scratch.params.len())) {
                 self.build.require_type(param.ty, expected, at)?;
             }
-            let arg = if param.ty == Ty::METADATA {
+            let arg = if param.ty == Ty::METADATA && self.text.rest().starts_with(b"!\"") {
+                self.text.place += 1;
+                self.build.metadata_string(&self.text.string()?)
+            } else if param.ty == Ty::METADATA {
                 node = self.metadata_argument()?;
                 Operand::VOID
             } else {
@@ -94,7 +99,6 @@ impl<'s> Reader<'_, 's> {
 
     fn metadata_argument(&mut self) -> Result<Handle> {
         match self.text.rest() {
-            [b'!', b'"', ..] => self.text.skip_list_item()?,
             [b'!', ..] => return self.text.node(self.text.context.index),
             _ => self.text.ty().and_then(|_| self.text.skip_list_item())?,
         }
@@ -126,18 +130,20 @@ impl<'s> Reader<'_, 's> {
         if self.text.starts_line() {
             return matches!(word, b"nounwind" | b"noreturn" | b"noinline" | b"convergent" | b"readnone" | b"readonly");
         }
-        keywords::opcode(word).is_none() && !keywords::starts_type(word)
+        word != b"to" && keywords::opcode(word).is_none() && !keywords::starts_type(word)
     }
 
     /// `[ "tag"(...), ... ]`, if it is here. If facts are wanted, it gives the pointers that are said not to be null.
-    fn bundles(&mut self) -> Result<SmallVec<[Operand; 1]>> {
+    fn bundles(&mut self, verdict: &mut Result<()>) -> Result<SmallVec<[Operand; 1]>> {
         let mut non_null = SmallVec::new();
         let mut is_first = true;
         let has_bundles = self.text.eat(b'[');
         while has_bundles && self.text.list_continues(std::mem::take(&mut is_first), b']')? {
             let at = self.text.at();
             let tag = self.text.string()?;
-            check_bundle(&tag, at)?;
+            if verdict.is_ok() {
+                *verdict = check_bundle(&tag, at);
+            }
             if self.build.wanted.facts && *tag == *b"nonnull" && self.text.ahead(1) != b')' {
                 let start = self.text.place;
                 self.text.expect(b'(')?;

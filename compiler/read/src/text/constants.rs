@@ -1,10 +1,13 @@
 //! Operands, constants and initialisers.
 
+use std::hash::BuildHasher;
+
 use lowerdeck_ir::Ty;
+use rustc_hash::FxBuildHasher;
 use smallvec::{SmallVec, smallvec};
 
 use super::Reader;
-use super::cursor::{Cursor, is_name_byte};
+use super::cursor::{Cursor, Name, is_name_byte};
 use super::find::memchr;
 use super::floats;
 use super::keywords::{self, Opcode};
@@ -87,6 +90,19 @@ impl<C> Cursor<'_, C> {
         }
         self.advance(word.len());
         Ok(words)
+    }
+
+    /// Eats a label. An initialiser is read before the function is, so the name is all that a number can come from.
+    /// It is small enough for the differences of addresses to fit an `i32`.
+    pub(super) fn block_number(&mut self) -> Result<u32> {
+        const UNUSED_BITS: u32 = 34;
+        if self.peek() != b'%' {
+            return Err(self.expected("a label"));
+        }
+        Ok(match self.name()? {
+            Name::Number(number) => number % (1 << (u64::BITS - UNUSED_BITS)),
+            Name::Text(text) => (FxBuildHasher.hash_one(text) >> UNUSED_BITS) as u32,
+        })
     }
 
     fn float(&mut self, ty: Ty) -> Result<Words> {
@@ -174,7 +190,16 @@ impl<'s> Reader<'_, 's> {
                 self.text.advance(word.len());
                 self.global(ty)
             }
-            b"blockaddress" | b"ptrauth" => refuse!(at, "{} is not supported on a GPU", self.text.describe()),
+            b"blockaddress" => {
+                self.text.advance(word.len());
+                self.text.expect(b'(')?;
+                self.global(Ty::VOID)?;
+                self.text.expect(b',')?;
+                let number = self.text.block_number()?;
+                self.text.expect(b')')?;
+                self.build.block_address(ty, number, at)
+            }
+            b"ptrauth" => refuse!(at, "a GPU has no keys to sign pointers with"),
             _ if (ty.is_int() || ty.is_float()) && keywords::opcode(word).is_none() => {
                 let mut words = if ty.is_int() { self.text.wide_integer(ty)? } else { self.text.float(ty)? };
                 self.build.scalar(ty, &mut words, at)

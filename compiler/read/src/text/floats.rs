@@ -6,6 +6,7 @@ use rustc_apfloat::{Float, FloatConvert, Round};
 
 /// More digits than any format can tell apart. The work grows with their square.
 const MOST_DIGITS: usize = 12_000;
+const WORD_DIGITS: usize = 16;
 
 /// The bits of the usual literal, `0x` and the sixteen digits of a `double`, if the type has that number.
 #[inline]
@@ -29,8 +30,11 @@ pub(super) fn parse(text: &str, ty: Ty) -> Option<u128> {
             (b'H', Ty::F16) | (b'R', Ty::BF16) | (b'K', Ty::F80) if digits.len() as u32 * 4 <= ty.bits() => {
                 hex(&text[3..])
             }
-            // These put the low word first.
-            (b'L', Ty::F128) | (b'M', Ty::PPC_F128) if digits.len() == 32 => Some(hex(&text[3..])?.rotate_left(64)),
+            // These put the low word first, if they have digits enough for it.
+            (b'L', Ty::F128) | (b'M', Ty::PPC_F128) if digits.len() <= 2 * WORD_DIGITS => {
+                let (low, high) = text[3..].split_at_checked(WORD_DIGITS).unwrap_or(("0", &text[3..]));
+                Some(hex(low)? | if high.is_empty() { 0 } else { hex(high)? << 64 })
+            }
             _ => None,
         },
         _ => match ty {

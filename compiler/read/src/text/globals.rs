@@ -175,7 +175,7 @@ impl<'s> Parser<'_, 's> {
             _ if ["section", "partition", "gc"].iter().any(|word| self.eat_word(word)) => _ = self.raw_string()?,
             _ if self.eat_word("align") => _ = self.alignment()?,
             _ if self.eat_word("comdat") => self.skip_arguments()?,
-            // It matters only to instructions that are refused.
+            // It matters only to unwinding.
             _ if self.eat_word("personality") => {
                 self.ty()?;
                 self.eat(b'@');

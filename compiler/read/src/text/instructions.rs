@@ -42,8 +42,10 @@ impl Reader<'_, '_> {
             Opcode::Branch => self.branch(),
             Opcode::Switch => self.switch(),
             Opcode::Unreachable => self.build.unreachable(),
-            Opcode::Unwinding => Err(build::no_unwinding(at)),
-            Opcode::ComputedBranch => Err(build::no_computed_branch(at)),
+            Opcode::Invoke => self.invoke(),
+            Opcode::Unwinding => self.unwinding(word),
+            Opcode::ComputedBranch => self.computed_branch(),
+            Opcode::AssemblyBranch => Err(build::no_assembly_branch(at)),
         }
     }
 
@@ -225,6 +227,17 @@ impl Reader<'_, '_> {
         }
         let (condition, taken, not_taken) = (self.typed_operand()?, self.next_label()?, self.next_label()?);
         self.build.branch(condition, taken, not_taken)
+    }
+
+    fn computed_branch(&mut self) -> Result<Operand> {
+        let (address, mut targets) = (self.typed_operand()?, Vec::new());
+        self.text.expect(b',')?;
+        self.text.expect(b'[')?;
+        while self.text.list_continues(targets.is_empty(), b']')? {
+            self.text.expect_word("label")?;
+            targets.push((self.text.fork().block_number()?, self.bare_label()?));
+        }
+        self.build.computed_branch(address, &targets)
     }
 
     fn switch(&mut self) -> Result<Operand> {

@@ -45,8 +45,10 @@ pub(super) enum Opcode {
     Branch,
     Switch,
     Unreachable,
+    Invoke,
     Unwinding,
     ComputedBranch,
+    AssemblyBranch,
 }
 
 #[inline]
@@ -111,9 +113,12 @@ pub(super) fn opcode(word: &[u8]) -> Option<Opcode> {
         b"br" => return Some(Opcode::Branch),
         b"switch" => return Some(Opcode::Switch),
         b"unreachable" => return Some(Opcode::Unreachable),
-        b"indirectbr" | b"callbr" => return Some(Opcode::ComputedBranch),
-        b"invoke" | b"landingpad" | b"resume" | b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad"
-        | b"cleanupret" => return Some(Opcode::Unwinding),
+        b"indirectbr" => return Some(Opcode::ComputedBranch),
+        b"callbr" => return Some(Opcode::AssemblyBranch),
+        b"invoke" => return Some(Opcode::Invoke),
+        b"landingpad" | b"resume" | b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret" => {
+            return Some(Opcode::Unwinding);
+        }
         _ => return None,
     }))
 }
@@ -255,7 +260,7 @@ pub(super) fn simple_type(word: &[u8]) -> Option<Ty> {
 
 #[inline]
 pub(super) fn starts_type(word: &[u8]) -> bool {
-    matches!(word, [b'i', b'0'..=b'9', ..] | b"ptr" | b"target" | b"x86_mmx" | b"x86_amx")
+    matches!(word, [b'i' | b'b', b'0'..=b'9', ..] | b"ptr" | b"target" | b"x86_mmx" | b"x86_amx")
         || simple_type(word).is_some()
 }
 

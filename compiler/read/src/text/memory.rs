@@ -24,6 +24,12 @@ impl Parser<'_, '_> {
         Ok(memory)
     }
 
+    /// Whether `volatile` and `elementwise` are here.
+    #[inline]
+    fn qualifiers(&mut self, is_atomic: bool) -> (bool, bool) {
+        (self.eat_word("volatile"), is_atomic && self.eat_word("elementwise"))
+    }
+
     /// `, align N`, if it is here.
     #[inline]
     fn trailing_alignment(&mut self) -> Result<Option<u64>> {
@@ -45,18 +51,29 @@ impl Parser<'_, '_> {
 
 impl Reader<'_, '_> {
     pub fn load(&mut self) -> Result<Operand> {
-        let (is_atomic, is_volatile) = (self.text.eat_word("atomic"), self.text.eat_word("volatile"));
+        let is_atomic = self.text.eat_word("atomic");
+        let (is_volatile, is_elementwise) = self.text.qualifiers(is_atomic);
         let (ty, address) = (self.text.ty()?, self.next_operand()?);
-        self.build.load(ty, address, self.text.access(is_atomic, is_volatile)?)
+        let memory = self.text.access(is_atomic, is_volatile)?;
+        if is_elementwise {
+            return self.build.load_each_element(ty, address, memory);
+        }
+        self.build.load(ty, address, memory)
     }
 
     pub fn store(&mut self) -> Result<Operand> {
-        let (is_atomic, is_volatile) = (self.text.eat_word("atomic"), self.text.eat_word("volatile"));
+        let is_atomic = self.text.eat_word("atomic");
+        let (is_volatile, is_elementwise) = self.text.qualifiers(is_atomic);
         let (value, address) = (self.typed_operand()?, self.next_operand()?);
-        self.build.store(value, address, self.text.access(is_atomic, is_volatile)?)
+        let memory = self.text.access(is_atomic, is_volatile)?;
+        if is_elementwise {
+            return self.build.store_each_element(value, address, memory);
+        }
+        self.build.store(value, address, memory)
     }
 
     pub fn alloca(&mut self) -> Result<Operand> {
+        self.text.eat_word("inalloca");
         self.text.eat_word("swifterror");
         let ty = self.text.ty()?;
         let (mut count, mut align, mut space) = (None, None, None);
@@ -73,10 +90,14 @@ impl Reader<'_, '_> {
     }
 
     pub fn atomic_update(&mut self) -> Result<Operand> {
-        let is_volatile = self.text.eat_word("volatile");
+        let (is_volatile, is_elementwise) = self.text.qualifiers(true);
         let op = self.text.keyword(keywords::atomic_operation, "an atomic operation")?;
         let (address, value) = (self.typed_operand()?, self.next_operand()?);
-        self.build.atomic_update(op, address, value, self.text.access(true, is_volatile)?)
+        let memory = self.text.access(true, is_volatile)?;
+        if is_elementwise {
+            return self.build.update_each_element(op, address, value, memory);
+        }
+        self.build.atomic_update(op, address, value, memory)
     }
 
     pub fn compare_exchange(&mut self) -> Result<Operand> {

@@ -19,6 +19,7 @@ mod memory;
 mod nodes;
 mod scan;
 mod types;
+mod unwinding;
 
 use std::borrow::Cow;
 use std::ops::Range;

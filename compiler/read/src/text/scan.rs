@@ -196,15 +196,11 @@ impl<C> Cursor<'_, C> {
                 name.is_ok() && after.peek() == b'='
             }
             b't' => self.is_at_word("target") && self.ahead("target".len()) != b'(',
-            b'a' | b'd' | b'm' | b's' | b'u' => matches!(
+            // A summary has a field of this name.
+            b'm' => self.is_at_word("module") && self.ahead("module".len()) != b':',
+            b'a' | b'd' | b's' | b'u' => matches!(
                 self.word(),
-                b"attributes"
-                    | b"declare"
-                    | b"define"
-                    | b"module"
-                    | b"source_filename"
-                    | b"uselistorder"
-                    | b"uselistorder_bb"
+                b"attributes" | b"declare" | b"define" | b"source_filename" | b"uselistorder" | b"uselistorder_bb"
             ),
             _ => false,
         }

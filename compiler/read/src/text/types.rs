@@ -68,8 +68,10 @@ impl Parser<'_, '_> {
     fn base_type(&mut self) -> Result<Ty> {
         let at = self.at();
         match self.peek() {
-            b'i' if let (bits, len @ 1..) = self.digits(1)
-                && !is_name_byte(self.ahead(len + 1)) =>
+            // A byte type is read as the integer of its width.
+            b'i' | b'b'
+                if let (bits, len @ 1..) = self.digits(1)
+                    && !is_name_byte(self.ahead(len + 1)) =>
             {
                 self.advance(len + 1);
                 Types::integer(bits, at)
@@ -160,7 +162,13 @@ impl Parser<'_, '_> {
         if self.is_at_word("vscale") {
             return Err(no_scalable_vector(at));
         }
-        let count = self.number()?;
+        let count = match self.digits(0) {
+            (count, len @ 1..) if self.ahead(len) == b'x' => {
+                self.advance(len);
+                count
+            }
+            _ => self.number()?,
+        };
         self.expect_word("x")?;
         let (element, types) = (self.ty()?, self.context.types);
         if open == b'<' { types.vector(count, element, at) } else { types.array(count, element, at) }

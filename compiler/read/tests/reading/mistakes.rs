@@ -55,11 +55,11 @@ fn in_instructions() {
         ("br label %a\na: ^phi i8 [ 1, %a ]", "`%a`, which doesn't branch"),
         ("br label %a\na: %x = phi i8 [ ^%x, %0 ]", "every path"),
         ("br label %a\na: freeze i8 0 ^phi i8 [ 1, %0 ]", "must come before"),
-        ("^invoke void @f() to label %a unwind label %a", "can't unwind"),
-        ("^indirectbr ptr %p, []", "use `switch`"),
+        ("invoke void @f() to label %a ^label %a\na:", "expected `unwind`"),
+        ("^callbr void asm \"\", \"\"() to label %a []", "inline assembly that branches"),
         ("freeze ^<vscale x 1 x i8> undef", "scalable"),
         ("freeze ^i65537 0", "65536 bits"),
-        ("freeze ^<2000000000 x i8> undef", "8192 lanes"),
+        ("freeze ^<2000000000 x i8> undef", "65536 lanes"),
         ("^load [4000000000 x i64], ptr %p", "the limit is"),
     ];
     for (body, cause) in cases {

@@ -9,11 +9,17 @@ mod float_pairs;
 mod globals;
 mod hazards;
 mod indices;
+mod lanes;
 mod masked;
 mod memory;
+mod oddments;
+mod predicated;
 mod procedures;
+mod rounding;
 mod scalars;
 mod scratch;
+mod small_floats;
+mod trial;
 mod vectors;
 
 pub use atomics::{atomics, wide_atomics};
@@ -25,10 +31,15 @@ pub use float_pairs::float_pairs;
 pub use globals::globals;
 pub use hazards::hazards;
 pub use indices::indices;
+pub use lanes::lanes;
 pub use masked::masked_memory;
 pub use memory::{block_memory, loads_and_stores};
+pub use oddments::oddments;
+pub use predicated::predicated;
 pub use procedures::procedures;
+pub use rounding::rounding;
 pub use scalars::{conversions, floats, integers, narrow_integers, wide_integers, widest_conversions};
+pub use small_floats::{every_small_float, small_floats};
 pub use vectors::{lanewise, vector_shapes};
 
 use crate::Case;
@@ -46,6 +57,11 @@ pub const ALL: &[(&str, Family)] = &[
     ("float_pairs", float_pairs),
     ("approximations", approximations),
     ("elementary_functions", |seed| elementary_functions(seed, 2)),
+    ("rounding", rounding),
+    ("small_floats", small_floats),
+    ("predicated", predicated),
+    ("lanes", lanes),
+    ("oddments", oddments),
     ("lanewise", lanewise),
     ("vector_shapes", vector_shapes),
     ("masked_memory", masked_memory),

@@ -1,4 +1,4 @@
-//! IEEE 754 arithmetic: compute exactly, then round once, to nearest with ties to even.
+//! IEEE 754 arithmetic: compute exactly, then round once.
 
 use std::cmp::Ordering;
 
@@ -35,7 +35,7 @@ pub enum Magnitude {
 }
 use Magnitude::{Finite, Infinite, Nan};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
     Down,
     Up,
@@ -43,6 +43,15 @@ pub enum Direction {
     NearestEven,
     NearestAway,
 }
+
+/// With the names that LLVM gives them.
+pub const DIRECTIONS: [(&str, Direction); 5] = [
+    ("round.tonearest", Direction::NearestEven),
+    ("round.towardzero", Direction::Zero),
+    ("round.upward", Direction::Up),
+    ("round.downward", Direction::Down),
+    ("round.tonearestaway", Direction::NearestAway),
+];
 
 /// More bits than any format has, so that one sticky bit below them decides a rounding.
 const GUARD: u64 = 256;
@@ -231,7 +240,14 @@ impl Format {
         Number { negative: self.is_negative(bits), magnitude }
     }
 
+    /// To the nearest, with ties to even.
     pub fn round(self, number: &Number) -> Bits {
+        self.round_in(Direction::NearestEven, number)
+    }
+
+    pub fn round_in(self, direction: Direction, number: &Number) -> Bits {
+        let stays_finite =
+            direction == Direction::Zero || direction == if number.negative { Direction::Up } else { Direction::Down };
         let magnitude = match &number.magnitude {
             Nan => return self.nan(),
             Infinite => self.infinity(),
@@ -239,11 +255,12 @@ impl Format {
             Finite(digits, exponent) => {
                 let unit = self.lowest().max(exponent + digits.bits() as i64 - 1 - i64::from(self.fraction()));
                 let kept = match unit - exponent {
-                    shift @ 1.. => shift_rounding(digits, shift as u64, false, Direction::NearestEven),
+                    shift @ 1.. => shift_rounding(digits, shift as u64, number.negative, direction),
                     shift => digits << -shift,
                 };
                 // The leading one, and any carry out of it, add themselves to the exponent field.
-                ((Bits::from((unit - self.lowest()) as u64) << self.fraction()) + kept).min(self.infinity())
+                ((Bits::from((unit - self.lowest()) as u64) << self.fraction()) + kept)
+                    .min(self.infinity() - u32::from(stays_finite))
             }
         };
         if number.negative { magnitude | self.sign() } else { magnitude }

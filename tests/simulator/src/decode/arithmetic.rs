@@ -8,6 +8,7 @@ use crate::instruction::{Op, Operand};
 use crate::math::compare::{Class, Comparison, EQUAL, GREATER, LESS, UNORDERED};
 use crate::math::float::{FloatOp, Mode};
 use crate::math::integer::{IntegerOp, Permute};
+use crate::math::small::{PAIRS, Small};
 use crate::types::{Format, Kind, Type};
 
 const ROUNDINGS: [Round; 4] =
@@ -168,7 +169,20 @@ impl Decoder<'_, '_> {
         Ok(Op::Float(op, mode))
     }
 
+    fn convert_pair(&mut self, small: Small) -> Result<Op> {
+        let (pair, other) = (Type::new(Kind::Bits, 2 * small.stride()), self.ty);
+        self.require(&[("rn", ())])?;
+        if !self.has("satfinite") {
+            return self.form(other, &[pair]).map(|()| Op::WidenPair(small));
+        }
+        self.form(pair, &[other; 2][..if other.packed { 1 } else { 2 }])?;
+        Ok(Op::NarrowPair(small))
+    }
+
     pub fn convert(&mut self) -> Result<Op> {
+        if let Some(small) = self.pick(&PAIRS) {
+            return self.convert_pair(small);
+        }
         let ((to, from), mode) = (self.two_types()?, self.mode());
         if !self.modifiers.is_empty() {
             unsupported!("`{}`", self.opcode);

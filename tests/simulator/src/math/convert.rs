@@ -4,6 +4,7 @@ use rustc_apfloat::ieee::Quad;
 use rustc_apfloat::{Float, Round};
 
 use super::float::Mode;
+use super::small::Small;
 use crate::types::{Format, Type};
 
 fn whole(value: f64, round: Round) -> f64 {
@@ -13,6 +14,18 @@ fn whole(value: f64, round: Round) -> f64 {
         Round::TowardPositive => value.ceil(),
         _ => value.round_ties_even(),
     }
+}
+
+pub fn widen_pair(small: Small, to: Type, pair: u64) -> u64 {
+    let format = to.format().unwrap_or(Format::Half);
+    let lane = |bits| Format::Double.convert(small.decode(bits).to_bits(), format, Round::NearestTiesToEven);
+    lane(pair >> small.stride()) << 16 | lane(pair)
+}
+
+pub fn narrow_pair(small: Small, from: Type, [first, second]: [u64; 2]) -> u64 {
+    let (high, low) = if from.packed { (first >> 16, first & 0xffff) } else { (first, second) };
+    let lane = |bits| small.encode(from.format().unwrap_or(Format::Single).to_f64(bits));
+    lane(high) << small.stride() | lane(low)
 }
 
 pub fn convert(from: Type, to: Type, mode: Mode, value: u64) -> u64 {

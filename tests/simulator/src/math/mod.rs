@@ -6,3 +6,4 @@ pub mod convert;
 pub mod float;
 pub mod format;
 pub mod integer;
+pub mod small;

@@ -4,7 +4,7 @@ use super::Launch;
 use super::thread::{Product, State, Thread};
 use crate::error::{Result, fault};
 use crate::instruction::{Instruction, Op, Operand, Special};
-use crate::math::convert::convert;
+use crate::math::convert::{convert, narrow_pair, widen_pair};
 use crate::math::float::{FloatOp, Mode};
 use crate::memory::Space;
 use crate::types::{Format, Kind, mask};
@@ -41,6 +41,8 @@ impl<'a> Launch<'a> {
                     let lane = |operand| convert(from, ty.lane(), mode, self.value(thread, operand));
                     if ty.packed { lane(operands[1]) << 16 | lane(operands[2]) } else { lane(operands[1]) }
                 }
+                Op::WidenPair(small) => widen_pair(small, ty, self.value(thread, operands[1])),
+                Op::NarrowPair(small) => narrow_pair(small, ty, thread.gather(&operands[1..])),
                 Op::SetPredicates(comparison) => {
                     let [a, b, other] = thread.gather(&operands[2..]);
                     let (low, high) = match ty.packed {

@@ -4,11 +4,14 @@
 //! It needs the form that a reader leaves, and leaves the resolved form.
 
 mod constants;
+mod lanes;
+mod matrices;
+mod memory;
 mod special;
 
 use lowerdeck_ir::{
-    Access, Body, Definition, Editor, Error, Field, GlobalId, Op, OperandKind, Param, Result, Traits, Ty, Value,
-    Values, blocks_with, try_edit,
+    ANY_SIGNATURE, Access, Body, Definition, Editor, Error, Field, GlobalId, Op, OperandKind, Param, Result, Traits,
+    Ty, Value, Values, blocks_with, try_edit,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -26,6 +29,8 @@ pub struct Known(FxHashMap<GlobalId, Callee>);
 enum Callee {
     Ordinary,
     Special(Special),
+    /// The one row for its name, or for the start of it, takes any call.
+    Any(Op),
     /// The operations that its name may mean, the longest name first. A C function may also be none of them.
     Catalogued {
         ops: SmallVec<[Op; 2]>,
@@ -65,17 +70,15 @@ pub fn run(work: &mut Work) -> Result<bool> {
                     matches!(special, Special::Query | Special::IsConstant | Special::ObjectSize);
                 special::lower(*special, context, editor, value, params).map_err(fail)?;
             }
+            Callee::Any(op) => replace_whole(context, editor, *op, value),
             Callee::Catalogued { ops, .. } if ops.is_empty() => {
                 return Err(fail("is not an intrinsic that lowerdeck knows"));
             }
-            Callee::Catalogued { ops, is_optional } => {
-                let args: Values = editor.function.args(value)[1..].into();
-                match ops.iter().find(|&&op| fits(context, editor, op, &args, value)) {
-                    Some(&op) => become_op(context, editor, op, args, value, params).map_err(fail)?,
-                    None if *is_optional => editor.keep(value),
-                    None => return Err(fail("does not take or give these types")),
-                }
-            }
+            Callee::Catalogued { ops, is_optional } => match choose(context, editor, ops, value) {
+                Some((op, args)) => become_op(context, editor, op, args, value, params).map_err(fail)?,
+                None if *is_optional => editor.keep(value),
+                None => return Err(fail("does not take or give these types")),
+            },
         }
         Ok(())
     })?;
@@ -123,8 +126,51 @@ fn classify(context: &Context, id: GlobalId) -> Callee {
         found.extend(context.operations.called(stem));
         match stem.iter().rposition(|&byte| byte == b'.') {
             Some(dot) if is_type_suffix(&stem[dot + 1..]) => stem = &stem[..dot],
+            _ if found.is_empty()
+                && let Some(op) = taking_anything(context, stem) =>
+            {
+                return Callee::Any(op);
+            }
             _ => return Callee::Catalogued { ops: found, is_optional: false },
         }
+    }
+}
+
+fn taking_anything(context: &Context, name: &[u8]) -> Option<Op> {
+    let ends = (0..=name.len()).rev().filter(|&end| name.get(end).is_none_or(|&byte| byte == b'.'));
+    ends.flat_map(|end| context.operations.called(&[&name[..end], ANY_SIGNATURE.as_bytes()].concat())).next()
+}
+
+/// The operation has no operands or results, so the call's results are undefined.
+fn replace_whole(context: &Context, editor: &mut Editor, op: Op, call: Value) {
+    if has_effects(context, op) {
+        editor.op(op, Ty::VOID, &[]);
+    }
+    for result in (0..editor.function.result_count(call)).map(|n| call.result(n)) {
+        let undefined = editor.function.undef(editor.ty(result));
+        editor.function.replace(result, undefined);
+    }
+}
+
+fn has_effects(context: &Context, op: Op) -> bool {
+    context.operations.traits(op).intersects(Traits::READS | Traits::WRITES | Traits::CONVERGENT)
+}
+
+/// The first operation that fits the call, with its operands. It may leave out metadata strings from the last on.
+fn choose(context: &Context, editor: &mut Editor, ops: &[Op], call: Value) -> Option<(Op, Values)> {
+    let mut args: Values = editor.function.args(call)[1..].into();
+    let mut strings = SmallVec::<[usize; 2]>::new();
+    for (n, arg) in args.iter_mut().enumerate() {
+        if editor.ty(*arg) == Ty::METADATA {
+            *arg = editor.function.constant(Ty::I64, editor.function[*arg].bits());
+            strings.push(n);
+        }
+    }
+    loop {
+        if let Some(&op) = ops.iter().find(|&&op| fits(context, editor, op, &args, call)) {
+            return Some((op, args));
+        }
+        args.remove(strings.pop()?);
     }
 }
 
@@ -138,8 +184,13 @@ impl Callee {
 fn is_type_suffix(part: &[u8]) -> bool {
     match part {
         [b'i' | b'f' | b'p' | b'v' | b'a', digit, ..] if digit.is_ascii_digit() => true,
-        _ => part.starts_with(b"bf16") || part == b"ppcf128" || part.starts_with(b"sl_"),
+        _ => part.starts_with(b"bf16") || part == b"ppcf128" || part.starts_with(b"sl_") || is_byte_type(part),
     }
+}
+
+/// `b16` and `b32` also end the names of many NVVM intrinsics, whose own rows are found first.
+fn is_byte_type(part: &[u8]) -> bool {
+    matches!(part, [b'b', digits @ ..] if !digits.is_empty() && digits.iter().all(u8::is_ascii_digit))
 }
 
 /// A scalar among the vectors of a lanewise operation stands for all lanes.
@@ -183,8 +234,7 @@ fn become_op(
             args[n] = editor.op(Op::BUILD, ty, &Values::from_elem(args[n], ty.lanes() as usize));
         }
     }
-    let is_hint = editor.ty(call) == Ty::VOID
-        && !context.operations.traits(op).intersects(Traits::READS | Traits::WRITES | Traits::CONVERGENT);
+    let is_hint = editor.ty(call) == Ty::VOID && !has_effects(context, op);
     if !is_hint {
         editor.function[call].become_op(op);
         editor.function[call].set_access(access);

@@ -1,16 +1,19 @@
 //! The intrinsics that the passes themselves must understand, or that a row of the catalogue can't state.
 
-use lowerdeck_ir::{Access, Definition, Editor, Field, Flags, Inst, Op, Param, Ty, Value, Values, Variable};
+use lowerdeck_ir::{Access, Definition, Editor, Flags, Inst, Op, Param, Ty, Value, Values, Variable};
 
 use super::constants::{is_manifest_constant, object_size};
+use super::lanes::{self, Movement};
+use super::matrices::{self, Matrix};
+use super::memory::{block, each_lane, fill_with_pattern, member};
 use super::{become_op, find};
 use crate::Context;
 use crate::analysis::linear::strip_offsets_and_cast;
 
-type Outcome = Result<(), &'static str>;
+pub type Outcome = Result<(), &'static str>;
 
 const MOST_CASTS: usize = 16;
-const WRONG_TYPES: &str = "does not take or give these types";
+pub const WRONG_TYPES: &str = "does not take or give these types";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Special {
@@ -19,7 +22,7 @@ pub enum Special {
     Assume,
     Lifetime(Op),
     /// It gives its first operand, and the rest are hints.
-    Expect,
+    Identity,
     /// An operation on the first operand. A second one, if set, makes a result poison and gives the operation this flag.
     Unary(Op, Flags),
     IsConstant,
@@ -28,11 +31,17 @@ pub enum Special {
     VaStart,
     /// Before LLVM 22 the operand at this place was the alignment.
     Scattered(&'static str, usize),
-    Extract,
-    Insert,
-    Splice,
-    Interleave,
-    Deinterleave,
+    /// The masked operation of this name, whose mask is cut to a length.
+    Predicated(&'static str),
+    /// The row of this name takes one lane, and the lanes go in order.
+    EachLane(&'static str),
+    Pattern,
+    /// A `getelementptr` that a debugger's types describe.
+    Member {
+        is_in_array: bool,
+    },
+    Lanes(Movement),
+    Matrix(Matrix),
 }
 
 pub fn named(name: &[u8]) -> Option<Special> {
@@ -44,7 +53,8 @@ pub fn named(name: &[u8]) -> Option<Special> {
         b"assume" => Special::Assume,
         b"lifetime.start" => Special::Lifetime(Op::LIFETIME_START),
         b"lifetime.end" => Special::Lifetime(Op::LIFETIME_END),
-        b"expect" | b"expect.with.probability" => Special::Expect,
+        b"expect" | b"expect.with.probability" | b"ptr.annotation" | b"protected.field.ptr" => Special::Identity,
+        b"preserve.union.access.index" | b"preserve.static.offset" => Special::Identity,
         b"abs" => Special::Unary(Op::ABS, Flags::NSW),
         b"ctlz" => Special::Unary(Op::CTLZ, Flags::empty()),
         b"cttz" => Special::Unary(Op::CTTZ, Flags::empty()),
@@ -53,12 +63,16 @@ pub fn named(name: &[u8]) -> Option<Special> {
         b"va_start" => Special::VaStart,
         b"masked.gather" => Special::Scattered("llvm.masked.gather", 1),
         b"masked.scatter" => Special::Scattered("llvm.masked.scatter", 2),
-        b"vector.extract" => Special::Extract,
-        b"vector.insert" => Special::Insert,
-        b"vector.splice" => Special::Splice,
-        b"vector.interleave2" => Special::Interleave,
-        b"vector.deinterleave2" => Special::Deinterleave,
-        _ => return None,
+        b"vp.gather" => Special::Predicated("llvm.masked.gather"),
+        b"vp.scatter" => Special::Predicated("llvm.masked.scatter"),
+        b"vector.histogram.add" => Special::EachLane("llvm.experimental.vector.histogram.add"),
+        b"vector.histogram.uadd.sat" => Special::EachLane("llvm.experimental.vector.histogram.uadd.sat"),
+        b"vector.histogram.umax" => Special::EachLane("llvm.experimental.vector.histogram.umax"),
+        b"vector.histogram.umin" => Special::EachLane("llvm.experimental.vector.histogram.umin"),
+        b"memset.pattern" => Special::Pattern,
+        b"preserve.array.access.index" => Special::Member { is_in_array: true },
+        b"preserve.struct.access.index" => Special::Member { is_in_array: false },
+        other => return Movement::named(other).map(Special::Lanes).or(Matrix::named(other).map(Special::Matrix)),
     })
 }
 
@@ -74,7 +88,7 @@ pub fn lower(special: Special, context: &Context, editor: &mut Editor, call: Val
             }
             Ok(())
         }
-        (Special::Expect, &[value, _, ..])
+        (Special::Identity, &[value, ..])
             if editor.ty(value) == editor.ty(call) && editor.function.result_count(call) == 1 =>
         {
             editor.function.replace(call, value);
@@ -128,7 +142,28 @@ pub fn lower(special: Special, context: &Context, editor: &mut Editor, call: Val
             }
             Ok(())
         }
-        _ => rearrange(special, editor, call, &args).ok_or(WRONG_TYPES),
+        (Special::Predicated(name), &[.., mask, length]) => {
+            args.truncate(args.len() - 2);
+            args.push(lanes::cut_mask(editor, mask, length).ok_or(WRONG_TYPES)?);
+            if editor.ty(call) != Ty::VOID {
+                args.push(editor.function.undef(editor.ty(call)));
+            }
+            let op = find(context, editor, name, &args, call).ok_or(WRONG_TYPES)?;
+            become_op(context, editor, op, args, call, params)
+        }
+        (Special::EachLane(name), &[pointers, step, mask]) => {
+            each_lane(context, editor, name, call, [pointers, step, mask]).ok_or(WRONG_TYPES)
+        }
+        (Special::Pattern, _) => fill_with_pattern(context, editor, call, &args, params).ok_or(WRONG_TYPES),
+        (Special::Member { is_in_array }, &[base, first, second]) => {
+            let outer = params[0].element_type.ok_or("needs an `elementtype` on its pointer")?;
+            member(context, editor, call, outer, is_in_array, [base, first, second]).ok_or(WRONG_TYPES)
+        }
+        (Special::Lanes(movement), _) => lanes::lower(movement, editor, call, &args).ok_or(WRONG_TYPES),
+        (Special::Matrix(matrix), _) => {
+            matrices::lower(matrix, context, editor, call, &args, params).ok_or(WRONG_TYPES)
+        }
+        _ => Err(WRONG_TYPES),
     }
 }
 
@@ -152,7 +187,7 @@ pub fn lifetime(editor: &mut Editor, op: Op, call: Value) -> Result<bool, &'stat
     Ok(is_whole)
 }
 
-fn alignment(editor: &Editor, stated: Value) -> Result<Access, &'static str> {
+pub fn alignment(editor: &Editor, stated: Value) -> Result<Access, &'static str> {
     let bytes = editor.function.bits(stated).map(|bytes| bytes.max(1)).filter(|bytes| bytes.is_power_of_two());
     bytes.map(Access::aligned).ok_or("needs a constant power of two as its alignment")
 }
@@ -179,74 +214,4 @@ fn answer(context: &Context, editor: &mut Editor, call: Value, mut question: Val
     let answer = function.constant(ty, known.map_or(0, |known| known.1 as u64));
     function.replace(call, answer);
     Ok(())
-}
-
-fn block(context: &Context, editor: &mut Editor, op: Op, call: Value, mut args: Values, params: &[Param]) -> Outcome {
-    let align = |n: usize| params.get(n).and_then(|param| param.align).unwrap_or(1).trailing_zeros();
-    let mut access = Access::default().with(Field::ALIGN, align(0)).with(Field::SOURCE_ALIGN, align(1));
-    // Before LLVM 7 one alignment stood before the last operand.
-    if args.len() == 5 {
-        let both = alignment(editor, args.remove(3))?;
-        access = both.with(Field::SOURCE_ALIGN, both.get(Field::ALIGN));
-    }
-    let &[to, from, size, volatile] = &args[..] else { return Err(WRONG_TYPES) };
-    let source_fits = if op == Op::MEMSET { editor.ty(from) == Ty::I8 } else { editor.ty(from).is_pointer() };
-    if !editor.ty(to).is_pointer() || !source_fits || !editor.ty(size).is_int() || editor.ty(call) != Ty::VOID {
-        return Err(WRONG_TYPES);
-    }
-    let volatile = editor.function.bits(volatile).filter(|_| editor.ty(volatile) == Ty::I1);
-    let volatile = volatile.ok_or("needs a constant `i1` to say whether it is volatile")?;
-    let widest = Ty::int(context.module.types.pointer_bits(0));
-    let size = editor.resize(size, if editor.ty(size).bits() <= 32 { Ty::I32 } else { widest }, Op::ZEXT);
-    editor.emit(Inst::new(op, Ty::VOID).with_access(access.with(Field::VOLATILE, volatile as u32)), &[to, from, size]);
-    Ok(())
-}
-
-/// The intrinsics that are shuffles with a computed mask.
-fn rearrange(special: Special, editor: &mut Editor, call: Value, args: &[Value]) -> Option<()> {
-    let (&first, result, count) = (args.first()?, editor.ty(call), editor.function.result_count(call));
-    let (ty, lanes) = (editor.ty(first), editor.ty(first).lanes());
-    let is_like = |other: Ty| other.is_vector() && ty.is_vector() && other.element() == ty.element();
-    let last = *args.last()?;
-    let index = editor
-        .function
-        .bits(last)
-        .map(|bits| editor.ty(last).signed(bits))
-        .filter(|index| index.unsigned_abs() <= lanes.into());
-    let value =
-        match (special, args) {
-            _ if !is_like(result) || count != 1 + usize::from(special == Special::Deinterleave) => return None,
-            (Special::Extract, [_, _]) => {
-                let start = u32::try_from(index?).ok()?;
-                shuffle(editor, result, [first, first], |n| start + n)
-            }
-            (Special::Insert, &[_, part, _]) if result == ty && is_like(editor.ty(part)) => {
-                let (start, length) = (u32::try_from(index?).ok()?, editor.ty(part).lanes());
-                let widened = shuffle(editor, ty, [part, part], |n| n % length);
-                shuffle(editor, ty, [first, widened], |n| {
-                    if n.wrapping_sub(start) < length { lanes + n - start } else { n }
-                })
-            }
-            (Special::Splice, &[_, second, _]) if result == ty && editor.ty(second) == ty => {
-                let start = index?.rem_euclid(lanes.into()) as u32;
-                shuffle(editor, ty, [first, second], |n| start + n)
-            }
-            (Special::Interleave, &[_, second]) if editor.ty(second) == ty && result.lanes() == 2 * lanes => {
-                shuffle(editor, result, [first, second], |n| n / 2 + n % 2 * lanes)
-            }
-            (Special::Deinterleave, [_]) if 2 * result.lanes() == lanes && editor.ty(call.result(1)) == result => {
-                let odd = shuffle(editor, result, [first, first], |n| 2 * n + 1);
-                editor.function.replace(call.result(1), odd);
-                shuffle(editor, result, [first, first], |n| 2 * n)
-            }
-            _ => return None,
-        };
-    editor.function.replace(call, value);
-    Some(())
-}
-
-fn shuffle(editor: &mut Editor, ty: Ty, [a, b]: [Value; 2], pick: impl Fn(u32) -> u32) -> Value {
-    let lanes: Values = (0..ty.lanes()).map(|n| editor.function.constant(Ty::I32, pick(n).into())).collect();
-    let mask = editor.function.make(Inst::new(Op::VECTOR_CONSTANT, ty.with_element(Ty::I32)), &lanes);
-    editor.op(Op::SHUFFLE, ty, &[a, b, mask])
 }
