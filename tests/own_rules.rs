@@ -94,6 +94,34 @@ fn the_library_takes_rules_from_its_caller() {
     assert!(Options::with_rules("sm_130f", &rules).unwrap_err().message.ends_with("sm_130, sm_130a"));
 }
 
+/// A later release may come to use any name that stored rules have.
+#[test]
+fn a_name_of_the_users_hides_a_built_in_one_in_their_files_alone() {
+    let mine = r#"
+        include nvptx
+        let only_if(x) = "{x}{x}"
+        let directed_fadd(x) = mul(x, 77)
+        op shaped_as | in_other_block (x: i32) -> i32
+        select shaped_as | in_other_block (x) => "brev.b32 $d, $x; // {only_if("ha")}"
+        routine first_lanes (x: i32) -> i32 => directed_fadd(x)
+        intrinsic llvm.acme.all (x: i32) -> i32  pure => shaped_as(in_other_block(first_lanes(x)))
+    "#;
+    let ir = r#"
+        declare i32 @llvm.acme.all(i32)
+        declare float @llvm.experimental.constrained.fadd(float, float, metadata, metadata)
+        define float @f(i32 %x, float %y) {
+          %mine = call i32 @llvm.acme.all(i32 %x)
+          %bits = bitcast i32 %mine to float
+          %sum = call float @llvm.experimental.constrained.fadd(float %bits, float %y, metadata !"round.upward", metadata !"fpexcept.ignore")
+          ret float %sum
+        }
+    "#;
+    let rules = Rules::new("mine.rules", mine).unwrap();
+    let ptx = lowerdeck::compile(ir, &Options::with_rules("sm_90", &rules).unwrap()).unwrap();
+    common::assert_in_order(&ptx, &["// haha", "// haha", "add.rp.f32"]);
+    assert!(ptx.contains(", 77;"), "{ptx}");
+}
+
 #[test]
 fn faults_have_their_places() {
     let fault = |text: &str| Rules::new("mine.rules", text).unwrap_err();

@@ -28,7 +28,7 @@ impl<'a> Builder<'a> {
         let name = self.callee(call)?;
         let is_function =
             |binding: &Binding| matches!(binding, Binding::Definition(Definition { formals: Some(_), .. }));
-        if let Some((Binding::Definition(definition), is_inner)) = self.lookup(&name, is_function) {
+        if let Some((Binding::Definition(definition), is_inner)) = self.lookup(&name, call.callee.at, is_function) {
             let args = call.args.iter().map(|arg| self.evaluate(arg, &[])).collect::<Result<_>>()?;
             return self.apply(definition, is_inner, args, hints, at);
         }
@@ -79,7 +79,7 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn unalias(&self, name: &str) -> String {
-        match self.lookup(name, |binding| matches!(binding, Binding::Val(Val::Word(_)))) {
+        match self.lookup(name, At::default(), |binding| matches!(binding, Binding::Val(Val::Word(_)))) {
             Some((Binding::Val(Val::Word(word)), _)) => word.to_string(),
             _ => name.to_owned(),
         }

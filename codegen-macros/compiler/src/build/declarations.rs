@@ -110,7 +110,8 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn declare_global(&mut self, name: &Ident, binding: Binding<'a>) -> Result<()> {
-        match self.globals.insert(name.text.clone(), binding) {
+        let key = self.claim(&name.text, name.at);
+        match self.globals.insert(key.into(), binding) {
             None => Ok(()),
             Some(Binding::Definition(first)) => Err(name
                 .at

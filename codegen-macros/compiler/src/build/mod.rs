@@ -5,6 +5,7 @@ mod calls;
 mod declarations;
 mod evaluate;
 mod flow;
+mod hiding;
 mod meanings;
 mod names;
 mod patterns;
@@ -45,6 +46,7 @@ pub(crate) struct Builder<'a> {
     sources: &'a Sources,
     globals: FxHashMap<Rc<str>, Binding<'a>>,
     ops_by_name: FxHashMap<String, Vec<Op>>,
+    claims: FxHashMap<Rc<str>, hiding::Claim>,
     formats: Vec<&'a [Expr]>,
     promotions: FxHashMap<Op, &'a Promotion>,
     /// Innermost last. Those before `scope_floor` belong to a caller, and are out of sight.
@@ -70,6 +72,7 @@ impl<'a> Builder<'a> {
             sources,
             globals: FxHashMap::default(),
             ops_by_name: FxHashMap::default(),
+            claims: FxHashMap::default(),
             formats: Vec::new(),
             promotions: FxHashMap::default(),
             scope: Vec::new(),

@@ -65,17 +65,21 @@ pub const FUNCTIONS: [(&str, Function); 11] = [
 
 impl<'a> Builder<'a> {
     /// Also whether it is the binding of an enclosing block or rule.
-    pub(super) fn lookup(&self, name: &str, accept: impl Fn(&Binding) -> bool) -> Option<(Binding<'a>, bool)> {
+    pub(super) fn lookup(&self, name: &str, at: At, accept: impl Fn(&Binding) -> bool) -> Option<(Binding<'a>, bool)> {
         let inner =
             self.scope[self.scope_floor..].iter().rev().find(|(bound, binding)| **bound == *name && accept(binding));
-        let global =
-            || self.globals.get(name).filter(|binding| accept(binding)).map(|binding| (binding.clone(), false));
+        let global = || {
+            self.globals
+                .get(&*self.key(name, at))
+                .filter(|binding| accept(binding))
+                .map(|binding| (binding.clone(), false))
+        };
         inner.map(|(_, binding)| (binding.clone(), true)).or_else(global)
     }
 
     pub(super) fn try_name(&mut self, name: &str, hints: &[ExprId], at: At) -> Result<Option<Val>> {
         let is_value = |binding: &Binding| !matches!(binding, Binding::Definition(Definition { formals: Some(_), .. }));
-        match self.lookup(name, is_value) {
+        match self.lookup(name, at, is_value) {
             Some((Binding::Val(value), _)) => Ok(Some(value)),
             Some((Binding::Definition(definition), is_inner)) => {
                 self.apply(definition, is_inner, Vec::new(), hints, at).map(Some)
@@ -188,7 +192,8 @@ impl<'a> Builder<'a> {
 
     /// Operations may be spelled in capitals, as LLVM's are.
     pub(super) fn ops_named(&self, name: &str, at: At) -> Result<Vec<Op>> {
-        let found = self.ops_by_name.get(name).or_else(|| self.ops_by_name.get(&name.to_lowercase()));
+        let named = |name: &str| self.ops_by_name.get(&*self.key(name, at));
+        let found = named(name).or_else(|| named(&name.to_lowercase()));
         found.cloned().ok_or_else(|| {
             let known = self.ops_by_name.keys().map(String::as_str).chain(self.globals.keys().map(|name| &**name));
             at.unknown("operation", name, known.chain(FUNCTIONS.map(|entry| entry.0)))

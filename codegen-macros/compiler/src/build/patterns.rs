@@ -63,7 +63,7 @@ impl<'a> Builder<'a> {
         if let "_" | "any" = &**name {
             return Ok(ExprId::TRUE);
         }
-        if let Some((Binding::Set(pattern), _)) = self.lookup(name, |_| true) {
+        if let Some((Binding::Set(pattern), _)) = self.lookup(name, expr.at, |_| true) {
             return self.deeper(expr.at, |builder| builder.test(subject, pattern));
         }
         if CLASSES.contains(&&**name) && !matches!(subject, Val::Static(_, Kind::Enum(_))) {

@@ -168,7 +168,7 @@ impl<'a> Builder<'a> {
                 self.set.exprs.with_int(Binary::Eq, value, *literal)
             }
             Capture::Name { name, pattern, .. } => {
-                match self.lookup(&name.text, |_| true) {
+                match self.lookup(&name.text, name.at, |_| true) {
                     _ if *name.text == *"_" => {}
                     Some((super::Binding::Val(Val::Local(other)), _)) => {
                         head.pattern.push(Match::Same { local, other: other.slot })

@@ -106,7 +106,7 @@ impl<'a> Builder<'a> {
     /// `processor.NAME`, `NAME.greatest` or `NAME.is_listed`, where the name is a setting's. `None` for other properties.
     pub(super) fn setting_property(&mut self, of: &Expr, property: &Ident) -> Result<Option<Val>> {
         let Form::Name(name) = &of.form else { return Ok(None) };
-        let n = match self.lookup(name, |_| true) {
+        let n = match self.lookup(name, of.at, |_| true) {
             None if **name == *"processor" => return self.given_by_processor(self.setting_named(property)?).map(Some),
             Some((Binding::Val(Val::Static(id, _)), _)) if let Node::Setting(n) = self.set.exprs.get(id) => n,
             _ => return Ok(None),

@@ -106,8 +106,10 @@ impl<'a> Builder<'a> {
                 }
                 return Ok(());
             }
+            // The rows of an intrinsic add to those of the same name, wherever they stand.
+            let key = if is_intrinsic { name.into() } else { builder.claim(name, at) };
             let may_overload = |op: Op| is_intrinsic && builder.set.operations[op.index()].role == Role::Intrinsic;
-            if let Some(first) = builder.ops_by_name.get(name).filter(|known| !may_overload(known[0])) {
+            if let Some(first) = builder.ops_by_name.get(&*key).filter(|known| !may_overload(known[0])) {
                 let first = builder.set.operations[first[0].index()].at;
                 return Err(at.problem(format!("`{name}` is declared twice")).note(first, "it is also declared here"));
             }
@@ -115,7 +117,7 @@ impl<'a> Builder<'a> {
                 return Err(at.problem("there are too many operations"));
             }
             let op = Op::declared_as(name).unwrap_or_else(|| builder.new_op(name));
-            builder.ops_by_name.entry(name.into()).or_default().push(op);
+            builder.ops_by_name.entry(key.into()).or_default().push(op);
             builder.define(
                 op,
                 declaration,
@@ -360,7 +362,7 @@ impl<'a> Builder<'a> {
                 return Ok(());
             };
             let mut op = builder
-                .overload(name, &signature)
+                .overload(&builder.key(name, at), &signature)
                 .ok_or_else(|| at.problem("an intrinsic or a routine can't be `lanewise`"))?;
             let local = |(slot, n): (&Slot, u16)| Local {
                 slot: n,
