@@ -17,11 +17,17 @@ static SET: LazyLock<RuleSet> =
     LazyLock::new(|| compile(SOURCES[0].0.as_ref(), &mut Sources::embedded(SOURCES)).unwrap());
 static SUBJECT: LazyLock<Subject> = LazyLock::new(|| Subject::new(&SET));
 
-/// The assembler, and the claims on the targets that it knows.
-static ASSEMBLED: LazyLock<Option<(Ptxas, Claims)>> = LazyLock::new(|| {
-    let ptxas = common::has_ptxas().then(|| Ptxas::new("ptxas".as_ref(), &SUBJECT).unwrap())?;
-    let claims = claims(&mut targets().only(|gpu, version| ptxas.knows(gpu, version)), &templates());
-    Some((ptxas, claims))
+/// CUDA 12 has the old GPUs, and CUDA 13 the new ones.
+const PROGRAMS: [&str; 2] = ["ptxas", "ptxas-13"];
+
+/// Each assembler, and the claims on the targets that it knows.
+static ASSEMBLERS: LazyLock<Vec<(Ptxas, Claims)>> = LazyLock::new(|| {
+    let with_claims = |program: &str| {
+        let ptxas = Ptxas::new(program.as_ref(), &SUBJECT).unwrap();
+        let claims = claims(&mut targets().only(|gpu, version| ptxas.knows(gpu, version)), &templates());
+        (ptxas, claims)
+    };
+    PROGRAMS.into_iter().filter(|program| common::has_assembler(program)).map(with_claims).collect()
 });
 
 fn targets() -> Targets<'static> {
@@ -63,15 +69,19 @@ fn every_template_has_a_case() {
 
 #[test]
 fn ptxas_takes_every_template_wherever_it_is_claimed() {
-    let Some((ptxas, claims)) = &*ASSEMBLED else { return };
-    assert!(claims.len() > RULES.tables.catalogue.len(), "ptxas knows too few targets");
-    assert_none(assemble(ptxas, claims, &|_, _, _| {}).unwrap());
+    for (ptxas, claims) in &*ASSEMBLERS {
+        assert!(claims.len() > RULES.tables.catalogue.len(), "ptxas knows too few targets");
+        assert_none(assemble(ptxas, claims, &|_, _, _| {}).unwrap());
+    }
 }
 
 /// The same instructions as inline assembly. Their version must be one that ptxas takes, and no later than their rule's.
 #[test]
 fn inline_assembly_is_given_a_version_that_covers_every_template() {
-    let Some((ptxas, claims)) = &*ASSEMBLED else { return };
+    ASSEMBLERS.iter().for_each(|(ptxas, claims)| check_inline_versions(ptxas, claims));
+}
+
+fn check_inline_versions(ptxas: &Ptxas, claims: &Claims) {
     let mut finders = BTreeMap::new();
     let mut too_late = BTreeMap::new();
     let mut modules = Modules::new();

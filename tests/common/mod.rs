@@ -42,10 +42,14 @@ pub fn error(ir: &str) -> String {
 
 pub fn has_ptxas() -> bool {
     static FOUND: OnceLock<bool> = OnceLock::new();
-    let found = *FOUND.get_or_init(|| Command::new("ptxas").arg("--version").output().is_ok());
-    assert!(found || std::env::var_os("CI").is_none(), "CI must have ptxas");
+    *FOUND.get_or_init(|| has_assembler("ptxas"))
+}
+
+pub fn has_assembler(program: &str) -> bool {
+    let found = Command::new(program).arg("--version").output().is_ok();
+    assert!(found || std::env::var_os("CI").is_none(), "CI must have {program}");
     if !found {
-        eprintln!("skipped assembling: ptxas is not on PATH");
+        eprintln!("skipped assembling: {program} is not on PATH");
     }
     found
 }

@@ -5,7 +5,7 @@ use lowerdeck_rule_compiler::bytecode::{Bytecode, Hole, Immediate, Repr, SlotKin
 use crate::cases::{CALL_SPACE, Case, Local};
 
 /// Each class has this many registers.
-pub const REGISTERS: usize = 160;
+pub const REGISTERS: usize = 256;
 
 /// The result of the function `gives`, and the parameter of `takes`.
 pub const SLOT: &str = ".param .align 32 .b8 slot[64]";
