@@ -20,3 +20,10 @@ define <4 x i4> @small(<4 x i8> %x) {
   %b = call <4 x i4> @llvm.convert.to.arbitrary.fp.v4i4.v4f32(<4 x float> %a, metadata !"Float4E2M1FN", metadata !"round.tonearest", i1 true)
   ret <4 x i4> %b
 }
+
+; CHECK-LABEL: flushing(
+; CHECK: cvt.rp.ftz.f16.f32
+define half @flushing(float %x) "denormal-fp-math-f32"="preserve-sign" {
+  %a = call half @llvm.fptrunc.round.f16.f32(float %x, metadata !"round.upward")
+  ret half %a
+}

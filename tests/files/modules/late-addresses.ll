@@ -24,6 +24,19 @@ define ptx_kernel void @k(ptr %out, i32 %n) {
   ret void
 }
 
+;--- cast
+; RUN: -mcpu=sm_80 -O0 | run 0
+; RUN: -mcpu=sm_80 -O2 | run 0
+; CHECK: out: 5 0
+define ptx_kernel void @k(ptr %out, i32 %n) {
+  %place = getelementptr ptr addrspace(3), ptr addrspacecast (ptr addrspace(4) @near to ptr), i32 %n
+  %third = load ptr addrspace(3), ptr %place
+  store i32 5, ptr addrspace(3) getelementptr (i32, ptr addrspace(3) @tile, i32 3)
+  %seen = load i32, ptr addrspace(3) %third
+  store i32 %seen, ptr %out
+  ret void
+}
+
 ;--- kept
 ; RUN: -mcpu=sm_80 | fails
 ; CHECK: error: the address of `@tile` is not known early enough

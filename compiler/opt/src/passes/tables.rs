@@ -50,6 +50,9 @@ pub fn run(work: &mut Work) -> Result<bool> {
             continue;
         };
         let copy = make_copy(context, function, variable, image);
+        for &user in &order {
+            function.args_mut(user).iter_mut().filter(|arg| **arg == address).for_each(|arg| *arg = copy);
+        }
         for value in derived {
             function[value].ty = Ty::PTR;
             if function[value].op == Op::ADDRSPACECAST {
@@ -57,12 +60,10 @@ pub fn run(work: &mut Work) -> Result<bool> {
                 function.blocks().for_each(|block| function[block].retain(|&other| other != value));
             }
         }
-        for &user in &order {
-            function.args_mut(user).iter_mut().filter(|arg| **arg == address).for_each(|arg| *arg = copy);
-        }
         copied.push(address);
     }
-    // A mention that nothing uses would still have the table printed at -O0. One table's copy may hold another's address.
+    // A mention that nothing uses would still have the table printed at -O0. A table that another's copy points to stays,
+    // and is refused there.
     for &address in &copied {
         if !function[Block::ENTRY].iter().any(|&user| function.args(user).contains(&address)) {
             let nothing = function.undef(function[address].ty);

@@ -55,18 +55,22 @@ pub fn lower(
             (fits && result.space().is_none()).then(|| multiply(editor, call, [left, right], rows, inner))??
         }
         (Matrix::Load, &[base, stride, volatile, rows, columns]) if holds(result, size(rows)?, size(columns)?) => {
-            let places = places(context, editor, result, size(rows)?, [base, stride, volatile], &params[0])?;
-            let elements: Values =
-                places.into_iter().map(|(address, access)| editor.load(result.element(), address, access)).collect();
+            let (rows, mut elements) = (size(rows)?, Values::new());
+            for (address, access) in places(context, editor, result, rows, [base, stride, volatile], &params[0])? {
+                let column = editor.load(Ty::vector(rows, result.element()), address, access);
+                elements.extend((0..rows).map(|n| lane(editor, column, n)));
+            }
             editor.op(Op::BUILD, result, &elements)
         }
         (Matrix::Store, &[input, base, stride, volatile, rows, columns])
             if holds(editor.ty(input), size(rows)?, size(columns)?) =>
         {
-            let places = places(context, editor, editor.ty(input), size(rows)?, [base, stride, volatile], &params[1])?;
+            let (ty, rows) = (editor.ty(input), size(rows)?);
+            let places = places(context, editor, ty, rows, [base, stride, volatile], &params[1])?;
             for ((address, access), n) in places.into_iter().zip(0..) {
-                let element = lane(editor, input, n);
-                editor.store(address, element, access);
+                let elements: Values = (0..rows).map(|row| lane(editor, input, n * rows + row)).collect();
+                let column = editor.op(Op::BUILD, Ty::vector(rows, ty.element()), &elements);
+                editor.store(address, column, access);
             }
             return Some(());
         }
@@ -88,7 +92,8 @@ fn multiply(editor: &mut Editor, call: Value, [left, right]: [Value; 2], rows: u
     })
 }
 
-/// The address of each element, and how it is accessed. The stride counts elements.
+/// The address of each column, and how it is accessed. The stride counts elements. Within a column they lie as in a
+/// vector, which packs odd widths.
 fn places(
     context: &Context,
     editor: &mut Editor,
@@ -111,10 +116,7 @@ fn places(
         let factor = editor.function.constant(offsets, column * each);
         let offset = editor.op(Op::MUL, offsets, &[stride, factor]);
         let start = editor.op(Op::PTRADD, pointer, &[base, offset]);
-        let access = access.at((column * each).wrapping_mul(known_stride.unwrap_or(1)));
-        for offset in (0..u64::from(rows)).map(|row| row * each) {
-            places.push((editor.offset(start, offsets.bits(), offset), access.at(offset)));
-        }
+        places.push((start, access.at((column * each).wrapping_mul(known_stride.unwrap_or(1)))));
     }
     Some(places)
 }
