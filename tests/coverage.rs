@@ -12,7 +12,6 @@ use lowerdeck_programs::families;
 use lowerdeck_rule_compiler::bytecode::{Body, Effect, Env, Key, Slot, SlotKind, Tables, Variable, WRITER_OPS};
 use lowerdeck_rule_compiler::{LoadedRules, Role, RuleSet, Sources, compile};
 use lowerdeck_rules::{INTERFACE, RULES, SOURCES};
-use lowerdeck_runtime::legalize::Workspace;
 use lowerdeck_simulator::{Device, Grid};
 
 static TABLES: &Tables = &RULES.tables;
@@ -175,11 +174,11 @@ fn every_rule_is_fired_and_does_the_same_when_loaded() {
     call_each_row(&mut coverage, &rules, &rows);
 
     // The library has recipes for what PTX has instructions for. The second target uses those.
-    let mut workspace = Workspace::default();
-    tiny::compile(include_str!("coverage.ll"), "recipes", true, &mut workspace).unwrap();
-    coverage
-        .fired
-        .extend(workspace.fired.iter().map(|&(rule, _)| place(&tiny::rules::RULES.tables, tiny::rules::SOURCES, rule)));
+    let mut options = lowerdeck_target::Options::default();
+    options.exports = Some(vec!["recipes".into()]);
+    let second =
+        lowerdeck_target::compile(&tiny::Tiny, "coverage.ll", include_bytes!("coverage.ll"), &options).unwrap();
+    coverage.fired.extend(second.rules_used.iter().map(|&(file, line)| (tiny::rules::SOURCES[file].0, line)));
 
     let written: BTreeSet<_> = rules.values().flatten().map(|&rule| place(TABLES, SOURCES, rule)).collect();
     let line = |&(file, line): &Place| {

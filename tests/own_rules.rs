@@ -71,6 +71,7 @@ fn a_gpu_in_a_copy_of_the_first_rules_can_be_named() {
         files.push((entry.path().strip_prefix(&first).unwrap().to_str().unwrap().to_owned(), text));
     }
     let folder = folder_with(&files.iter().map(|(name, text)| (&**name, &**text)).collect::<Vec<_>>());
+    assert!(run(folder.path(), "rules check .").unwrap().contains("no faults in"));
     assert!(run(folder.path(), "rules table . -mcpu=sm_140f").unwrap().contains("sm=140 variant=family"));
 }
 
@@ -173,4 +174,22 @@ fn packed_types_of_any_lane_count_compute_right_values() {
     let compile = |ir: &str| lowerdeck::compile(ir, &options).map_err(|fault| fault.to_string());
     simulate(&cases, compile).assert_passed();
     common::assemble(&compile(&lowerdeck_programs::module(&cases)).unwrap());
+}
+
+#[test]
+fn a_row_takes_the_calls_of_a_declared_function_of_any_name() {
+    let rules = r#"include nvptx
+        intrinsic acme_dot (a: i32, b: i32) -> i32  pure  when sm >= 61 => "dp4a.u32.u32 $d, $a, $b, 0;"
+        # No sample finds this divisor to be zero.
+        intrinsic acme_scale (imm k: i32) -> i32  pure => "mov.b32 $d, {7 / (k * 3 - 3000)};"
+        let unused = no_such_name"#;
+    let options = Options::with_rules("sm_80", &Rules::new("mine.rules", rules).unwrap()).unwrap();
+    let call = |name: &str, types: &str, arguments: &str| {
+        let ir = format!("define i32 @f(i32 %x) {{\n%r = call i32 @{name}({arguments})\nret i32 %r\n}}");
+        lowerdeck::compile(format!("declare i32 @{name}({types})\n{ir}"), &options).map_err(|fault| fault.message)
+    };
+    assert!(call("acme_dot", "i32, i32", "i32 %x, i32 %x").unwrap().contains("dp4a.u32.u32"));
+    assert_eq!(call("acme_dot", "i32", "i32 %x").unwrap_err(), "`acme_dot` does not take or give these types");
+    assert!(call("acme_scale", "i32", "i32 1001").unwrap().contains(", 2;"));
+    assert!(call("acme_scale", "i32", "i32 1000").unwrap_err().contains("does not take these arguments"));
 }

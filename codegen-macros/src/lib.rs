@@ -17,10 +17,30 @@ use syn::{LitStr, parse_macro_input};
 /// - `INTERFACE`, which describes all that to rules that are loaded later.
 #[proc_macro]
 pub fn rules(input: TokenStream) -> TokenStream {
-    let name = parse_macro_input!(input as LitStr);
+    rules_over(RUNTIME, &parse_macro_input!(input as LitStr))
+}
+
+/// As [`rules!`], for a crate that depends on `lowerdeck_target` alone. That crate gives it the name `rules!`.
+#[proc_macro]
+pub fn target_rules(input: TokenStream) -> TokenStream {
+    rules_over("::lowerdeck_target::internal::runtime", &parse_macro_input!(input as LitStr))
+}
+
+/// The path by which generated code names the runtime.
+const RUNTIME: &str = "::lowerdeck_runtime";
+
+fn rules_over(runtime: &str, name: &LitStr) -> TokenStream {
     let mut sources = Sources::on_disk();
-    let code = compile(&beside_caller(&name), &mut sources).map(|rules| generate(&rules, &sources));
-    expansion(code, &sources, Some(&name))
+    let outcome = compile(&beside_caller(name), &mut sources);
+    // A macro can warn only by using something that is deprecated.
+    let warnings = outcome.iter().flat_map(|rules| &rules.warnings).map(|warning| {
+        let message = warning.render(&sources);
+        quote_spanned!(name.span()=> const _: () = { #[deprecated = #message] const RULE: () = (); RULE };)
+    });
+    let mut tokens: TokenStream = quote_spanned!(name.span()=> #(#warnings)*).into();
+    let code = outcome.map(|rules| generate(&rules, &sources).replace(RUNTIME, runtime));
+    tokens.extend(expansion(code, &sources, Some(name)));
+    tokens
 }
 
 /// Compiles a file of `rewrite`s, named as for [`rules!`], or with no argument the library's.

@@ -5,10 +5,12 @@
 //! [`Machine`](ir::machine::Machine).
 
 pub mod interface;
+mod job;
 pub mod legalize;
 pub mod tables;
 
 use interface::LoadedTables;
+pub use job::{Job, build_routine};
 use legalize::Legalizer;
 /// Generated code reaches the IR through this name, so that its crate needs one dependency.
 pub use lowerdeck_ir as ir;

@@ -22,6 +22,13 @@ pub(crate) fn fill(set: &mut RuleSet, sources: &Sources) {
             set.ops[op.index()].rules = Dispatch::Rows(Span::append(&mut set.rows, &rows));
         }
     }
+    // These come last, so that they have no say in the rules' order, nor in their messages.
+    for rule in 0..set.rules.len() {
+        if let Some(&safeguard) = set.safeguards.get(&(rule as u32)) {
+            set.rules[rule].guard = set.exprs.and(set.rules[rule].guard, safeguard);
+        }
+    }
+    set.rows.iter_mut().for_each(|row| row.guard = set.rules[row.rule as usize].guard);
 }
 
 fn row(set: &mut RuleSet, rule: u32, is_intrinsic: bool) -> Row {

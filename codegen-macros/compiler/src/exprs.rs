@@ -17,6 +17,7 @@ bitflags::bitflags! {
     }
 }
 
+#[derive(Clone)]
 pub struct Exprs {
     pub list: Vec<Expr>,
     inputs: Vec<Inputs>,

@@ -35,17 +35,26 @@ pub use syntax::{Rule as Syntax, syntax_tree};
 ///
 /// A folder stands for its file with the name of the built-in root, if it has that, and else for all its `.rules` files.
 pub fn compile(root: &Path, sources: &mut Sources) -> Result<RuleSet, Vec<Problem>> {
+    strictly(compile_to_run(root, sources)?)
+}
+
+/// As [`compile`], for rules that are only to be run. Faults that can't lead to wrong code are let through.
+pub fn compile_to_run(root: &Path, sources: &mut Sources) -> Result<RuleSet, Vec<Problem>> {
     compile_and(&sources.load(root)?, sources, |_, _| Ok(()))
 }
 
 /// As [`compile`], with the `meaning`s and `instruction`s appended to the same tables.
 pub fn compile_with_meanings(root: &Path, sources: &mut Sources) -> Result<RuleSet, Vec<Problem>> {
-    compile_and(&sources.load(root)?, sources, |builder, items| builder.add_meanings(items))
+    strictly(compile_and(&sources.load(root)?, sources, |builder, items| builder.add_meanings(items))?)
 }
 
-/// As [`compile`], for several files. Those that are not built in come from `open`, and not from a disk.
+/// As [`compile_to_run`], for several files. Those that are not built in come from `open`, and not from a disk.
 pub fn compile_opened(names: &[&str], open: &mut Opener, sources: &mut Sources) -> Result<RuleSet, Vec<Problem>> {
     compile_and(&sources.load_opened(names, open)?, sources, |_, _| Ok(()))
+}
+
+fn strictly(set: RuleSet) -> Result<RuleSet, Vec<Problem>> {
+    if set.harmless_faults.is_empty() { Ok(set) } else { Err(set.harmless_faults) }
 }
 
 fn compile_and<'a>(

@@ -1,5 +1,6 @@
 //! A compiled rule set: its bytecode, and what tools want to know beside that.
 
+use std::fmt;
 use std::hash::Hash;
 use std::ops::RangeInclusive;
 
@@ -23,6 +24,11 @@ pub struct RuleSet {
     pub enumerations: Vec<Enumeration>,
     /// What is suspect, but does no harm.
     pub warnings: Vec<Problem>,
+    /// Faults that can't lead to wrong code. They fail a check and a build, but stored rules that have them still load.
+    pub(crate) harmless_faults: Vec<Problem>,
+    pub(crate) pitfalls: Vec<Pitfall>,
+    /// For some folds and intrinsics, a further condition that keeps them from a pitfall which no sample fell into.
+    pub(crate) safeguards: FxHashMap<u32, ExprId>,
     pub(crate) exprs: Exprs,
     pub(crate) text: String,
     strings: FxHashMap<String, Span>,
@@ -169,6 +175,36 @@ pub enum RuleKind {
     Fold,
     Reject,
     Row,
+}
+
+/// An index, a division or a lane that a rule must never get wrong.
+pub(crate) struct Pitfall {
+    pub rule: u32,
+    pub at: At,
+    pub kind: Mistake,
+    /// The index or the divisor.
+    pub subject: ExprId,
+    /// Holds if it is wrong, and is reached.
+    pub condition: ExprId,
+    /// It is met while it is still being decided whether the rule applies.
+    pub is_in_guard: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Mistake {
+    Index { items: usize },
+    Divisor,
+    Lane,
+}
+
+impl fmt::Display for Mistake {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Mistake::Index { items } => write!(f, "this index is past the list, which has {items} items"),
+            Mistake::Divisor => f.write_str("this is a division by zero"),
+            Mistake::Lane => f.write_str("the vector has no such lane"),
+        }
+    }
 }
 
 /// Lists of items, where equal lists share their place.

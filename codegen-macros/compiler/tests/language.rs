@@ -111,6 +111,38 @@ fn mistakes_are_named() {
 }
 
 #[test]
+fn a_syntax_error_names_the_missing_token() {
+    for (addition, token) in [
+        ("space other 7", "="),
+        ("setting fast bool", ":"),
+        ("fold add(x, 0) x", "=>"),
+        ("fold add(x, 0) -> x", "=>"),
+        ("fold add(x, 0 => x", ")"),
+        ("fold add(x y) => x", ","),
+        ("const c = [1, 2\nconst d = 3", "]"),
+        ("type <2 x i8 split i8", ">"),
+        ("type <2 i8> split i8", "x"),
+        ("action add i32 Expand", "="),
+        ("for n 1, 2 { }", "in"),
+        ("when version > 1 {\nlet a = 1", "}"),
+        ("table t(n: int) m: int { => 1 }", "->"),
+    ] {
+        assert_refused(addition, &format!("expected `{token}`"));
+    }
+}
+
+#[test]
+fn what_is_guarded_is_no_pitfall() {
+    let rules = r#"
+        intrinsic demo.a (imm k: i32) -> i32  pure => "a $d, {if k == 0 { 0 } else { 64 / k }};"
+        intrinsic demo.b (imm k: i1) -> i32  pure => "b $d, {[3, 4][k]};"
+        intrinsic demo.c () -> i32  pure  when version > 2 => "c"
+        intrinsic demo.c () -> i32  pure => "c $d, {[5, 6][version - 1]};""#;
+    assert_eq!(compiled(&format!("{SAMPLE}\n{rules}")).err(), None);
+    assert_refused(&rules.replace("version > 2", "version > 3"), "it is 2 for demo.c() -> i32 with version = 3");
+}
+
+#[test]
 fn limits_are_refused_quickly() {
     assert_refused(&format!("const c = {}1{}", "(".repeat(70), ")".repeat(70)), "nest more than 64 deep");
     assert_refused(&format!("const c = \"#\" == {}", "(".repeat(100_000)), "nest more than 64 deep");

@@ -88,6 +88,15 @@ impl Printer<'_> {
         match (function[last].op, function.blocks_of(last)) {
             (Op::RETURN, _) => self.control(Op::LEAVE, &[], out),
             (Op::JUMP, &[target]) => self.go_to(target, next, out),
+            (Op::BRANCH, &[taken, other]) if let Some(&(op, branch)) = self.machine.folded_branches.get(&block) => {
+                let (first, second) = if op == Op::GOTO_UNLESS { (other, taken) } else { (taken, other) };
+                let mut line = vec![b'\t'];
+                self.branch_target = first;
+                self.instruction(branch, &function[branch], &mut line, out);
+                line.push(b'\n');
+                out.append(&mut line);
+                self.go_to(second, next, out);
+            }
             (Op::BRANCH, &[taken, other]) => {
                 // Assemblers do not unroll a loop that ends in a negated branch.
                 let goes_back = |target: Block| cfg.rank(target) <= cfg.rank(block);

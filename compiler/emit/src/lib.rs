@@ -3,6 +3,7 @@
 //! It asks the rules nothing. The legalizer has selected even its labels, branches and copies.
 
 mod coalesce;
+pub mod failure;
 mod flow;
 mod live;
 mod registers;
@@ -44,6 +45,8 @@ struct Printer<'a> {
     machine: &'a Machine,
     registers: &'a mut Registers,
     label_prefix: &'a [u8],
+    /// Where the folded branch in hand goes.
+    branch_target: Block,
 }
 
 impl Writer {
@@ -62,7 +65,8 @@ impl Writer {
         self.flow.plan(machine, &self.cfg, &self.live);
 
         self.registers.reset(tables, function.value_count());
-        let mut printer = Printer { tables, machine, registers: &mut self.registers, label_prefix };
+        let mut printer =
+            Printer { tables, machine, registers: &mut self.registers, label_prefix, branch_target: Block::NONE };
         if self.coalesces {
             self.coalescer.compute(machine, &self.cfg, &self.live);
             self.coalescer.sharing().for_each(|[variable, leader]| printer.share(variable, leader));

@@ -32,7 +32,7 @@ enum InPlace {
 
 impl Printer<'_> {
     /// Composes an instruction in `line`. The copies that it needs go to `out`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn instruction(&mut self, value: Value, inst: &Inst, line: &mut Vec<u8>, out: &mut Vec<u8>) {
         let function = &self.machine.function;
         let args = function.args(value);
@@ -125,6 +125,7 @@ impl Printer<'_> {
                 }
                 return;
             }
+            (Op::UNDEF, _) if inst.ty == Ty::VOID => return self.labels(&[self.branch_target], line),
             (Op::CONSTANT | Op::UNDEF | Op::SYMBOL, InPlace::Anything) => true,
             (Op::CONSTANT | Op::UNDEF, InPlace::Immediates) => self.immediate(inst.ty) != Immediate::No,
             (Op::SYMBOL, InPlace::Symbols) => self.machine.takes_offset(value),

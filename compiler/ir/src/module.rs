@@ -25,6 +25,16 @@ impl<'s> Module<'s> {
         if let Definition::Function(header) = &self.globals[id as usize].definition { Some(header) } else { None }
     }
 
+    /// An alias's target, or the global itself.
+    pub fn resolve(&self, id: GlobalId) -> GlobalId {
+        if let Definition::Alias(alias) = &self.globals[id as usize].definition { alias.target.global } else { id }
+    }
+
+    /// For messages.
+    pub fn display_name(&self, id: GlobalId) -> String {
+        format!("@{}", String::from_utf8_lossy(&self.globals[id as usize].name))
+    }
+
     #[inline]
     pub fn attributes_of(&self, header: &FunctionHeader) -> &Attributes<'s> {
         &self.attributes[header.attributes as usize]

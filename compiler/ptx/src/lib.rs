@@ -20,7 +20,7 @@ mod unit;
 
 pub use assembly_versions::Versions;
 pub use dwarf::order_blocks;
-pub use function::{Backend, Compiled, Job, build_routine};
+pub use function::{Backend, Compiled, Job};
 pub use stack::StackUse;
 pub use target::Gpu;
 pub use unit::{Options, Unit};

@@ -62,11 +62,7 @@ impl<'a, 's> Unit<'a, 's> {
 
     /// An alias's target, or the global itself.
     pub fn resolve(&self, id: GlobalId) -> GlobalId {
-        if let Definition::Alias(alias) = &self.module.globals[id as usize].definition {
-            alias.target.global
-        } else {
-            id
-        }
+        self.module.resolve(id)
     }
 
     pub fn has_dwarf(&self) -> bool {
@@ -101,6 +97,6 @@ impl<'a, 's> Unit<'a, 's> {
 
     /// For messages.
     pub fn display_name(&self, id: GlobalId) -> String {
-        format!("@{}", String::from_utf8_lossy(&self.module.globals[id as usize].name))
+        self.module.display_name(id)
     }
 }

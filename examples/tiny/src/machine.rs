@@ -2,53 +2,125 @@
 
 use std::collections::HashMap;
 
-/// Gives the words of the result. Registers start as garbage.
-///
-/// # Panics
-///
-/// On text that the compiler doesn't make, on `halt`, and on an access outside `memory`.
-pub fn run(assembly: &str, arguments: &[u32], memory: &mut [u8]) -> Vec<u32> {
-    let lines: Vec<Vec<_>> =
-        assembly.lines().map(|line| line.trim_end_matches(';').split_whitespace().collect()).collect();
-    let label = |name: &str| lines.iter().position(|line| line[0].strip_suffix(':') == Some(name)).expect("a label");
-    let (mut registers, mut arguments) = (HashMap::new(), arguments.iter().copied());
-    let (mut next, mut results) = (0, Vec::new());
-    loop {
-        let line = &lines[next];
-        next += 1;
-        let read = |n: usize| match line[n].strip_prefix("0x") {
-            _ if line[n].starts_with('r') => registers.get(line[n]).copied().unwrap_or(0xdead_beef),
-            Some(digits) => u32::from_str_radix(digits, 16).expect("a constant"),
-            None => line[n].parse::<i32>().expect("a constant") as u32,
-        };
-        let (mnemonic, width) = line[0].split_at(line[0].find(|c: char| c.is_ascii_digit()).unwrap_or(line[0].len()));
-        let width: u32 = width.parse().unwrap_or(32);
-        let bytes = |address: u32| address as usize..(address + width / 8) as usize;
-        let value = match mnemonic {
-            "set" => read(2),
-            "pick" => read(if read(2) & 1 == 1 { 3 } else { 4 }),
-            "load" => memory[bytes(read(2))].iter().rfold(0, |word, &byte| word << 8 | u32::from(byte)),
-            _ if let Some(operation) = operation(mnemonic) => {
-                let lane =
-                    |shift: u32| (operation(read(2) >> shift, read(3) >> shift) & u32::MAX >> (32 - width)) << shift;
-                (0..32).step_by(width as usize).map(lane).sum()
+const MEMORY_BYTES: usize = 1 << 16;
+/// The variables lie from here on. What is below is the caller's, and the stack grows down from the end.
+const FIRST_VARIABLE: u32 = 1 << 12;
+const GARBAGE: u32 = 0xdead_beef;
+
+pub struct Machine<'m> {
+    pub memory: Vec<u8>,
+    lines: Vec<Vec<&'m str>>,
+    /// A variable's address, or a label's line.
+    symbols: HashMap<&'m str, u32>,
+    stack: u32,
+}
+
+impl<'m> Machine<'m> {
+    /// # Panics
+    ///
+    /// Here and in [`call`](Self::call): on text that the compiler doesn't make, on `halt`, and on a stray access.
+    pub fn load(assembly: &'m str) -> Self {
+        let words = |line: &'m str| line.split([' ', '\t', ',', ';']).filter(|word| !word.is_empty()).collect();
+        let lines: Vec<Vec<_>> = assembly.lines().map(words).collect();
+        let (mut memory, mut symbols, mut free) = (vec![0; MEMORY_BYTES], HashMap::new(), FIRST_VARIABLE);
+        for (line, n) in lines.iter().zip(0..) {
+            if let ["data", name, size, alignment, ref bytes @ ..] = line[..] {
+                let address = free.next_multiple_of(number(alignment));
+                memory[address as usize..].iter_mut().zip(bytes).for_each(|(place, byte)| *place = number(byte) as u8);
+                symbols.insert(name, address);
+                free = address + number(size);
+            } else if let Some(label) = line[0].strip_suffix(':') {
+                symbols.insert(label, n);
             }
-            _ => {
-                match mnemonic {
-                    "in" => registers.extend(line[1..].iter().copied().zip(&mut arguments)),
-                    "out" => results.extend((1..line.len()).map(read)),
-                    "store" => memory[bytes(read(1))].copy_from_slice(&read(2).to_le_bytes()[..width as usize / 8]),
-                    "jump" => next = label(line[1]),
-                    "if" | "unless" if (read(1) & 1 == 1) == (mnemonic == "if") => next = label(line[2]),
-                    "if" | "unless" | "block" => {}
-                    "return" => return results,
-                    _ => panic!("the machine stopped at `{}`", line.join(" ")),
-                }
-                continue;
+        }
+        for line in &lines {
+            if let ["pointer", name, offset, target, addend] = line[..] {
+                let address = symbols[target].wrapping_add(number(addend));
+                memory[(symbols[name] + number(offset)) as usize..][..4].copy_from_slice(&address.to_le_bytes());
             }
-        };
-        registers.insert(line[1], value);
+        }
+        Machine { memory, lines, symbols, stack: MEMORY_BYTES as u32 }
     }
+
+    /// Gives the words of the function's result.
+    pub fn call(&mut self, function: &str, arguments: &[u32]) -> Vec<u32> {
+        self.run(self.symbols[&*format!("@{function}")], arguments.to_vec())
+    }
+
+    /// Each call has its own registers, which start as garbage. `out` fills the port, and `in` reads it.
+    fn run(&mut self, mut next: u32, mut port: Vec<u32>) -> Vec<u32> {
+        let (mut registers, callers_stack) = (HashMap::new(), self.stack);
+        loop {
+            let line = self.lines[next as usize].clone();
+            next += 1;
+            let operands: Vec<_> = line.iter().skip(1).map(|&word| self.read(word, &registers)).collect();
+            let (mnemonic, width) =
+                line[0].split_at(line[0].find(|c: char| c.is_ascii_digit()).unwrap_or(line[0].len()));
+            let width: u32 = width.parse().unwrap_or(32);
+            let bytes = |address: u32| {
+                assert!(address.is_multiple_of(width / 8), "`{}` is misaligned", line.join(" "));
+                address as usize..(address + width / 8) as usize
+            };
+            let value = match (mnemonic, &operands[..]) {
+                ("set", &[_, value]) => value,
+                ("pick", &[_, condition, a, b]) => {
+                    if condition & 1 == 1 {
+                        a
+                    } else {
+                        b
+                    }
+                }
+                ("load", &[_, address]) => {
+                    self.memory[bytes(address)].iter().rfold(0, |word, &byte| word << 8 | u32::from(byte))
+                }
+                ("frame", &[_, offset]) => self.stack + offset,
+                (_, &[_, a, b]) if let Some(operation) = operation(mnemonic) => {
+                    let lane = |shift: u32| (operation(a >> shift, b >> shift) & u32::MAX >> (32 - width)) << shift;
+                    (0..32).step_by(width as usize).map(lane).sum()
+                }
+                _ => {
+                    match (mnemonic, &operands[..]) {
+                        ("enter", &[size, alignment]) => self.stack = (self.stack - size) & alignment.wrapping_neg(),
+                        ("in", _) => registers.extend(line[1..].iter().copied().zip(port.iter().copied())),
+                        ("out", words) => port = words.to_vec(),
+                        ("call", &[function]) => port = self.run(function, port),
+                        ("store", &[address, value]) => {
+                            self.memory[bytes(address)].copy_from_slice(&value.to_le_bytes()[..width as usize / 8]);
+                        }
+                        ("jump", &[target]) => next = target,
+                        ("if" | "unless", &[condition, target]) if (condition & 1 == 1) == (mnemonic == "if") => {
+                            next = target
+                        }
+                        ("if" | "unless", _) => {}
+                        (_, &[a, b, target]) if let Some((sense, test)) = mnemonic.split_once('.') => {
+                            let holds = operation(test).expect("a comparison")(a, b) == 1;
+                            next = if holds == (sense == "if") { target } else { next };
+                        }
+                        ("return", _) => {
+                            self.stack = callers_stack;
+                            return port;
+                        }
+                        _ => assert!(line[0].ends_with(':'), "the machine stopped at `{}`", line.join(" ")),
+                    }
+                    continue;
+                }
+            };
+            registers.insert(line[1], value);
+        }
+    }
+
+    fn read(&self, word: &str, registers: &HashMap<&str, u32>) -> u32 {
+        match word.as_bytes()[0] {
+            b'r' => registers.get(word).copied().unwrap_or(GARBAGE),
+            b'@' => self.symbols[word],
+            _ => number(word),
+        }
+    }
+}
+
+fn number(word: &str) -> u32 {
+    let parsed = word.strip_prefix("0x").map_or_else(|| word.parse(), |digits| i64::from_str_radix(digits, 16));
+    parsed.expect("a number") as u32
 }
 
 fn operation(mnemonic: &str) -> Option<fn(u32, u32) -> u32> {

@@ -4,6 +4,7 @@ use lowerdeck_ir::{Block, Inst, Op, Span, Ty, Value};
 use smallvec::SmallVec;
 
 use super::{Legalizer, Values};
+use crate::tables::Key;
 
 /// Emits one arm of a branch, and gives its results.
 type Arm<'f> = &'f dyn Fn(&mut Legalizer) -> Values;
@@ -21,10 +22,33 @@ pub struct Loop {
 impl Legalizer<'_> {
     pub(super) fn terminate(&mut self, inst: Inst, args: &[Value], targets: &[Block]) {
         let mut changed = Values::new();
-        let operands = self.as_operands(args, &mut changed);
+        let operands = match inst.op {
+            Op::BRANCH if let Some(branch) = self.fold_branch(args[0], targets[0]) => {
+                changed.extend_from_slice(self.out.function.args(branch));
+                &changed[..]
+            }
+            _ => self.as_operands(args, &mut changed),
+        };
         let terminator = self.out.function.push(self.block, inst.with_origin(self.origin), operands);
         self.out.function.set_blocks(terminator, targets);
         self.out.roots.push(terminator);
+    }
+
+    /// Gives the instruction that a fold of `goto_if` or `goto_unless` selects. It stands in no block, and the block's
+    /// terminator takes over its operands.
+    fn fold_branch(&mut self, condition: Value, taken: Block) -> Option<Value> {
+        let falls_through = self.out.next_block[self.block.index()] == taken;
+        let choices = if falls_through { [Op::GOTO_UNLESS, Op::GOTO_IF] } else { [Op::GOTO_IF, Op::GOTO_UNLESS] };
+        let tables = self.tables;
+        let op = choices.into_iter().filter(|&op| tables.op(op).folds.is_some()).find(|&op| {
+            let (label, outer_rules) = (self.undef(Ty::VOID), self.trail.len());
+            let folded = self.fold(tables.op(op), &Key::new(op, &[]), &[condition, label]);
+            self.trail.truncate(outer_rules);
+            folded.is_some()
+        })?;
+        let branch = self.out.function[self.block].pop().expect("the rule compiler demands that such a fold selects");
+        self.out.folded_branches.insert(self.block, (op, branch));
+        Some(branch)
     }
 
     /// Branches on an `i1`, and merges the arms' results. A constant condition emits only its own arm.

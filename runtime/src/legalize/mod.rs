@@ -15,7 +15,7 @@ mod walk;
 use fixedbitset::FixedBitSet;
 pub use lowerdeck_ir::machine::{Fragment, Offsets, OperandSlot};
 use lowerdeck_ir::machine::{KnownBits, Machine, SelectionId};
-use lowerdeck_ir::{Block, Function, GlobalId, Op, Origin, Span, Ty, Value};
+use lowerdeck_ir::{Block, Function, GlobalId, Inst, Op, Origin, Span, Ty, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -190,7 +190,20 @@ impl Legalizer<'_> {
     /// The operands of the instruction that made `value`, if that is an `op` which was selected as it stands.
     #[inline]
     pub fn operands_of(&self, value: Value, op: Op) -> Option<&[Value]> {
-        (self.out.function[value].op == op).then(|| self.out.function.args(value))
+        match self.out.function[value] {
+            Inst { op: own, .. } if own == op => Some(self.out.function.args(value)),
+            Inst { op: Op::PARTS, ty: Ty::I1, .. } => self.operands_of_comparison(value, op),
+            _ => None,
+        }
+    }
+
+    /// The same, where the target holds an `i1` in a wider register.
+    #[cold]
+    fn operands_of_comparison(&self, flag: Value, op: Op) -> Option<&[Value]> {
+        let held = self.out.function.arg(flag, 0);
+        let operands = (self.out.function[held].op == op).then(|| self.out.function.args(held))?;
+        let key = self.tables.key(op, |n| self.ty(operands[n]), |_| Ty::VOID);
+        (*self.result_types(&key) == [Ty::I1]).then_some(operands)
     }
 
     pub fn call_routine(&mut self, routine: Op, args: &[Value]) -> Value {

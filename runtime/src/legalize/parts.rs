@@ -33,7 +33,7 @@ impl Legalizer<'_> {
     }
 
     /// The type of each register that values of these types take, in order.
-    pub(super) fn register_types(&self, of: &[Ty]) -> SmallVec<[Ty; 8]> {
+    pub fn register_types(&self, of: &[Ty]) -> SmallVec<[Ty; 8]> {
         let mut types = SmallVec::new();
         of.iter().for_each(|&ty| self.add_register_types(ty, &mut types));
         types
@@ -56,7 +56,7 @@ impl Legalizer<'_> {
     }
 
     /// The reverse of [`flatten`](Self::flatten).
-    pub(super) fn assemble(&mut self, ty: Ty, registers: &mut dyn Iterator<Item = Value>) -> Value {
+    pub fn assemble(&mut self, ty: Ty, registers: &mut dyn Iterator<Item = Value>) -> Value {
         let Some((part, count)) = self.shape(ty) else { return registers.next().unwrap_or(Value::NONE) };
         let parts: Values = (0..count).map(|_| self.assemble(part, registers)).collect();
         self.out.parts(ty, &parts)
@@ -110,7 +110,10 @@ impl Legalizer<'_> {
             Op::JOIN => self.join(args[0], args[1]),
             Op::LANE => match self.bits(args[1]) {
                 Some(lane) if lane < u64::from(ty.lanes()) => self.lane(args[0], lane as u32),
-                _ => self.undef(ty.element()),
+                _ => {
+                    self.fail(format!("a rule asks for a lane of {ty} that is no constant, or that doesn't exist"));
+                    self.undef(ty.element())
+                }
             },
             Op::SPLAT => self.splat(ty, args[0]),
             _ => {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use lowerdeck::Rules;
 use lowerdeck::internal::bind_rules;
-use lowerdeck_rule_compiler::{Problem, Sources, compile};
+use lowerdeck_rule_compiler::{Problem, Sources, compile_to_run};
 use lowerdeck_rules::SOURCES;
 
 use crate::shown;
@@ -12,7 +12,7 @@ use crate::shown;
 /// Takes a folder or a file.
 pub fn load(path: &Path) -> Result<Rules, String> {
     let mut sources = Sources::with_library(SOURCES);
-    let rules = compile(path, &mut sources).and_then(|set| bind_rules(set, &sources));
+    let rules = compile_to_run(path, &mut sources).and_then(|set| bind_rules(set, &sources));
     rules.map_err(|problems| listed(&problems, &sources))
 }
 

@@ -3,10 +3,11 @@
 use crate::bytecode::{Binary, Expr as Node, ExprId, MAX_TYPES, Op, Slot, SlotKind, Step, Unary};
 
 use super::names::{ATTRIBUTES, FUNCTIONS, Function};
-use super::values::{Val, wants_type};
+use super::values::{Local, Val, wants_type};
 use super::{Binding, Builder};
 use crate::Kind;
 use crate::problem::{At, Result};
+use crate::rule_set::Mistake;
 use crate::syntax::ast::{Call, Definition, Expr, Ident, NamePart};
 
 /// An operand of a call. One that has no type of its own waits until the others have given the operation theirs.
@@ -123,6 +124,23 @@ impl<'a> Builder<'a> {
         Ok(attributes)
     }
 
+    /// An index that is not written as a number is tested when it is used.
+    fn note_lane(&mut self, vector: Local, index: Local, at: At) {
+        let written = self.steps.iter().find_map(|step| match *step {
+            Step::Constant { to, value, .. } if to == index.slot => Some(value),
+            _ => None,
+        });
+        let exprs = &mut self.set.exprs;
+        let Some(lane) = written.or_else(|| index.is_immediate.then(|| exprs.add(Node::Value(index.slot)))) else {
+            return;
+        };
+        let lanes = exprs.unary(Unary::Lanes, vector.ty);
+        let (is_negative, is_below) = (exprs.with_int(Binary::Lt, lane, 0), exprs.binary(Binary::Lt, lane, lanes));
+        let is_past = exprs.not(is_below);
+        let is_wrong = exprs.or(is_negative, is_past);
+        self.note_pitfall(at, lane, is_wrong, Mistake::Lane);
+    }
+
     pub(super) fn emit(
         &mut self,
         op: Op,
@@ -160,6 +178,9 @@ impl<'a> Builder<'a> {
                 Argument::Waiting(expr) => (self.evaluate(expr, &[ty])?, expr.at),
             };
             operands.push(self.as_local(&value, Some(ty), at)?);
+        }
+        if let (Op::LANE, &[vector, index]) = (op, &operands[..]) {
+            self.note_lane(vector, index, at);
         }
         let (to, args) = (self.next_local, self.local_list(&operands));
         self.steps.push(Step::Emit {

@@ -6,6 +6,7 @@ use super::Builder;
 use super::values::Val;
 use crate::Kind;
 use crate::problem::{At, Result};
+use crate::rule_set::Mistake;
 use crate::syntax::ast::{Expr, Form};
 
 impl<'a> Builder<'a> {
@@ -84,7 +85,8 @@ impl<'a> Builder<'a> {
             let (op, settles) =
                 if operator == "&&" { (Binary::And, ExprId::FALSE) } else { (Binary::Or, ExprId::TRUE) };
             let a = self.condition(left)?;
-            let b = if a == settles { a } else { self.condition(right)? };
+            let goes_on = if op == Binary::And { a } else { self.set.exprs.not(a) };
+            let b = if a == settles { a } else { self.under(goes_on, |builder| builder.condition(right))? };
             return Ok(Val::Static(self.set.exprs.binary(op, a, b), Kind::Bool));
         }
         let (a, b) = (self.evaluate(left, &[])?, self.evaluate(right, &[])?);
@@ -96,6 +98,10 @@ impl<'a> Builder<'a> {
             return Ok(Val::Float([a + b, a - b, a * b, a / b][n]));
         }
         let (a, b) = (self.as_kind(&a, Kind::Int, left.at)?, self.as_kind(&b, Kind::Int, right.at)?);
+        if let "/" | "%" = operator {
+            let is_zero = self.set.exprs.with_int(Binary::Eq, b, 0);
+            self.note_pitfall(right.at, b, is_zero, Mistake::Divisor);
+        }
         let exprs = &mut self.set.exprs;
         let op = match operator {
             "<" | ">=" | ">" | "<=" => {
@@ -136,7 +142,6 @@ impl<'a> Builder<'a> {
         Ok(self.set.exprs.binary(Binary::Eq, a, b))
     }
 
-    /// An index past the end gives the last item.
     fn index(&mut self, list: &'a Expr, index: &'a Expr) -> Result<Val> {
         let mut items = match self.evaluate(list, &[])? {
             Val::Tuple(items) => items,
@@ -147,6 +152,9 @@ impl<'a> Builder<'a> {
         if let Some(known) = self.set.exprs.constant(position) {
             return items.into_iter().nth(known as usize).ok_or_else(|| index.at.problem("this index is out of range"));
         }
+        let is_within = self.set.exprs.within(position, 0, items.len() as i64 - 1);
+        let is_past = self.set.exprs.not(is_within);
+        self.note_pitfall(index.at, position, is_past, Mistake::Index { items: items.len() });
         let last = items.pop().ok_or_else(|| list.at.problem("this list is empty"))?;
         items.into_iter().enumerate().try_rfold(last, |others, (n, item)| {
             let is_this = self.set.exprs.with_int(Binary::Eq, position, n as i64);

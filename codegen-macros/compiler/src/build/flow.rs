@@ -133,7 +133,11 @@ impl<'a> Builder<'a> {
         {
             return arms[usize::from(known == 0)](self, hints);
         }
-        let (first, first_steps) = self.aside(|builder| arms[0](builder, hints))?;
+        let [to_first, to_second] = match condition {
+            Condition::Compiling(id) => [id, self.set.exprs.not(id)],
+            Condition::Running(_) => [ExprId::TRUE; 2],
+        };
+        let (first, first_steps) = self.under(to_first, |builder| builder.aside(|builder| arms[0](builder, hints)))?;
         let own_types = |value: &Val| -> Vec<_> {
             value
                 .clone()
@@ -144,8 +148,9 @@ impl<'a> Builder<'a> {
         };
         let first_types = own_types(&first);
         let inferred: Vec<_> = first_types.iter().map_while(|&ty| ty).collect();
+        let second_hints = if hints.is_empty() { &inferred } else { hints };
         let (second, second_steps) =
-            self.aside(|builder| arms[1](builder, if hints.is_empty() { &inferred } else { hints }))?;
+            self.under(to_second, |builder| builder.aside(|builder| arms[1](builder, second_hints)))?;
         if let Condition::Compiling(id) = condition
             && first_steps.is_empty()
             && second_steps.is_empty()

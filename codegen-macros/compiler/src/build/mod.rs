@@ -14,15 +14,18 @@ mod settings;
 mod signatures;
 mod tables;
 mod templates;
+mod unused;
 mod values;
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use crate::bytecode::{Body, ExprId, Op, Rule, Slot, SourceLine, Span, Step};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::exprs::Inputs;
 use crate::problem::{At, Problem, Result};
+use crate::rule_set::{Mistake, Pitfall};
 use crate::syntax::ast::{Conditions, Definition, Expr, ForHead, Form, Item, Name, NamePart, Pattern, Promotion};
 use crate::{RuleInfo, RuleKind, RuleSet, Sources};
 pub use names::{ATTRIBUTES, SPACE};
@@ -54,6 +57,13 @@ pub(crate) struct Builder<'a> {
     scope_floor: usize,
     /// The conditions of the enclosing `when` blocks.
     when: ExprId,
+    /// The conditions under which the expression in hand is evaluated.
+    path: ExprId,
+    /// Those of the rule in hand.
+    pitfalls: Vec<Pitfall>,
+    used_definitions: FxHashSet<At>,
+    /// For each rule as it is written, whether any member of its family is left.
+    has_members: BTreeMap<At, bool>,
     /// The program being written.
     steps: Vec<Step>,
     next_local: u16,
@@ -78,6 +88,10 @@ impl<'a> Builder<'a> {
             scope: Vec::new(),
             scope_floor: 0,
             when: ExprId::TRUE,
+            path: ExprId::TRUE,
+            pitfalls: Vec::new(),
+            used_definitions: FxHashSet::default(),
+            has_members: BTreeMap::new(),
             steps: Vec::new(),
             next_local: 0,
             depth: 0,
@@ -87,6 +101,7 @@ impl<'a> Builder<'a> {
         };
         builder.declare_names(items);
         builder.run(items, &[Self::add_targets, Self::declare_operation, Self::note_promotion, Self::add_rules])?;
+        builder.report_unused(items);
         let set = &mut builder.set;
         set.catalogue.sort_by_key(|&(name, op)| (&set.text[name.range()], op));
         Ok(builder)
@@ -111,6 +126,7 @@ impl<'a> Builder<'a> {
         for item in items {
             let (scope, when) = (self.scope.len(), self.when);
             self.uses = 0;
+            self.pitfalls.clear();
             let outcome = match item {
                 Item::For(head, body) => self.each_row(head, &mut |builder| {
                     builder.each_inner_item(body, pass);
@@ -198,6 +214,7 @@ impl<'a> Builder<'a> {
         match parts {
             [] => {
                 self.count_item(at)?;
+                self.pitfalls.clear();
                 body(self, &start, at)?;
             }
             [NamePart::Text(text), rest @ ..] => self.each_spelling(at, start + text, rest, body)?,
@@ -221,6 +238,31 @@ impl<'a> Builder<'a> {
         self.scope.push((name.clone(), Binding::Val(value)));
     }
 
+    /// Runs `body` for the cases in which the condition holds.
+    fn under<T>(&mut self, condition: ExprId, body: impl FnOnce(&mut Self) -> T) -> T {
+        let inner = self.set.exprs.and(self.path, condition);
+        let outer = std::mem::replace(&mut self.path, inner);
+        let outcome = body(self);
+        self.path = outer;
+        outcome
+    }
+
+    /// Has the checker make sure that `is_wrong` never holds here.
+    fn note_pitfall(&mut self, at: At, subject: ExprId, is_wrong: ExprId, kind: Mistake) {
+        let condition = self.set.exprs.and(is_wrong, self.path);
+        if condition != ExprId::FALSE && self.pitfalls.iter().all(|known| known.condition != condition) {
+            self.pitfalls.push(Pitfall { rule: 0, at, kind, subject, condition, is_in_guard: false });
+        }
+    }
+
+    /// A fault that can't lead to wrong code. The built-in rules were checked when they were built.
+    fn note_harmless(&mut self, problem: Problem) {
+        let is_known = self.set.harmless_faults.iter().any(|known| known.at == problem.at);
+        if !is_known && problem.at.is_none_or(|at| !self.sources.files[at.file as usize].in_library) {
+            self.set.harmless_faults.push(problem);
+        }
+    }
+
     fn target_condition(&mut self, condition: &'a Expr) -> Result<ExprId> {
         let id = self.condition(condition)?;
         if !Inputs::SETTINGS.contains(self.set.exprs.inputs(id)) {
@@ -238,7 +280,7 @@ impl<'a> Builder<'a> {
         may_see: Inputs,
     ) -> Result<Option<(ExprId, ExprId)>> {
         for clause in &conditions.guards {
-            let id = self.condition(clause)?;
+            let id = self.under(guard, |builder| builder.condition(clause))?;
             let forbidden = self.set.exprs.inputs(id) - may_see;
             if forbidden.contains(Inputs::SETTINGS) {
                 return Err(clause.at.problem("`where` can't ask about the target; say that with `when`"));
@@ -249,7 +291,12 @@ impl<'a> Builder<'a> {
         }
         let own = conditions.target.as_ref().map_or(Ok(ExprId::TRUE), |clause| self.target_condition(clause))?;
         let when = self.set.exprs.and(self.when, own);
-        Ok((guard != ExprId::FALSE && when != ExprId::FALSE).then_some((guard, when)))
+        self.pitfalls.iter_mut().for_each(|pitfall| pitfall.is_in_guard = true);
+        if guard == ExprId::FALSE || when == ExprId::FALSE {
+            self.pitfalls.clear();
+            return Ok(None);
+        }
+        Ok(Some((guard, when)))
     }
 
     fn add_rule(&mut self, at: At, op: Op, kind: RuleKind, (guard, when): (ExprId, ExprId), body: Body) -> usize {
@@ -259,6 +306,7 @@ impl<'a> Builder<'a> {
         self.set.rules.push(Rule { guard, when, pattern: Span::EMPTY, body });
         self.set.lines.push(SourceLine { file: at.file, line: source.line_at(at.start).0 });
         self.set.conditions.push(when);
+        self.set.pitfalls.extend(self.pitfalls.drain(..).map(|pitfall| Pitfall { rule: id as u32, ..pitfall }));
         self.set.infos.push(RuleInfo {
             at,
             op,
@@ -275,6 +323,20 @@ impl<'a> Builder<'a> {
     }
 
     fn add_rules(&mut self, item: &'a Item) -> Result<()> {
+        let earlier = self.set.rules.len();
+        self.add_rules_of(item)?;
+        let at = match item {
+            Item::Type(rule) => rule.at,
+            Item::Operation(operation) if operation.body.is_some() => operation.names[0].at,
+            Item::Action(action) => action.at,
+            Item::Rule(rule) => rule.head.at,
+            _ => return Ok(()),
+        };
+        *self.has_members.entry(at).or_default() |= self.set.rules.len() > earlier;
+        Ok(())
+    }
+
+    fn add_rules_of(&mut self, item: &'a Item) -> Result<()> {
         match item {
             Item::Type(rule) => self.add_type_rule(rule),
             Item::Operation(operation) if operation.body.is_some() => self.add_bodies(operation),

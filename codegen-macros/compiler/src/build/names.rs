@@ -102,7 +102,7 @@ impl<'a> Builder<'a> {
         own.chain(members).chain(TYPES.map(|entry| entry.0)).chain(ATTRIBUTES.map(|entry| entry.0)).collect()
     }
 
-    fn provided(&mut self, name: &str) -> Option<Val> {
+    pub(super) fn provided(&mut self, name: &str) -> Option<Val> {
         let exprs = &mut self.set.exprs;
         let width =
             name.strip_prefix('i').and_then(|bits| bits.parse().ok()).filter(|bits| (1..=Ty::MAX_BITS).contains(bits));
@@ -156,6 +156,7 @@ impl<'a> Builder<'a> {
         hints: &[ExprId],
         at: At,
     ) -> Result<Val> {
+        self.used_definitions.insert(definition.name.at);
         let formals = definition.formals.as_deref().unwrap_or_default();
         if formals.len() != args.len() {
             return Err(at.problem(format!(

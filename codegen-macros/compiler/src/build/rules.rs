@@ -1,6 +1,6 @@
 //! `select`, `expand`, `recipe`, `fold` and `reject`.
 
-use crate::bytecode::{Binary, Body, Effect, Expr as Node, ExprId, MAX_TYPES, Match, Op, Unary, Variable};
+use crate::bytecode::{Binary, Body, Effect, Expr as Node, ExprId, MAX_TYPES, Match, Op, Unary, Variable, WRITER_OPS};
 
 use super::Builder;
 use super::templates::Instruction;
@@ -74,6 +74,11 @@ impl<'a> Builder<'a> {
         }
         let may_see = if keyword == "fold" { !Inputs::SETTINGS } else { Inputs::TYPES | Inputs::ATTRIBUTES };
         let Some(conditions) = self.conditions(head.guard, &rule.conditions, may_see)? else { return Ok(0) };
+        if keyword == "fold" && WRITER_OPS.contains(&op) && ![Op::COPY, Op::GOTO_IF, Op::GOTO_UNLESS].contains(&op) {
+            self.note_harmless(
+                *at.problem("this fold can never fire: of labels and jumps, only those on a condition have folds"),
+            );
+        }
         let registers_only = rule.traits.iter().any(|word| *word.text == *"no_immediates");
         let body = match keyword {
             "reject" => self.rejection(&rule.body)?,
@@ -216,7 +221,13 @@ impl<'a> Builder<'a> {
         let (valid, result) =
             (self.set.exprs.substitute(info.valid, &types), self.set.exprs.substitute(results[0].ty, &types));
         let mut well_typed = vec![valid, self.set.exprs.binary(Binary::Eq, result, outer)];
-        for slot in self.params(op).into_iter().chain(results) {
+        // A comparison is the exception, since a target with no flags holds its result in a wider register.
+        let is_comparison = !matches!(self.set.exprs.get(results[0].ty), Node::Type(_));
+        let is_flag = self.set.exprs.with_int(Binary::Eq, result, lowerdeck_ir::Ty::I1.0.into());
+        let is_flag = if is_comparison { is_flag } else { ExprId::FALSE };
+        let is_legal = self.set.exprs.unary(Unary::IsLegal, result);
+        well_typed.push(self.set.exprs.or(is_legal, is_flag));
+        for slot in self.params(op) {
             let ty = self.set.exprs.substitute(slot.ty, &types);
             well_typed.push(self.set.exprs.unary(Unary::IsLegal, ty));
         }

@@ -376,6 +376,12 @@ impl<'a> Builder<'a> {
                 return Ok(());
             }
             let body = builder.body(&head, body, has_trait(declaration, "no_immediates"), false)?;
+            let info = builder.set.ops[op.index()];
+            let is_hint = info.effect == Effect::Pure && !info.convergent && signature.results.is_empty();
+            if is_hint && matches!(body, Body::Select(_)) {
+                let message = "this row can never fire: a `pure` call with no result is dropped; say `writes`";
+                builder.note_harmless(*at.problem(message));
+            }
             if *declaration.keyword.text == *"routine" {
                 if !signature.variables.is_empty() || matches!(body, Body::Select(_)) {
                     return Err(at.problem("a routine has plain types, and a body of operations"));

@@ -7,6 +7,7 @@ use lowerdeck_ir::{Access, EVICTIONS, Field, Flags, Order, Scope, Ty};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+use super::classes::Extras;
 use super::grid::Grid;
 use super::layouts::Layouts;
 use crate::inspect::all_steps;
@@ -97,12 +98,13 @@ pub fn distinct_values(
 }
 
 impl Cases {
-    pub fn new(set: &RuleSet, universe: &[Ty], layouts: &Layouts) -> Result<Cases> {
+    pub fn new(set: &RuleSet, universe: &[Ty], extras: &Extras, layouts: &Layouts) -> Result<Cases> {
         let tables = set.bytecode().each_layout();
         let mut cases = Cases { by_op: Vec::new(), relevant: Vec::new() };
         let conditions = conditions_by_op(set);
         for op in set.all_ops() {
-            let (mut relevant, typed) = ((0, 0), typed(set, op, universe, layouts));
+            let extras = extras.get(&op).map_or(&[][..], |extras| extras);
+            let (mut relevant, typed) = ((0, 0), typed(set, op, universe, extras, layouts));
             let mut all = vec![Case::new(Key::new(op, &[]))];
             let mut mentioned: Vec<_> = conditions[op.index()].iter().flat_map(|&id| set.exprs.leaves(id)).collect();
             let mut seen = FxHashSet::default();
@@ -111,7 +113,8 @@ impl Cases {
                 all[0].values.resize(inputs.iter().filter(|input| input.1 != Kind::Text).count(), 0);
             }
             for leaf in mentioned {
-                let candidates = candidates(set, op, leaf, &conditions[op.index()], universe);
+                let candidates =
+                    candidates(set, op, leaf, &conditions[op.index()], &[universe, &extras.concat()].concat());
                 let probe = Case::new(Key::new(op, &[]));
                 let eval = |value, atom| assigned(&probe, leaf, value).eval(&tables, atom);
                 let values = distinct_values(set, &conditions[op.index()], leaf, candidates.into_iter(), eval);
@@ -147,7 +150,7 @@ impl Cases {
 }
 
 /// The operation's well-typed cases, among the types that the rules don't refuse.
-fn typed(set: &RuleSet, op: Op, types: &[Ty], layouts: &Layouts) -> Vec<Case> {
+fn typed(set: &RuleSet, op: Op, universe: &[Ty], extras: &[Vec<Ty>], layouts: &Layouts) -> Vec<Case> {
     let (tables, operation) = (set.bytecode().each_layout(), &set.operations[op.index()]);
     if operation.role == Role::Structural || op.is_built_in() {
         return Vec::new();
@@ -155,17 +158,31 @@ fn typed(set: &RuleSet, op: Op, types: &[Ty], layouts: &Layouts) -> Vec<Case> {
     let is_accepted =
         |tables: &Bytecode, ty: Ty| [ty, ty.element()].iter().all(|&ty| !matches!(tables.repr(ty), Repr::Refused(_)));
     let info = tables[0].op(op);
-    let mut keys = vec![Key::new(op, &[])];
-    for (n, &constraint) in operation.variables.iter().enumerate() {
-        let fits_in =
-            |tables, ty| Evaluator::of_types(tables, &[ty; MAX_TYPES]).holds(constraint) && is_accepted(tables, ty);
-        let fitting: Vec<_> =
-            types.iter().copied().filter(|&ty| tables.iter().any(|tables| fits_in(tables, ty))).collect();
-        let with = |mut key: Key, ty: Ty| {
-            key.types[n] = ty;
-            (n == 0 || !info.lanewise || key.types[0].lanes() == ty.lanes()).then_some(key)
-        };
-        keys = keys.iter().flat_map(|&key| fitting.iter().filter_map(move |&ty| with(key, ty))).collect();
+    let fits = |n: usize, ty: Ty| {
+        let holds = |tables| Evaluator::of_types(tables, &[ty; MAX_TYPES]).holds(operation.variables[n]);
+        tables.iter().any(|tables| holds(tables) && is_accepted(tables, ty))
+    };
+    let product = |choices: &[Vec<Ty>]| {
+        let mut keys = vec![Key::new(op, &[])];
+        for (n, types) in choices.iter().enumerate() {
+            let with = |mut key: Key, ty: Ty| {
+                key.types[n] = ty;
+                (n == 0 || !info.lanewise || key.types[0].lanes() == ty.lanes()).then_some(key)
+            };
+            keys = keys.iter().flat_map(|&key| types.iter().filter_map(move |&ty| with(key, ty))).collect();
+        }
+        keys
+    };
+    let variables = 0..operation.variables.len();
+    let fitting = |n: usize| universe.iter().chain(&extras[n]).copied().filter(|&ty| fits(n, ty)).collect();
+    let mut keys = product(&variables.clone().map(fitting).collect::<Vec<_>>());
+    // The other variables must also be tried with the width or the lanes of an unusual type.
+    for n in variables.clone().filter(|_| variables.len() > 1) {
+        for &ty in extras[n].iter().filter(|&&ty| fits(n, ty)) {
+            let choices =
+                |other| if other == n { vec![ty] } else { partners(ty).filter(|&it| fits(other, it)).collect() };
+            keys.extend(product(&variables.clone().map(choices).collect::<Vec<_>>()));
+        }
     }
     let mut cases = Vec::new();
     for key in keys {
@@ -186,6 +203,14 @@ fn typed(set: &RuleSet, op: Op, types: &[Ty], layouts: &Layouts) -> Vec<Case> {
     cases
 }
 
+/// Types of the same shape, and integers of about the same width.
+fn partners(ty: Ty) -> impl Iterator<Item = Ty> {
+    let elements =
+        [Ty::I1, Ty::I32, Ty::I64, Ty::I128, Ty::F16, Ty::F32, Ty::F128].map(|element| ty.with_element(element));
+    let widths = [ty.bits() - 1, ty.bits(), ty.bits() + 1].map(Ty::int);
+    [ty].into_iter().chain(elements).chain(widths).filter(|ty| (1..=Ty::MAX_BITS).contains(&ty.bits()))
+}
+
 fn assigned(case: &Case, leaf: Expr, value: i64) -> Case {
     let mut case = case.clone();
     match leaf {
@@ -200,9 +225,9 @@ fn assigned(case: &Case, leaf: Expr, value: i64) -> Case {
     case
 }
 
-fn candidates(set: &RuleSet, op: Op, leaf: Expr, conditions: &[ExprId], universe: &[Ty]) -> Vec<i64> {
+pub fn candidates(set: &RuleSet, op: Op, leaf: Expr, conditions: &[ExprId], universe: &[Ty]) -> Vec<i64> {
     let count = match leaf {
-        Expr::Field(Field::ALIGN | Field::SOURCE_ALIGN) => 7,
+        Expr::Field(field @ (Field::ALIGN | Field::SOURCE_ALIGN)) => return alignments(set, field, conditions),
         Expr::Field(Field::ORDER) => Order::NAMES.len(),
         Expr::Field(Field::SCOPE) => Scope::NAMES.len(),
         Expr::Field(Field::SPACE | Field::SOURCE_SPACE) => set.spaces.len(),
@@ -228,8 +253,27 @@ fn candidates(set: &RuleSet, op: Op, leaf: Expr, conditions: &[ExprId], universe
     (0..count as i64).collect()
 }
 
+/// The logarithms of the usual alignments, and of each greater one at which a comparison changes.
+fn alignments(set: &RuleSet, field: Field, conditions: &[ExprId]) -> Vec<i64> {
+    use crate::bytecode::Binary::{Eq, Lt};
+    const USUAL: i64 = 7;
+    const GREATEST: i64 = 32;
+    let (tables, mut comparisons) = ([set.bytecode()], BTreeSet::new());
+    for &condition in conditions {
+        set.exprs.walk(condition, &mut |id, expr| {
+            let is_own = matches!(expr, Expr::Binary(Eq | Lt, ..)) && set.exprs.leaves(id) == [Expr::Field(field)];
+            comparisons.extend(is_own.then_some(id));
+            set.exprs.inputs(id).contains(crate::exprs::Inputs::ATTRIBUTES)
+        });
+    }
+    let holds =
+        |id, power| assigned(&Case::new(Key::new(Op::UNDEF, &[])), Expr::Field(field), power).holds(&tables, id);
+    let changes = |&power: &i64| comparisons.iter().any(|&id| holds(id, power) != holds(id, power - 1));
+    (0..USUAL).chain((USUAL..=GREATEST).filter(changes)).collect()
+}
+
 /// Zero, and both sides of each literal that is no type.
-fn numbers_near(set: &RuleSet, conditions: &[ExprId]) -> Vec<i64> {
+pub fn numbers_near(set: &RuleSet, conditions: &[ExprId]) -> Vec<i64> {
     let mut numbers = BTreeSet::from([0, 1]);
     for &condition in conditions {
         set.exprs.walk(condition, &mut |_, expr| {

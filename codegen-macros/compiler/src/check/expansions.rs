@@ -40,6 +40,7 @@ struct Walk<'w> {
     problems: &'w mut Vec<Problem>,
 }
 
+/// Gives the cases that it has met.
 pub fn check(
     set: &RuleSet,
     cases: &Cases,
@@ -47,7 +48,7 @@ pub fn check(
     targets: &mut Targets,
     verdicts: &mut Vec<Verdict>,
     problems: &mut Vec<Problem>,
-) {
+) -> Vec<Key> {
     let (states, path, holes, blamed) = Default::default();
     let tables = &set.bytecode().each_layout();
     let mut walk = Walk { set, tables, layouts, cases, targets, states, path, holes, blamed, problems };
@@ -62,6 +63,7 @@ pub fn check(
         verdicts.extend(operation.folds.iter().map(|&rule| Verdict { rule, wins: walk.fold(rule), beaten_by: None }));
     }
     holes::report(set, walk.holes, layouts, walk.targets, walk.problems);
+    walk.states.into_keys().collect()
 }
 
 impl<'w> Walk<'w> {

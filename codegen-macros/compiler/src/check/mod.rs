@@ -1,15 +1,19 @@
 //! The checks that make a rule set total, unambiguous, well typed and terminating.
 //!
-//! Guards compare widths, lane counts and settings with literals, which cuts the endless cases into classes that no
-//! guard can tell apart. `universe`, `cases` and `targets` pick members of each class. The other checks run the rules
-//! on those, with the evaluator.
+//! Guards cut the endless cases into classes that they can't tell apart. `universe` has the usual types, and `classes`
+//! finds one for each class that those miss. `cases` and `targets` pick the attributes and the settings. The other checks
+//! run the rules on those, with the evaluator.
 
 mod cases;
+mod classes;
+mod columns;
 mod expansions;
 mod grid;
 mod holes;
 mod layouts;
 mod overlap;
+mod pitfalls;
+mod questions;
 mod targets;
 mod types;
 mod universe;
@@ -26,7 +30,9 @@ pub(crate) fn check(set: &mut RuleSet) -> Result<(), Vec<Problem>> {
     // Until the `type` rules are in order, there is one layout, which holds no type.
     (set.layouts, set.type_rules) = (vec![ExprId::TRUE], vec![Vec::new()]);
     let mut targets = Targets::new(set).map_err(|problem| vec![*problem])?;
-    let universe = universe::universe(set);
+    let mut universe = universe::universe(set);
+    universe.extend(classes::beyond(set, &universe));
+    universe.sort_by_key(|ty| (ty.is_vector(), ty.bits()));
 
     let order = overlap::order(set, TYPE_RULES, &cases::of_types(&universe), &[], &mut targets, &mut problems);
     set.operations[TYPE_RULES.index()].rules = order.rules;
@@ -40,14 +46,17 @@ pub(crate) fn check(set: &mut RuleSet) -> Result<(), Vec<Problem>> {
         return Err(problems);
     }
 
-    let cases = Cases::new(set, &universe, &layouts).map_err(|problem| vec![*problem])?;
+    let (extras, refusals) = classes::extras(set, &universe);
+    set.harmless_faults.extend(refusals);
+    let cases = Cases::new(set, &universe, &extras, &layouts).map_err(|problem| vec![*problem])?;
     let mut verdicts = Vec::new();
     for op in set.all_ops().filter(|&op| op != TYPE_RULES) {
         let order = overlap::order(set, op, &cases.of(op).distinct, &layouts.masks, &mut targets, &mut problems);
         set.operations[op.index()].rules = order.rules;
         verdicts.extend(order.verdicts);
     }
-    expansions::check(set, &cases, &layouts, &mut targets, &mut verdicts, &mut problems);
+    let reached = expansions::check(set, &cases, &layouts, &mut targets, &mut verdicts, &mut problems);
+    pitfalls::check(set, &cases, &layouts, &reached, &universe, &mut problems);
     overlap::report_dead(set, &verdicts, &mut problems);
     problems.dedup_by_key(|problem| (problem.at, problem.message.clone()));
     if problems.is_empty() { Ok(()) } else { Err(problems) }

@@ -1,4 +1,4 @@
-//! The types that stand for all types.
+//! The usual types, on which every operation is checked.
 
 use std::collections::BTreeSet;
 

@@ -1,6 +1,7 @@
 //! From text to the syntax tree.
 
 pub mod ast;
+mod errors;
 mod expressions;
 mod formats;
 mod items;
@@ -29,20 +30,12 @@ pub fn parse(text: &str, file: u16) -> Result<Vec<Item>> {
     // The grammar tries a brace first as part of a name, so braces directly inside braces double its work.
     pest::set_call_limit(NonZeroUsize::new(MAX_PARSER_CALLS));
     let too_deep = |offset| at(offset).problem(format!("brackets and `else if` nest more than {MAX_NESTING} deep"));
-    let mut pairs = Grammar::parse(Rule::file, text).map_err(|error| {
-        let (InputLocation::Pos(offset) | InputLocation::Span((offset, _))) = error.location;
-        let ErrorVariant::ParsingError { positives, .. } = error.variant else { return too_deep(offset) };
-        let mut expected: Vec<_> = positives.iter().filter_map(|&rule| describe(rule)).collect();
-        expected.sort_unstable();
-        expected.dedup();
-        let found = match text[offset..].lines().next().and_then(|line| line.split_whitespace().next()) {
-            Some(word) => format!("`{}`", word.chars().take(20).collect::<String>()),
-            None => "the end of the line".into(),
-        };
-        match &expected[..] {
-            [] => at(offset).problem(format!("bad syntax at {found}")),
-            _ => at(offset).problem(format!("bad syntax at {found}: expected {}", expected.join(", or "))),
+    let mut pairs = Grammar::parse(Rule::file, text).map_err(|error| match error.variant {
+        ErrorVariant::ParsingError { positives, .. } => {
+            let (offset, message) = errors::explain(text, start_of(&error.location), &positives);
+            at(offset).problem(message)
         }
+        ErrorVariant::CustomError { .. } => too_deep(start_of(&error.location)),
     })?;
     if let Some(offset) = first_too_deep(pairs.clone()) {
         return Err(too_deep(offset));
@@ -85,21 +78,9 @@ fn first_too_deep(pairs: Pairs<Rule>) -> Option<usize> {
     })
 }
 
-fn describe(rule: Rule) -> Option<&'static str> {
-    Some(match rule {
-        Rule::file | Rule::EOI | Rule::rule_kind | Rule::operation_kind | Rule::definer => "a rule or a declaration",
-        Rule::expr | Rule::term | Rule::prefix => "an expression",
-        Rule::pattern | Rule::patterns | Rule::member => "a type or a pattern",
-        Rule::ident | Rule::name | Rule::names | Rule::name_text | Rule::capture => "a name",
-        Rule::guard | Rule::target | Rule::trait_word => "`where`, `when`, or the rule's `=>` or `=`",
-        Rule::infix => "an operator or a closing bracket",
-        Rule::string | Rule::plain => "a string",
-        Rule::literal => "the string's closing quote",
-        Rule::number => "a number",
-        Rule::verdict => "Legal, Expand, Promote, Split or Reject",
-        Rule::in_register => "`in`, `promote`, `halve`, `split` or `reject`",
-        _ => return None,
-    })
+fn start_of(location: &InputLocation) -> usize {
+    let (InputLocation::Pos(offset) | InputLocation::Span((offset, _))) = *location;
+    offset
 }
 
 fn is_keyword(kind: Rule) -> bool {

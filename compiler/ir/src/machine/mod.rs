@@ -26,6 +26,8 @@ pub struct Machine {
     pub shared: SelectionPool,
     /// The labels, branches and copies that the writer may add. Only a `COPY` has a type that isn't `void`.
     pub for_writer: FxHashMap<(Op, Ty), SelectionId>,
+    /// For a block whose `BRANCH` a fold has selected: `GOTO_IF` or `GOTO_UNLESS`, and the instruction. Its label is `void`.
+    pub folded_branches: FxHashMap<Block, (Op, Value)>,
     known_bits: Vec<KnownBits>,
 }
 
@@ -113,6 +115,7 @@ impl Machine {
         self.next_block.clear();
         self.roots.clear();
         self.trails.clear();
+        self.folded_branches.clear();
         self.symbols.clear();
         self.known_bits.clear();
         self.own.clear();

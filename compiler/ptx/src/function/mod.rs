@@ -2,7 +2,6 @@
 
 mod assembly;
 mod calls;
-mod failure;
 mod header;
 mod host;
 mod markers;
@@ -11,11 +10,11 @@ mod system_calls;
 mod variadics;
 pub mod weak;
 
-use lowerdeck_emit::{Notes, Writer};
-use lowerdeck_ir::{Block, Body, Cfg, GlobalId, Inst, Location, Op, Origin, Result, Ty};
+use lowerdeck_emit::{Notes, Writer, failure};
+use lowerdeck_ir::{Body, Cfg, GlobalId, Location, Op, Origin, Result};
 use lowerdeck_rules::Settings;
+pub use lowerdeck_runtime::Job;
 use lowerdeck_runtime::legalize::{self, Legalizer, Scratch, Workspace};
-use lowerdeck_runtime::tables::Env;
 
 use crate::dwarf::Plan;
 use crate::lines::{Lines, Reference};
@@ -32,14 +31,6 @@ const BYTES_PER_VALUE: usize = 96;
 /// In values. The IR of such a function is freed before its text is written. The text starts with little room, so that
 /// it fits in that memory and grows there.
 const HUGE_FUNCTION: usize = 1 << 16;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Job {
-    /// A support routine, by the operation that is its body.
-    Routine(Op),
-    /// A function, or a copy of one under an alias's name.
-    Function(GlobalId),
-}
 
 pub struct Compiled {
     pub job: Job,
@@ -180,27 +171,6 @@ impl Backend {
         }
         out.push(b'\n');
     }
-}
-
-/// Makes a function that applies one operation to its parameters.
-pub fn build_routine(unit: &Unit, op: Op, body: &mut Body) {
-    let tables = unit.gpu.tables();
-    let env = Env::of_types(tables, &[Ty::VOID; 4]);
-    body.clear();
-    let function = &mut body.function;
-    function.add_block();
-    let params: Vec<_> = tables
-        .params(op)
-        .iter()
-        .zip(0..)
-        .map(|(slot, n)| function.make(Inst::param(env.ty(slot.ty), n), &[]))
-        .collect();
-    let mut types = tables.results(op).iter().map(|slot| env.ty(slot.ty));
-    let first = function.push(Block::ENTRY, Inst::new(op, types.next().unwrap_or(Ty::VOID)), &params);
-    types.for_each(|ty| _ = function.add_result(first, ty));
-    let results: Vec<_> = (0..tables.results(op).len()).map(|n| first.result(n)).collect();
-    function.push(Block::ENTRY, Inst::new(Op::RETURN, Ty::VOID), &results);
-    function.params = params;
 }
 
 impl Notes for Annotations<'_, '_, '_> {

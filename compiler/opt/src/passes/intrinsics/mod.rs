@@ -115,6 +115,10 @@ fn classify(context: &Context, id: GlobalId) -> Callee {
         return Callee::Special(Special::Query);
     }
     if !name.starts_with(b"llvm.") {
+        let ops = context.operations.called(name);
+        if !ops.is_empty() {
+            return Callee::Catalogued { ops, is_optional: false };
+        }
         return Callee::Catalogued { ops: context.operations.called(&[b"libc.", name].concat()), is_optional: true }
             .or_ordinary();
     }

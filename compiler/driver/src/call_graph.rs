@@ -13,6 +13,7 @@ use std::collections::HashSet;
 use lowerdeck_ir::{Definition, Function, GlobalId, Module, Op, Result};
 use lowerdeck_opt::{Callee, Callees};
 
+use super::Backend;
 use super::threads::Pool;
 use super::worker::{Outcome, Prepared, Shared, Worker};
 
@@ -69,7 +70,12 @@ impl Optimized {
     }
 
     /// Optimises those of the globals that are functions, unless that has been done.
-    pub fn add(&mut self, shared: Shared, pool: &mut Pool<Worker>, mut wanted: Vec<GlobalId>) -> Result<()> {
+    pub fn add<B: Backend>(
+        &mut self,
+        shared: &Shared<B>,
+        pool: &mut Pool<Worker<B::Buffers>>,
+        mut wanted: Vec<GlobalId>,
+    ) -> Result<()> {
         let mut waiting = Waiting::new();
         for round in 1..=ROUNDS {
             self.read_with_callees(shared, pool, wanted, &mut waiting)?;
@@ -87,14 +93,14 @@ impl Optimized {
         self.nodes[id as usize].calls > 0
     }
 
-    fn read_with_callees(
+    fn read_with_callees<B: Backend>(
         &mut self,
-        shared: Shared,
-        pool: &mut Pool<Worker>,
+        shared: &Shared<B>,
+        pool: &mut Pool<Worker<B::Buffers>>,
         mut wanted: Vec<GlobalId>,
         waiting: &mut Waiting,
     ) -> Result<()> {
-        let module = shared.unit.module;
+        let module = shared.passes.module;
         while !wanted.is_empty() {
             let mut jobs = std::mem::take(&mut wanted);
             jobs.retain(|&id| has_body(module, id) && !std::mem::replace(&mut self.nodes[id as usize].is_read, true));
@@ -111,10 +117,10 @@ impl Optimized {
     }
 
     /// Gives the functions that must wait for the next round.
-    fn optimize_by_height(
+    fn optimize_by_height<B: Backend>(
         &mut self,
-        shared: Shared,
-        pool: &mut Pool<Worker>,
+        shared: &Shared<B>,
+        pool: &mut Pool<Worker<B::Buffers>>,
         mut waiting: Waiting,
         is_last_round: bool,
     ) -> Result<Waiting> {
@@ -130,9 +136,9 @@ impl Optimized {
             let is_ready = |(id, _): &(GlobalId, Prepared)| self.nodes[*id as usize].callees.iter().all(is_settled);
             let (jobs, blocked): (Waiting, Waiting) = waiting.drain(first..).rev().partition(is_ready);
             deferred.extend(blocked);
-            let run = |worker: &mut Worker, (id, prepared): (GlobalId, Prepared)| {
+            let run = |worker: &mut Worker<B::Buffers>, (id, prepared): (GlobalId, Prepared)| {
                 let is_awaited = |callee: GlobalId| {
-                    !is_last_round && self.get(callee).is_none() && self.is_new_callee(shared.unit.module, id, callee)
+                    !is_last_round && self.get(callee).is_none() && self.is_new_callee(shared.passes.module, id, callee)
                 };
                 Ok((id, worker.optimize(shared, self, id, prepared, is_awaited)?))
             };

@@ -2,9 +2,10 @@
 
 use lowerdeck_ir::{Body, Error, Form, GlobalId, Result};
 use lowerdeck_opt::{Callee, Callees, Context, Optimizer, Progress};
-use lowerdeck_ptx::module::constructors::Kernel;
-use lowerdeck_ptx::{Backend, Compiled, Job, Unit, build_routine, order_blocks};
 use lowerdeck_read::{BodyReader, Program};
+use lowerdeck_runtime::{Job, build_routine};
+
+use crate::Backend;
 
 /// After a function with more values, the reader's memory is freed for the later stages to use.
 const LONG_FUNCTION: usize = 1 << 12;
@@ -18,23 +19,20 @@ pub enum Stage {
 }
 
 #[derive(Default)]
-pub struct Worker {
+pub struct Worker<Buffers> {
     reader: BodyReader,
     body: Body,
     pub optimizer: Optimizer,
-    backend: Backend,
+    buffers: Buffers,
     /// What `--print-after` asked for.
     pub printed: Vec<(Job, Stage, String)>,
 }
 
 /// What all threads share.
-#[derive(Clone, Copy)]
-pub struct Shared<'a, 's> {
+pub struct Shared<'a, 's, B> {
     pub program: &'a Program<'s>,
-    /// The functions that were added to the module, and have no body in any input.
-    pub added: &'a [Kernel],
     pub passes: &'a Context<'a, 's>,
-    pub unit: &'a Unit<'a, 's>,
+    pub backend: &'a B,
 }
 
 /// A function that waits for its callees.
@@ -50,8 +48,8 @@ pub enum Outcome {
     AwaitsCallee(Box<Prepared>),
 }
 
-impl Worker {
-    pub fn prepare(&mut self, shared: Shared, id: GlobalId) -> Result<Prepared> {
+impl<Buffers> Worker<Buffers> {
+    pub fn prepare(&mut self, shared: &Shared<impl Backend<Buffers = Buffers>>, id: GlobalId) -> Result<Prepared> {
         self.watch(shared, Job::Function(id), Stage::Prepare, |this| {
             let progress = this.read(shared, id)?;
             Ok(Prepared { body: this.optimizer.keep(&this.body), progress, waits: 0 })
@@ -60,7 +58,7 @@ impl Worker {
 
     pub fn optimize(
         &mut self,
-        shared: Shared,
+        shared: &Shared<impl Backend<Buffers = Buffers>>,
         callees: &dyn Callees,
         id: GlobalId,
         Prepared { body, mut progress, waits }: Prepared,
@@ -82,26 +80,29 @@ impl Worker {
     }
 
     /// Takes a function through all the stages that it has not been through.
-    pub fn compile(&mut self, shared: Shared, callees: &dyn Callees, job: Job) -> Result<Compiled> {
-        let unit = shared.unit;
+    pub fn compile<B: Backend<Buffers = Buffers>>(
+        &mut self,
+        shared: &Shared<B>,
+        callees: &dyn Callees,
+        job: Job,
+    ) -> Result<B::Compiled> {
         self.watch(shared, job, Stage::Compile, |this| {
             this.optimizer.analyses.invalidate();
             let read_in_place = match job {
                 Job::Routine(op) => {
-                    build_routine(unit, op, &mut this.body);
+                    build_routine(shared.backend.tables(), op, &mut this.body);
                     Vec::new()
                 }
-                Job::Function(id) => this.lower(shared, callees, unit.resolve(id))?.read_in_place,
+                Job::Function(id) => this.lower(shared, callees, shared.program.resolve(id))?.read_in_place,
             };
             let cfg = this.optimizer.analyses.cfg(&this.body.function);
-            this.backend.compile(unit, job, &mut this.body, cfg, &read_in_place)
+            shared.backend.compile(&mut this.buffers, job, &mut this.body, cfg, &read_in_place)
         })
     }
 
-    fn read(&mut self, shared: Shared, id: GlobalId) -> Result<Progress> {
-        match shared.added.iter().find(|kernel| kernel.id == id) {
-            Some(kernel) => kernel.build(&mut self.body),
-            None => shared.program.read_body(id, &mut self.reader, &mut self.body)?,
+    fn read(&mut self, shared: &Shared<impl Backend<Buffers = Buffers>>, id: GlobalId) -> Result<Progress> {
+        if !shared.backend.build_added(id, &mut self.body) {
+            shared.program.read_body(id, &mut self.reader, &mut self.body)?;
         }
         if self.body.function.value_count() > LONG_FUNCTION {
             self.reader = BodyReader::default();
@@ -109,8 +110,13 @@ impl Worker {
         self.optimizer.prepare(shared.passes, id, &mut self.body)
     }
 
-    fn lower(&mut self, shared: Shared, callees: &dyn Callees, id: GlobalId) -> Result<Progress> {
-        let Shared { passes, unit: Unit { gpu, module, .. }, .. } = shared;
+    fn lower(
+        &mut self,
+        shared: &Shared<impl Backend<Buffers = Buffers>>,
+        callees: &dyn Callees,
+        id: GlobalId,
+    ) -> Result<Progress> {
+        let Shared { passes, program: module, backend } = shared;
         let mut progress = if let Some(optimized) = callees.get(id) {
             self.body.copy_from(&optimized.body);
             optimized.progress.clone()
@@ -120,7 +126,7 @@ impl Worker {
             progress
         };
         self.optimizer.suit_to_target(passes, callees, id, &mut self.body, &mut progress)?;
-        let least_table_cases = gpu.target.least_table_cases() as usize;
+        let least_table_cases = backend.least_table_cases();
         lowerdeck_ir::lower(
             &mut self.body.function,
             &mut self.optimizer.analyses,
@@ -128,9 +134,7 @@ impl Worker {
             passes.operations,
             least_table_cases,
         )?;
-        if shared.unit.has_dwarf() {
-            order_blocks(&mut self.body.function, &mut self.optimizer.analyses);
-        }
+        backend.order_blocks(&mut self.body.function, &mut self.optimizer.analyses);
         self.optimizer.observe(passes, id, &self.body, "finish", Form::Lowered)?;
         Ok(progress)
     }
@@ -138,7 +142,7 @@ impl Worker {
     /// Keeps what a stage prints, whether or not it fails.
     fn watch<R>(
         &mut self,
-        shared: Shared,
+        shared: &Shared<impl Backend<Buffers = Buffers>>,
         job: Job,
         stage: Stage,
         run: impl FnOnce(&mut Self) -> Result<R>,
@@ -150,9 +154,9 @@ impl Worker {
         outcome.map_err(|error| match job {
             // Bitcode has no lines, so the function's name is all that can lead to the place.
             Job::Function(id)
-                if shared.program.has_bitcode() && !error.message.contains(&shared.unit.display_name(id)) =>
+                if shared.program.has_bitcode() && !error.message.contains(&shared.program.display_name(id)) =>
             {
-                Error::new(error.source, format!("{} (in `{}`)", error.message, shared.unit.display_name(id)))
+                Error::new(error.source, format!("{} (in `{}`)", error.message, shared.program.display_name(id)))
             }
             _ => error,
         })

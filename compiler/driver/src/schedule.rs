@@ -2,34 +2,43 @@
 
 use std::collections::BTreeSet;
 
-use lowerdeck_ir::{Definition, Error, Global, GlobalId, Linkage, Result};
-use lowerdeck_ptx::module::Contents;
-use lowerdeck_ptx::{Job, Unit};
+use lowerdeck_ir::{Definition, Error, Global, GlobalId, Linkage, Module, Result};
 
 use super::call_graph::Optimized;
 use super::threads::Pool;
 use super::worker::{Shared, Worker};
+use super::{Backend, Job};
 
-pub fn run(shared: Shared, pool: &mut Pool<Worker>) -> Result<Contents> {
-    let unit = shared.unit;
-    let globals = &unit.module.globals;
+/// What a module's text is made of.
+pub struct Contents<Compiled> {
+    /// Routines first, then in the order of the module.
+    pub functions: Vec<(Job, Compiled)>,
+    /// For each global, whether it is printed.
+    pub is_needed: Vec<bool>,
+    /// The aliases that are printed as such. Other exported ones are copies of their function.
+    pub aliases: Vec<GlobalId>,
+}
+
+pub fn run<B: Backend>(shared: &Shared<B>, pool: &mut Pool<Worker<B::Buffers>>) -> Result<Contents<B::Compiled>> {
+    let module = shared.passes.module;
+    let globals = &module.globals;
     let mut contents = Contents { functions: Vec::new(), is_needed: vec![false; globals.len()], aliases: Vec::new() };
     let uses_callees = shared.passes.uses_callees();
-    let pinned = listed_as_used(unit);
+    let pinned = listed_as_used(module);
     let mut wanted = roots(shared, uses_callees);
-    let mut optimized = Optimized::new(unit.module);
+    let mut optimized = Optimized::new(module);
     if uses_callees {
         optimized.add(shared, pool, [&wanted[..], &pinned].concat())?;
     }
     // Another module that calls a `linkonce_odr` function has its own copy.
     let is_spare = |id: GlobalId| {
         globals[id as usize].linkage == Linkage::LinkOnceOdr
-            && unit.module.header(id).is_some_and(|header| !header.is_kernel)
+            && module.header(id).is_some_and(|header| !header.is_kernel)
     };
     wanted.retain(|&id| !(is_spare(id) && optimized.was_called(id)));
     wanted.extend(pinned);
     let size = |job: &Job| match *job {
-        Job::Function(id) => unit.module.header(unit.resolve(id)).map_or(0, |header| u64::from(header.body_bytes)),
+        Job::Function(id) => module.header(module.resolve(id)).map_or(0, |header| u64::from(header.body_bytes)),
         Job::Routine(_) => 0,
     };
     let mut jobs = Vec::new();
@@ -37,7 +46,7 @@ pub fn run(shared: Shared, pool: &mut Pool<Worker>) -> Result<Contents> {
     loop {
         while let Some(id) = wanted.pop() {
             if !std::mem::replace(&mut contents.is_needed[id as usize], true) {
-                expand(unit, id, &mut wanted, &mut jobs, &mut contents.aliases)?;
+                expand(shared, id, &mut wanted, &mut jobs, &mut contents.aliases)?;
             }
         }
         if jobs.is_empty() {
@@ -45,36 +54,31 @@ pub fn run(shared: Shared, pool: &mut Pool<Worker>) -> Result<Contents> {
         }
         jobs.sort_unstable();
         if uses_callees {
-            let function = |job: &Job| if let Job::Function(id) = *job { Some(unit.resolve(id)) } else { None };
+            let function = |job: &Job| if let Job::Function(id) = *job { Some(module.resolve(id)) } else { None };
             optimized.add(shared, pool, jobs.iter().filter_map(function).collect())?;
         }
-        for function in
-            pool.map(std::mem::take(&mut jobs), size, |worker, job| worker.compile(shared, &optimized, job))?
-        {
-            wanted.extend_from_slice(&function.uses);
+        let compile = |worker: &mut Worker<B::Buffers>, job| Ok((job, worker.compile(shared, &optimized, job)?));
+        for (job, function) in pool.map(std::mem::take(&mut jobs), size, compile)? {
+            let (globals, called) = B::uses(&function);
+            wanted.extend_from_slice(globals);
             jobs.extend(
-                function
-                    .routines
-                    .iter()
-                    .filter(|&&routine| routines.insert(routine))
-                    .map(|&routine| Job::Routine(routine)),
+                called.iter().filter(|&&routine| routines.insert(routine)).map(|&routine| Job::Routine(routine)),
             );
-            contents.functions.push(function);
+            contents.functions.push((job, function));
         }
     }
-    contents.functions.sort_unstable_by_key(|function| function.job);
+    contents.functions.sort_unstable_by_key(|&(job, _)| job);
     contents.aliases.sort_unstable();
     Ok(contents)
 }
 
 /// What is printed whether or not anything uses it.
-fn roots(shared: Shared, inlines: bool) -> Vec<GlobalId> {
-    let unit = shared.unit;
+fn roots(shared: &Shared<impl Backend>, inlines: bool) -> Vec<GlobalId> {
+    let module = shared.passes.module;
     let is_query = |global: &Global| shared.passes.query_functions.iter().any(|name| *name.as_bytes() == *global.name);
-    let may_lose_calls = inlines || unit.module.globals.iter().any(is_query);
+    let may_lose_calls = inlines || module.globals.iter().any(is_query);
     let mut roots = Vec::new();
-    for (global, id) in
-        unit.module.globals.iter().zip(0..).filter(|(global, _)| global.is_defined() && !global.from_library)
+    for (global, id) in module.globals.iter().zip(0..).filter(|(global, _)| global.is_defined() && !global.from_library)
     {
         match (&global.definition, &*global.name) {
             (Definition::Variable(_), name) if name.starts_with(b"llvm.") || name.starts_with(b"nvvm.") => continue,
@@ -88,7 +92,9 @@ fn roots(shared: Shared, inlines: bool) -> Vec<GlobalId> {
                 continue;
             }
             // llc exports even an internal alias of a function, and so do we where that needs no copy.
-            (Definition::Alias(_), _) if global.linkage == Linkage::Internal && !unit.is_plain_alias(id) => continue,
+            (Definition::Alias(_), _) if global.linkage == Linkage::Internal && !shared.backend.is_plain_alias(id) => {
+                continue;
+            }
             _ if global.linkage == Linkage::AvailableExternally => continue,
             // A function that no other module can see may lose its calls, to inlining or with code for another GPU.
             (Definition::Function(header), _)
@@ -104,15 +110,15 @@ fn roots(shared: Shared, inlines: bool) -> Vec<GlobalId> {
 }
 
 /// What `llvm.used` and `llvm.compiler.used` keep, for the host or for assembly text to name.
-fn listed_as_used(unit: &Unit) -> Vec<GlobalId> {
-    let globals = &unit.module.globals;
+fn listed_as_used(module: &Module) -> Vec<GlobalId> {
+    let globals = &module.globals;
     let lists = globals.iter().filter_map(|global| match (&global.definition, &*global.name) {
         (Definition::Variable(list), b"llvm.used" | b"llvm.compiler.used") if !global.from_library => {
             list.initializer.as_ref()
         }
         _ => None,
     });
-    let listed = lists.flat_map(|list| &list.relocations).map(|entry| unit.resolve(entry.address.global));
+    let listed = lists.flat_map(|list| &list.relocations).map(|entry| module.resolve(entry.address.global));
     let is_printed = |global: &Global| match &global.definition {
         Definition::Variable(variable) if variable.section.as_deref() == Some("llvm.metadata") => false,
         _ => global.is_defined() && !global.from_library,
@@ -121,13 +127,14 @@ fn listed_as_used(unit: &Unit) -> Vec<GlobalId> {
 }
 
 fn expand(
-    unit: &Unit,
+    shared: &Shared<impl Backend>,
     id: GlobalId,
     wanted: &mut Vec<GlobalId>,
     jobs: &mut Vec<Job>,
     aliases: &mut Vec<GlobalId>,
 ) -> Result<()> {
-    let global = &unit.module.globals[id as usize];
+    let module = shared.passes.module;
+    let global = &module.globals[id as usize];
     match &global.definition {
         _ if global.linkage == Linkage::AvailableExternally => {}
         Definition::Function(header) => {
@@ -137,19 +144,19 @@ fn expand(
         }
         Definition::Variable(variable) => {
             let relocations = variable.initializer.iter().flat_map(|image| &image.relocations);
-            wanted.extend(relocations.map(|relocation| unit.resolve(relocation.address.global)));
+            wanted.extend(relocations.map(|relocation| module.resolve(relocation.address.global)));
         }
         Definition::Alias(alias) => {
             let target = alias.target.global;
-            if !unit.module.header(target).is_some_and(|header| header.has_body && alias.target.addend == 0) {
+            if !module.header(target).is_some_and(|header| header.has_body && alias.target.addend == 0) {
                 let message = format!(
-                    "PTX can export another name only for a function; make `{}` internal",
-                    unit.display_name(id)
+                    "only a function can be exported under another name; make `{}` internal",
+                    module.display_name(id)
                 );
                 return Err(Error::new(global.source, message));
             }
 
-            if unit.is_plain_alias(id) {
+            if shared.backend.is_plain_alias(id) {
                 aliases.push(id);
                 wanted.push(target);
             } else {

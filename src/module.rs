@@ -1,21 +1,63 @@
-//! A whole module: what is compiled, and by which thread.
+//! A whole module, for PTX: what the driver is told of the target, and what becomes of its results.
 
-mod call_graph;
-mod exports;
-mod schedule;
-mod threads;
-mod worker;
-
-use lowerdeck_ir::{DebugInfo, Error, Module, Result};
+use lowerdeck_driver::{Backend, Job, Pool, Shared, Worker, exports};
+use lowerdeck_ir::{Analyses, Body, Cfg, DebugInfo, Error, Function, GlobalId, Module, Op, Result};
 use lowerdeck_opt::{Context, PASSES, PassTime};
-use lowerdeck_ptx::module::{Output, constructors, finish, version};
-use lowerdeck_ptx::{Gpu, StackUse, Unit};
+use lowerdeck_ptx::module::{Contents, Output, constructors, finish, version};
+use lowerdeck_ptx::{Compiled, Gpu, StackUse, Unit, order_blocks};
 use lowerdeck_read::{Input, Place, Program, ReadOptions, Wanted};
+use lowerdeck_runtime::tables::Tables;
 
 use crate::api::{Compilation, DivisionPrecision, Options, Triple};
 use crate::inspection::{Inspection, Observations, StackCause};
-use threads::Pool;
-use worker::{Shared, Worker};
+
+struct Ptx<'a, 's> {
+    unit: &'a Unit<'a, 's>,
+    /// The functions that were added to the module, and have no body in any input.
+    added: &'a [constructors::Kernel],
+}
+
+impl Backend for Ptx<'_, '_> {
+    type Buffers = lowerdeck_ptx::Backend;
+    type Compiled = Compiled;
+
+    fn tables(&self) -> &Tables<'_> {
+        self.unit.gpu.tables()
+    }
+
+    fn compile(
+        &self,
+        buffers: &mut Self::Buffers,
+        job: Job,
+        body: &mut Body,
+        cfg: &Cfg,
+        read_in_place: &[usize],
+    ) -> Result<Compiled> {
+        buffers.compile(self.unit, job, body, cfg, read_in_place)
+    }
+
+    fn uses(function: &Compiled) -> (&[GlobalId], &[Op]) {
+        (&function.uses, &function.routines)
+    }
+
+    fn least_table_cases(&self) -> usize {
+        self.unit.gpu.target.least_table_cases() as usize
+    }
+
+    fn order_blocks(&self, function: &mut Function, analyses: &mut Analyses) {
+        if self.unit.has_dwarf() {
+            order_blocks(function, analyses);
+        }
+    }
+
+    fn is_plain_alias(&self, alias: GlobalId) -> bool {
+        self.unit.is_plain_alias(alias)
+    }
+
+    fn build_added(&self, function: GlobalId, body: &mut Body) -> bool {
+        self.added.iter().find(|kernel| kernel.id == function).map(|kernel| kernel.build(body)).is_some()
+    }
+}
 
 pub fn compile(
     gpu: &Gpu,
@@ -86,7 +128,13 @@ pub fn compile(
     };
     let unit = Unit::new(*gpu, &module, &module, backend_options);
     let mut pool = Pool::new(options.threads);
-    let contents = schedule::run(Shared { program: &module, added: &added, passes: &passes, unit: &unit }, &mut pool);
+    let backend = Ptx { unit: &unit, added: &added };
+    let contents = lowerdeck_driver::run(&Shared { program: &module, passes: &passes, backend: &backend }, &mut pool);
+    let contents = contents.map(|lowerdeck_driver::Contents { functions, is_needed, aliases }| Contents {
+        functions: functions.into_iter().map(|(_, function)| function).collect(),
+        is_needed,
+        aliases,
+    });
     observe(pool.workers, observations);
     let Output { ptx, undefined_functions, fired, stack_uses } = finish(&unit, contents?)?;
     observations.fired = fired;
@@ -104,7 +152,7 @@ fn stack_cause(inputs: &[Input], StackUse { cause, source, line, .. }: StackUse)
     StackCause { place: if line == 0 { file } else { format!("{file}:{line}") }, cause }
 }
 
-fn observe(workers: Vec<Worker>, observations: &mut Observations) {
+fn observe(workers: Vec<Worker<lowerdeck_ptx::Backend>>, observations: &mut Observations) {
     let mut printed = Vec::new();
     observations.times = PASSES.iter().map(|pass| (pass.name, PassTime::default())).collect();
     for worker in workers {

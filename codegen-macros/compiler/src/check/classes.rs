@@ -1,0 +1,158 @@
+//! Makes the check exact. Every type that input may hold is asked all the rules' questions, and those that answer as no
+//! type of the universe does are added to the cases.
+
+use std::collections::BTreeSet;
+use std::hash::BuildHasher;
+
+use lowerdeck_ir::Ty;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::columns::Columns;
+use super::questions::Questions;
+use crate::bytecode::{ExprId, MAX_TYPES, Op};
+use crate::rule_set::TYPE_RULES;
+use crate::{Problem, RuleSet};
+
+/// Vectors of narrower elements are listed by their lanes, and the others by their elements, so that lists are long.
+const NARROW_BITS: u32 = 256;
+const TYPES_AT_ONCE: usize = 2048;
+
+/// For each operation and each of its type variables, the types that stand for classes which the universe lacks.
+pub type Extras = FxHashMap<Op, [Vec<Ty>; MAX_TYPES]>;
+
+/// The types that the `type` rules treat as none of the universe.
+pub fn beyond(set: &RuleSet, universe: &[Ty]) -> Vec<Ty> {
+    let mut questions = Questions::new(set);
+    let asked = questions.of_types();
+    let mut columns = Columns::new(&questions.exprs.list);
+    let types = [universe, &representatives(&mut columns, &asked, universe)].concat();
+    columns.start(&types);
+    unlike_the_first(&mut columns, &asked, &types, universe.len())
+}
+
+/// Also gives a problem for each condition that can't be enumerated.
+pub fn extras(set: &RuleSet, universe: &[Ty]) -> (Extras, Vec<Problem>) {
+    let mut questions = Questions::new(set);
+    let in_layouts = |questions: &mut Questions, asked: &BTreeSet<ExprId>| -> BTreeSet<ExprId> {
+        let each = asked.iter().flat_map(|&id| (0..set.layouts.len()).map(move |layout| (id, layout)));
+        each.map(|(id, layout)| questions.inlined(id, layout)).collect()
+    };
+    let is_accepted = questions.is_accepted();
+    let mut by_op = Vec::new();
+    for op in set.all_ops().filter(|&op| op != TYPE_RULES && !op.is_built_in()) {
+        let mut asked = (*questions.of(op)).clone();
+        asked.iter_mut().filter(|asked| !asked.is_empty()).for_each(|asked| _ = asked.insert(is_accepted));
+        by_op.push((op, asked.each_ref().map(|asked| in_layouts(&mut questions, asked))));
+    }
+    let mut tangles = Vec::new();
+    for tangle in std::mem::take(&mut questions.tangles) {
+        let gates = tangle.gates.iter().map(|&gate| questions.exprs.and(gate, is_accepted)).collect();
+        tangles.push((tangle.rule, in_layouts(&mut questions, &gates)));
+    }
+
+    let all = by_op.iter().flat_map(|(_, asked)| asked.iter().flatten()).copied().collect();
+    let mut columns = Columns::new(&questions.exprs.list);
+    let others = representatives(&mut columns, &all, universe);
+    let types = [universe, &others].concat();
+    columns.start(&types);
+    let mut known = FxHashMap::default();
+    let mut extras = Extras::default();
+    for (op, asked) in &by_op {
+        let unlike = |asked| {
+            known.entry(asked).or_insert_with(|| unlike_the_first(&mut columns, asked, &types, universe.len())).clone()
+        };
+        extras.insert(*op, asked.each_ref().map(unlike));
+    }
+
+    // A rule that takes only types of the universe is tried on all their pairs.
+    columns.start(&others);
+    tangles.retain(|(rule, gates)| {
+        let is_endless = gates.is_empty() || gates.iter().any(|&gate| columns.get(gate).only() != Some(0));
+        is_endless && !set.infos[*rule as usize].in_library
+    });
+    let places: BTreeSet<_> = tangles.iter().map(|(rule, _)| set.infos[*rule as usize].at).collect();
+    let refusal = |at: crate::At| {
+        let problem = at.problem("this rule's condition has too many cases to check: it does arithmetic on two types, or on a table's number");
+        *problem.note(
+            None,
+            "compare them as they are, list the types that it takes, or give the table a row with no condition",
+        )
+    };
+    (extras, places.into_iter().map(refusal).collect())
+}
+
+/// The smallest type outside the universe for each way of answering the questions.
+fn representatives(columns: &mut Columns, questions: &BTreeSet<ExprId>, universe: &[Ty]) -> Vec<Ty> {
+    let universe: FxHashSet<_> = universe.iter().copied().collect();
+    let questions: Vec<_> = questions.iter().map(|&id| (id, key(id))).collect();
+    let mut smallest = FxHashMap::default();
+    let order = |ty: Ty| (ty.is_vector(), ty.bits(), ty);
+    for list in all_types().take_while(|_| !questions.is_empty()) {
+        for types in list.chunks(TYPES_AT_ONCE) {
+            columns.start(types);
+            // A list is in order of size, so only the first of each kind in it counts.
+            let mut seen = FxHashSet::default();
+            let mut last = None;
+            for (signature, &ty) in signatures(columns, &questions, types.len()).into_iter().zip(types) {
+                if last != Some(signature) && !seen.contains(&signature) && !universe.contains(&ty) {
+                    last = Some(signature);
+                    seen.insert(signature);
+                    let known = smallest.entry(signature).or_insert(ty);
+                    *known = std::cmp::min_by_key(*known, ty, |&ty| order(ty));
+                }
+            }
+        }
+    }
+    let mut types: Vec<_> = smallest.into_values().collect();
+    types.sort_by_key(|&ty| order(ty));
+    types
+}
+
+/// Every integer and every vector that input may hold. The floats are all in the universe.
+fn all_types() -> impl Iterator<Item = Vec<Ty>> {
+    let integers = (1..=Ty::MAX_BITS).map(Ty::int).collect();
+    let narrow = (1..=NARROW_BITS).map(Ty::int).chain(Ty::FLOATS).map(|element| {
+        (1..=Ty::MAX_LANES.min(Ty::MAX_BITS / element.bits())).map(|lanes| Ty::vector(lanes, element)).collect()
+    });
+    let wide = (1..Ty::MAX_BITS / NARROW_BITS)
+        .map(|lanes| (NARROW_BITS + 1..=Ty::MAX_BITS / lanes).map(|bits| Ty::vector(lanes, Ty::int(bits))).collect());
+    [integers].into_iter().chain(narrow).chain(wide)
+}
+
+/// Of the types after the first `count`, one for each way of answering that no earlier type has.
+fn unlike_the_first(columns: &mut Columns, questions: &BTreeSet<ExprId>, types: &[Ty], count: usize) -> Vec<Ty> {
+    let questions: Vec<_> = questions.iter().map(|&id| (id, key(id))).collect();
+    let signatures = signatures(columns, &questions, types.len());
+    let mut seen: FxHashSet<_> = signatures[..count].iter().copied().collect();
+    (count..types.len()).filter(|&n| seen.insert(signatures[n])).map(|n| types[n]).collect()
+}
+
+/// A fixed, random-looking word for a question.
+fn key(question: ExprId) -> u64 {
+    std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default().hash_one(question)
+}
+
+/// For each type, a hash of its answers: the sum of the keys of the questions that hold.
+fn signatures(columns: &mut Columns, questions: &[(ExprId, u64)], length: usize) -> Vec<u64> {
+    let mut shared = 0u64;
+    // Many questions come down to one column, which is then read once.
+    let mut differing = FxHashMap::default();
+    for &(question, key) in questions {
+        let column = columns.get(question);
+        match column.only() {
+            Some(holds) => shared = shared.wrapping_add(key.wrapping_mul(holds as u64)),
+            None => {
+                let sum = &mut differing.entry(column.identity()).or_insert((column, 0u64)).1;
+                *sum = sum.wrapping_add(key);
+            }
+        }
+    }
+    let mut signatures = vec![shared; length];
+    for (column, key) in differing.into_values() {
+        let holds = column.reader();
+        for (n, signature) in signatures.iter_mut().enumerate() {
+            *signature = signature.wrapping_add(key.wrapping_mul(holds(n) as u64));
+        }
+    }
+    signatures
+}

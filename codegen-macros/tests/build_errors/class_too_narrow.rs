@@ -1,0 +1,3 @@
+lowerdeck_macros::rules!("class_too_narrow.rules");
+
+fn main() {}

@@ -1,0 +1,3 @@
+lowerdeck_macros::rules!("division_by_zero.rules");
+
+fn main() {}

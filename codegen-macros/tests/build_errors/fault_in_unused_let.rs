@@ -1,0 +1,3 @@
+lowerdeck_macros::rules!("fault_in_unused_let.rules");
+
+fn main() {}

@@ -1,0 +1,3 @@
+lowerdeck_macros::rules!("hole_behind_arithmetic.rules");
+
+fn main() {}

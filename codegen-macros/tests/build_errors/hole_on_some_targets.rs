@@ -1,0 +1,3 @@
+lowerdeck_macros::rules!("hole_on_some_targets.rules");
+
+fn main() {}

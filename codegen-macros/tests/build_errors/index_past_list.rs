@@ -1,0 +1,3 @@
+lowerdeck_macros::rules!("index_past_list.rules");
+
+fn main() {}

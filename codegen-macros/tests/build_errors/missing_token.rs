@@ -1,0 +1,3 @@
+lowerdeck_macros::rules!("missing_token.rules");
+
+fn main() {}

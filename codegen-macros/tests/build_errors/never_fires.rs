@@ -1,0 +1,3 @@
+lowerdeck_macros::rules!("never_fires.rules");
+
+fn main() {}

@@ -1,0 +1,3 @@
+lowerdeck_macros::rules!("no_such_lane.rules");
+
+fn main() {}

@@ -1,0 +1,3 @@
+lowerdeck_macros::rules!("too_many_cases.rules");
+
+fn main() {}

@@ -1,0 +1,5 @@
+#![deny(deprecated)]
+
+lowerdeck_macros::rules!("unused_let.rules");
+
+fn main() {}
