@@ -73,6 +73,8 @@ fn the_page_holds() {
         assert_eq!(launch(folder, "accumulate", &[&[200, 100], &[100, 128]], &[&[on]]), expected);
     }
     assert_eq!(std::fs::read_to_string(folder.join("accumulate.ptx")).unwrap().matches("selp").count(), 1);
+    let floats = |lanes: [f32; 2]| lanes.map(f32::to_le_bytes).concat();
+    assert_eq!(launch(folder, "quantize", &[&floats([1.53, -100.0])], &[]), floats([1.53125, -7.875]));
 
     if has_solver() {
         let sums = folder.join("mine/sums.rules");
