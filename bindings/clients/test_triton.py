@@ -45,7 +45,7 @@ def test_llvm_links_and_optimises_only_if_asked() -> None:
     assert "@__nv_expf" not in build_softmax().asm["llir"]
     lowerdeck.use_in_triton()
     kernel = build_softmax()
-    assert "declare float @__nv_expf" in kernel.asm["llir"] and "__nv_" not in kernel.asm["ptx"]
+    assert "call float @__nv_expf" in kernel.asm["llir"] and "__nv_" not in kernel.asm["ptx"]
     lowerdeck.use_in_triton(optimize=False)
     kernel = build_softmax()
     assert "@__nv_expf" not in kernel.asm["llir"] and "lowerdeck" in kernel.asm["ptx"]

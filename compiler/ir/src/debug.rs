@@ -64,7 +64,7 @@ pub struct DebugEntry {
     pub elements: u32,
     /// A list.
     pub template_parameters: u32,
-    /// What a definition defines, what an import imports, or the variable of a global's attachment.
+    /// What a definition defines, what an import imports, the class of a pointer to a member, or the variable of a global's attachment.
     pub subject: u32,
     /// That of a global's attachment.
     pub expression: u32,
@@ -90,6 +90,7 @@ bitflags::bitflags! {
         const PROTECTED = 2;
         const PUBLIC = 3;
         const DECLARATION = 1 << 2;
+        const VIRTUAL = 1 << 5;
         const ARTIFICIAL = 1 << 6;
         const STATIC_MEMBER = 1 << 12;
         const BIT_FIELD = 1 << 19;

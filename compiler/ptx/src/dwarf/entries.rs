@@ -26,6 +26,18 @@ pub fn is_pointer(tag: u16) -> bool {
     matches!(DwTag(tag), DW_TAG_pointer_type | DW_TAG_reference_type | DW_TAG_rvalue_reference_type)
 }
 
+/// A type, less its other names and its qualifiers.
+pub fn underlying(unit: &Unit, ty: u32) -> Result<DebugEntry> {
+    let mut entry = unit.debug.entry(ty)?;
+    for _ in 0..DEEPEST {
+        if entry.size != 0 || entry.ty == 0 || is_pointer(entry.tag) || entry.tag == DW_TAG_array_type.0 {
+            break;
+        }
+        entry = unit.debug.entry(entry.ty)?;
+    }
+    Ok(entry)
+}
+
 impl<'e, 'a, 's> Entries<'e, 'a, 's> {
     pub fn new(unit: &'e Unit<'a, 's>, tree: &'e mut gimli::write::Unit, files: &'e mut Numbering) -> Self {
         Entries { unit, tree, files, by_node: FxHashMap::default(), unfilled: Vec::new(), index_type: None }
@@ -39,6 +51,15 @@ impl<'e, 'a, 's> Entries<'e, 'a, 's> {
         let number = number.into();
         let value = u64::try_from(number).map_or(AttributeValue::Sdata(number as i64), AttributeValue::Udata);
         self.set(id, name, value);
+    }
+
+    /// The metadata gives only a constant's bits, and its type tells its sign.
+    pub fn set_constant(&mut self, id: UnitEntryId, name: DwAt, value: i128, ty: u32) -> Result<()> {
+        let ty = underlying(self.unit, ty)?;
+        let is_signed = [DW_ATE_signed, DW_ATE_signed_char].iter().any(|it| u64::from(it.0) == ty.encoding);
+        let spare = if is_signed { 128 - ty.size.clamp(1, 64) } else { 0 };
+        self.set_number(id, name, value << spare >> spare);
+        Ok(())
     }
 
     /// A string ends at its first zero.
@@ -140,9 +161,13 @@ impl<'e, 'a, 's> Entries<'e, 'a, 's> {
         } else if tag != DW_TAG_subprogram {
             self.refer(id, DW_AT_type, entry.ty)?;
         }
-        let is_import = matches!(tag, DW_TAG_imported_declaration | DW_TAG_imported_module);
-        self.refer(id, if is_import { DW_AT_import } else { DW_AT_specification }, entry.subject)?;
-        self.describe_layout(id, entry);
+        match tag {
+            DW_TAG_imported_declaration | DW_TAG_imported_module => self.refer(id, DW_AT_import, entry.subject)?,
+            DW_TAG_ptr_to_member_type => self.refer(id, DW_AT_containing_type, entry.subject)?,
+            DW_TAG_subprogram | DW_TAG_variable => self.refer(id, DW_AT_specification, entry.subject)?,
+            _ => {}
+        }
+        self.describe_layout(id, entry)?;
 
         let is_static = entry.flags.contains(DebugFlags::STATIC_MEMBER);
         for (name, is_set) in [
@@ -178,7 +203,7 @@ impl<'e, 'a, 's> Entries<'e, 'a, 's> {
         *self.index_type.insert(id)
     }
 
-    fn describe_layout(&mut self, id: UnitEntryId, entry: &DebugEntry) {
+    fn describe_layout(&mut self, id: UnitEntryId, entry: &DebugEntry) -> Result<()> {
         let bytes = entry.size.div_ceil(8);
         let mut numbers: Vec<(DwAt, Option<i128>)> = Vec::new();
         match DwTag(entry.tag) {
@@ -192,29 +217,46 @@ impl<'e, 'a, 's> Entries<'e, 'a, 's> {
             DW_TAG_subrange_type => {
                 numbers.extend([(DW_AT_lower_bound, entry.lower_bound), (DW_AT_count, entry.value)])
             }
+            // The object's table of virtual functions holds the distance, so many bytes before its start.
+            DW_TAG_inheritance if entry.flags.contains(DebugFlags::VIRTUAL) => {
+                let mut location = Expression::new();
+                location.op(DW_OP_dup);
+                location.op_deref();
+                location.op_constu(entry.offset);
+                location.op(DW_OP_minus);
+                location.op_deref();
+                location.op(DW_OP_plus);
+                self.set(id, DW_AT_data_member_location, AttributeValue::Exprloc(location));
+            }
             DW_TAG_member | DW_TAG_inheritance if !entry.flags.contains(DebugFlags::STATIC_MEMBER) => {
+                let (mut start, width) = (i128::from(entry.offset), i128::from(entry.size));
                 if entry.flags.contains(DebugFlags::BIT_FIELD) {
-                    // DWARF 2 counts from the top of a unit of storage, which here is just the bytes that are touched.
-                    let end = i128::from(entry.offset % 8) + i128::from(entry.size);
-                    let storage = (end + 7) / 8;
+                    // DWARF 2 counts from the top of a unit of storage. A packed field may lie across two of its type's.
+                    let own = i128::from(underlying(self.unit, entry.ty)?.size).max(8);
+                    let step = if start % own + width <= own { own } else { 8 };
+                    let end = start % step + width;
+                    let storage = (end + step - 1) / step * step;
+                    start -= start % step;
                     numbers.extend([
-                        (DW_AT_byte_size, Some(storage)),
-                        (DW_AT_bit_size, Some(entry.size.into())),
-                        (DW_AT_bit_offset, Some(8 * storage - end)),
+                        (DW_AT_byte_size, Some(storage / 8)),
+                        (DW_AT_bit_size, Some(width)),
+                        (DW_AT_bit_offset, Some(storage - end)),
                     ]);
                 }
                 let mut location = Expression::new();
-                location.op_plus_uconst(entry.offset / 8);
+                location.op_plus_uconst((start / 8) as u64);
                 self.set(id, DW_AT_data_member_location, AttributeValue::Exprloc(location));
             }
             _ if is_pointer(entry.tag) => numbers.push((DW_AT_address_class, entry.address_class.map(i128::from))),
-            _ => numbers.push((DW_AT_const_value, entry.value)),
+            _ if let Some(value) = entry.value => self.set_constant(id, DW_AT_const_value, value, entry.ty)?,
+            _ => {}
         }
         for (name, number) in numbers {
             if let Some(number) = number {
                 self.set_number(id, name, number);
             }
         }
+        Ok(())
     }
 
     fn add_children(&mut self, parent: (UnitEntryId, usize), entry: &DebugEntry) -> Result<()> {
@@ -273,7 +315,7 @@ impl<'e, 'a, 's> Entries<'e, 'a, 's> {
             let Some(member) = member(node)? else { continue };
             let variant = self.tree.add(id, DW_TAG_variant);
             if let Some(value) = member.value {
-                self.set_number(variant, DW_AT_discr_value, value);
+                self.set_constant(variant, DW_AT_discr_value, value, debug.entry(entry.discriminator)?.ty)?;
             }
             self.add_leaf(variant, &member)?;
         }

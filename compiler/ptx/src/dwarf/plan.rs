@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::DEEPEST;
 use super::availability::{Event, Solver, State, Stretch};
+use super::entries::{is_pointer, underlying};
 use super::expression::{Expression, Meaning, Step};
 use super::scopes::{ROOT, Scope, Scopes};
 use crate::unit::Unit;
@@ -231,7 +232,8 @@ impl Planner<'_, '_, '_> {
             return Ok(known);
         }
         let entry = self.unit.debug.entry(node)?;
-        let size = self.size_of(entry.ty)?;
+        let ty = underlying(self.unit, entry.ty)?;
+        let size = if ty.size == 0 && is_pointer(ty.tag) { POINTER_BYTES } else { ty.size.div_ceil(8) };
         let found = self.scopes.of_node(entry.scope, location)?.map(|scope| {
             *self.by_scope.entry((node, scope)).or_insert_with(|| {
                 self.plan.variables.push(Variable { node, scope, size, home: None, stretches: Vec::new() });
@@ -241,20 +243,6 @@ impl Planner<'_, '_, '_> {
         });
         self.by_marker.insert(key, found);
         Ok(found)
-    }
-
-    fn size_of(&self, mut ty: u32) -> Result<u64> {
-        for _ in 0..DEEPEST {
-            let entry = self.unit.debug.entry(ty)?;
-            if super::entries::is_pointer(entry.tag) && entry.size == 0 {
-                return Ok(POINTER_BYTES);
-            }
-            if entry.size != 0 || entry.ty == 0 || entry.tag == gimli::DW_TAG_array_type.0 {
-                return Ok(entry.size.div_ceil(8));
-            }
-            ty = entry.ty;
-        }
-        Ok(0)
     }
 
     /// Notes what the marker does to its variable.

@@ -325,7 +325,7 @@ impl Builder<'_, '_, '_> {
                     self.set_location(id, space, AttributeValue::Exprloc(location));
                 }
                 (Meaning::Computed(steps), _) if let [_, Step::Constant(value)] = steps[..] => {
-                    self.entries.set_number(id, DW_AT_const_value, value);
+                    self.entries.set_constant(id, DW_AT_const_value, value.into(), variable.ty)?;
                 }
                 _ => {}
             }

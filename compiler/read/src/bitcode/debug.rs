@@ -83,7 +83,9 @@ impl Index<'_> {
                     Item::Node(node) => (name, Field::Node(node)),
                     Item::String(text) => (name, Field::Text(text.into_owned())),
                     Item::Integer(number) => (name, Field::Number(number.into())),
-                    _ => (name, Field::Null),
+                    _ => {
+                        (name, view.value(number).and_then(|it| self.float_bits(it)).map_or(Field::Null, Field::Number))
+                    }
                 },
                 [b'~', name @ ..] if number & 1 == 0 => (name, Field::Number((number >> 1).into())),
                 [b'~', name @ ..] if number == 1 => (name, Field::Number(i64::MIN.into())),
@@ -99,6 +101,11 @@ impl Index<'_> {
             *value = if is_unsigned { (*value as u64).into() } else { ty.signed(*value as u64).into() };
         }
         Ok(entry)
+    }
+
+    fn float_bits(&self, value: u64) -> Option<i128> {
+        let constant = self.module_constant(value).filter(|it| matches!(it.ty, Ty::F32 | Ty::F64))?;
+        Some(constant.words().map_or(0, |words| words[0]).into())
     }
 
     pub(super) fn read_expression(&self, node: Handle) -> Result<Vec<u64>> {

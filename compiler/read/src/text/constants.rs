@@ -105,7 +105,7 @@ impl<C> Cursor<'_, C> {
         })
     }
 
-    fn float(&mut self, ty: Ty) -> Result<Words> {
+    pub(super) fn float(&mut self, ty: Ty) -> Result<Words> {
         let rest = self.rest();
         let mut len = rest.iter().position(|&byte| !is_name_byte(byte) && byte != b'+').unwrap_or(rest.len());
         if rest[..len].ends_with(b"nan") && self.ahead(len) == b'(' {

@@ -62,6 +62,8 @@ impl<'s, C> Cursor<'s, C> {
                 Item::Integer(number) => Field::Number(number.into()),
                 _ => Field::Null,
             },
+            _ if self.eat_word("float") => Field::Number(self.float(Ty::F32)?[0].into()),
+            _ if self.eat_word("double") => Field::Number(self.float(Ty::F64)?[0].into()),
             [b'D' | b'0'..=b'9' | b'-', ..] => {
                 let mut number = self.named_number()?;
                 while self.eat(b'|') {
