@@ -10,6 +10,9 @@ use crate::reference::{conversions, float_operations};
 use crate::types::Type::{Float, Int};
 use crate::types::{Bits, signed};
 
+/// An operation on numbers, with no rounding.
+type Exact = Box<dyn Fn(&[Number]) -> Number>;
+
 const PREFIX: &str = "experimental.constrained.";
 const STRICT: &str = "fpexcept.strict";
 const CONVERSION: Syntax = Syntax::Intrinsic(&[1, 0]);
@@ -37,7 +40,7 @@ fn directed(format: Format, mode: &'static str, direction: Direction) -> Vec<Ope
         Direction::Down => a.negated().sum(&b.negated()).negated(),
         _ => a.sum(&b),
     };
-    let arithmetic = |name: &str, arity: usize, exact: Box<dyn Fn(&[Number]) -> Number>| {
+    let arithmetic = |name: &str, arity: usize, exact: Exact| {
         Operation::new(name, INTRINSIC, (&[ty; 3][..arity], &[ty]), move |x| {
             round(&exact(&x.iter().map(|bits| format.decode(bits)).collect::<Vec<_>>()))
         })
