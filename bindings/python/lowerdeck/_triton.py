@@ -12,7 +12,7 @@ from triton.backends.nvidia import compiler as nvidia
 
 from . import __version__, compile
 
-NEWEST_PTX = 90
+NEWEST_PTX = 95
 
 
 @dataclass
