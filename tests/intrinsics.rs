@@ -81,7 +81,7 @@ fn what_is_needed_may_depend_on_a_constant() {
 #[test]
 fn a_constant_out_of_range_is_refused() {
     for call in
-        [tensor_product(4, 1, 0), tensor_product(0, 0, 0), tensor_product(0, 1, 4), tensor_copy(false, false, 3)]
+        [tensor_product(5, 1, 0), tensor_product(0, 0, 0), tensor_product(0, 1, 4), tensor_copy(false, false, 3)]
     {
         assert!(refusal("sm_100a", &call).contains("does not take these arguments"), "{call}");
     }

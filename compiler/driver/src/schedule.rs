@@ -110,7 +110,7 @@ fn roots(shared: &Shared<impl Backend>, inlines: bool) -> Vec<GlobalId> {
 }
 
 /// What `llvm.used` and `llvm.compiler.used` keep, for the host or for assembly text to name.
-fn listed_as_used(module: &Module) -> Vec<GlobalId> {
+pub(crate) fn listed_as_used(module: &Module) -> Vec<GlobalId> {
     let globals = &module.globals;
     let lists = globals.iter().filter_map(|global| match (&global.definition, &*global.name) {
         (Definition::Variable(list), b"llvm.used" | b"llvm.compiler.used") if !global.from_library => {

@@ -171,7 +171,9 @@ impl Numbering {
             entries
         });
         for (number, path) in files {
-            put!(out, ".file ", number, " \"", &quoted(&path)[..], "\"\n");
+            // ptxas 12.9 fails on an empty name.
+            let name = quoted(if path.is_empty() { b"<unknown>" } else { &path });
+            put!(out, ".file ", number, " \"", &name[..], "\"\n");
         }
         if functions.is_empty() {
             return;

@@ -77,6 +77,15 @@ define <2 x float> @product_by_fma(<2 x float> %a, <2 x float> %b, <2 x float> %
   ret <2 x float> %product
 }
 
+; CHECK-LABEL: @loose_product_by_fma
+; CHECK: fma.rn.f32x2
+; CHECK-NEXT: or.b64
+define <2 x float> @loose_product_by_fma(<2 x float> %a, <2 x float> %b, <2 x float> %zero, <2 x float> %c) {
+  %product = call contract <2 x float> @llvm.fma.v2f32(<2 x float> %a, <2 x float> %b, <2 x float> %zero)
+  %sum = fadd <2 x float> %product, %c
+  ret <2 x float> %sum
+}
+
 ;--- lanes
 ; RUN: -mcpu=sm_100
 ; CHECK: mov.b64 {_, [[HIGH:%f\d+]]}, %rd
