@@ -206,7 +206,7 @@ pub fn run(arguments: &[OsString]) -> Result<(), String> {
             test::run_tests(rule_set(&rules), &sources, &options, &arguments)
         }
         "dump" => print(&generate(&set, &sources)),
-        _ => print(&show(&set, &sources, &arguments).map_err(error)?),
+        _ => print(&show(&set, &sources, path, &arguments).map_err(error)?),
     }
 }
 
@@ -236,7 +236,7 @@ fn is_for_ptx(set: &RuleSet) -> bool {
 }
 
 /// The settings that a GPU's name stands for in these rules.
-fn settings_of(gpu: &str, set: &RuleSet) -> Result<Vec<(String, String)>, String> {
+fn settings_of(gpu: &str, set: &RuleSet, path: Option<&Path>) -> Result<Vec<(String, String)>, String> {
     let is_for_ptx = is_for_ptx(set);
     match set.processor(gpu) {
         Some(processor) => {
@@ -245,10 +245,11 @@ fn settings_of(gpu: &str, set: &RuleSet) -> Result<Vec<(String, String)>, String
             let given = given.filter(|(setting, _)| !is_for_ptx || setting.name != "ptx");
             Ok(given.map(|(setting, value)| (setting.name.clone(), set.spell(value, setting.kind))).collect())
         }
-        // Rules that declare no GPUs have the built-in ones.
+        // The compiler also knows the GPUs that rules list in a table, and names all that there are in its error.
         None if is_for_ptx => {
             let mut options = Options::default();
             options.gpu = Some(gpu.into());
+            options.rules = path.map(crate::own_rules::load).transpose()?;
             let Settings { sm, variant, .. } = settings(&options).map_err(|problem| problem.message)?;
             let mut assignments = vec![("sm".into(), sm.to_string())];
             if variant != Variant::Portable {
@@ -260,8 +261,13 @@ fn settings_of(gpu: &str, set: &RuleSet) -> Result<Vec<(String, String)>, String
     }
 }
 
-/// The rules on a GPU, with the compiler's usual options.
-fn usual_view<'v>(set: &'v RuleSet, sources: &'v Sources, gpu: Option<&str>) -> Result<View<'v>, String> {
+/// The rules on a GPU, with the compiler's usual options. `path` is where they were read from, if they are saved.
+fn usual_view<'v>(
+    set: &'v RuleSet,
+    sources: &'v Sources,
+    gpu: Option<&str>,
+    path: Option<&Path>,
+) -> Result<View<'v>, String> {
     let mut view = View::new(set, sources);
     // Another target's rules may have none of these settings.
     for setting in &set.settings {
@@ -273,13 +279,13 @@ fn usual_view<'v>(set: &'v RuleSet, sources: &'v Sources, gpu: Option<&str>) -> 
         }
     }
     if let Some(gpu) = gpu {
-        settings_of(gpu, set)?.iter().try_for_each(|(name, value)| view.assign(name, value))?;
+        settings_of(gpu, set, path)?.iter().try_for_each(|(name, value)| view.assign(name, value))?;
     }
     Ok(view)
 }
 
-fn show(set: &RuleSet, sources: &Sources, arguments: &Arguments) -> Result<String, String> {
-    let mut view = usual_view(set, sources, arguments.gpu.as_deref())?;
+fn show(set: &RuleSet, sources: &Sources, path: Option<&Path>, arguments: &Arguments) -> Result<String, String> {
+    let mut view = usual_view(set, sources, arguments.gpu.as_deref(), path)?;
     arguments.assignments.iter().try_for_each(|(name, value)| view.assign(name, value))?;
     match arguments.words()[..] {
         ["explain", operation, ref types @ ..] => view.explain(operation, types),
