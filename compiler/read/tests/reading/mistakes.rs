@@ -22,7 +22,8 @@ fn in_instructions() {
         ("and ^nsw i32 %i, 1", "can't have the flag `nsw`"),
         ("^addd i32 %i, 1", "expected an instruction"),
         ("zext i32 ^%i to i8", "`zext` can't turn `i32` into `i8`"),
-        ("bitcast ptr ^%p to i64", "`bitcast` can't"),
+        // An `i64` would pass, since it is what the byte type `b64` is read as.
+        ("bitcast ptr ^%p to i32", "`bitcast` can't"),
         ("select i32 ^%i, i8 1, i8 2", "expected type `i1`"),
         ("%x = add i32 ^%x, 1", "used before it is defined"),
         ("%x = add i32 %i, 1\n^%x = add i32 %i, 2", "defined twice"),
@@ -42,7 +43,7 @@ fn in_instructions() {
         ("call void ^@missing()", "`@missing` is not declared"),
         ("freeze ptr ^@llvm.trap", "has no address"),
         ("call i8 ^@llvm.trap()", "declared to return `void`"),
-        ("call void @f() [ ^\"deopt\"() ]", "not supported"),
+        ("call void @f() [ ^\"kcfi\"(i32 1) ]", "a calling sequence that PTX lacks"),
         ("freeze i8 0, !dbg ^!7", "`!7` is not defined"),
         ("ret i32 ^%i", "returns `void`, not `i32`"),
         ("br label ^%nowhere", "not defined"),
