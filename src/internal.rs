@@ -41,7 +41,7 @@ pub fn rule_files(options: &Options) -> Vec<String> {
     }
 }
 
-/// Makes compiled rules fit for [`Options::rules`].
+/// Makes compiled rules fit to compile with.
 #[cfg(feature = "rules")]
 pub fn bind_rules(
     set: lowerdeck_rule_compiler::RuleSet,
