@@ -171,9 +171,7 @@ impl Numbering {
             entries
         });
         for (number, path) in files {
-            // ptxas 12.9 fails on an empty name.
-            let name = quoted(if path.is_empty() { b"<unknown>" } else { &path });
-            put!(out, ".file ", number, " \"", &name[..], "\"\n");
+            put!(out, ".file ", number, " \"", &quoted(&path)[..], "\"\n");
         }
         if functions.is_empty() {
             return;

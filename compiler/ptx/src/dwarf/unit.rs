@@ -116,7 +116,9 @@ impl Builder<'_, '_, '_> {
         let root = self.entries.tree.root();
         self.entries.set_text(root, DW_AT_producer, &first.producer);
         self.entries.set(root, DW_AT_language, AttributeValue::Language(DwLang(first.language as u16)));
-        self.entries.set_text(root, DW_AT_name, &self.unit.debug.file(first.file)?);
+        // ptxas 12.9 fails on a unit that has no name.
+        let name = self.unit.debug.file(first.file)?;
+        self.entries.set_text(root, DW_AT_name, if name.is_empty() { b"<unknown>" } else { &name });
         // Location lists count from this.
         self.entries.set(root, DW_AT_low_pc, AttributeValue::Address(Address::Constant(0)));
         self.entries.set_file(root, DW_AT_decl_file, first.file)
