@@ -4,6 +4,7 @@ use fastrand::Rng;
 
 use super::trial::Input::{Any, Output, Place, UpTo};
 use super::trial::{Input, Inputs, aligned, intrinsic, members, trial, untouched};
+use super::vectors::{FLOAT_REDUCTIONS, INTEGER_REDUCTIONS};
 use crate::case::Case;
 use crate::kernel::{Kernel, Value};
 use crate::operation::{Operation, find};
@@ -33,17 +34,10 @@ pub fn predicated(seed: u64) -> Vec<Case> {
     operations.extend(pairs.into_iter().flat_map(|(from, to)| conversions::between(from, to)));
     let mut cases: Vec<_> =
         operations.iter().enumerate().filter_map(|(n, operation)| lanewise(rng, n, operation)).collect();
-    for name in "add mul and or xor smin smax umin umax".split(' ') {
+    for name in INTEGER_REDUCTIONS {
         cases.push(reduction(rng, name, find(&operations, name), 5));
     }
-    for (name, each) in [
-        ("fadd", "fadd"),
-        ("fmul", "fmul"),
-        ("fmin", "minnum"),
-        ("fmax", "maxnum"),
-        ("fminimum", "minimum"),
-        ("fmaximum", "maximum"),
-    ] {
+    for (name, each) in FLOAT_REDUCTIONS {
         cases.push(reduction(rng, name, find(&operations, each), 4));
     }
     for ty in [Int(8).vector(7), half.vector(4), Int(64).vector(3)] {

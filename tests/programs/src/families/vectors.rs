@@ -156,18 +156,23 @@ fn bitcast(rng: &mut Rng, from: &Type, to: &Type) -> Case {
     }))
 }
 
+pub(super) const INTEGER_REDUCTIONS: [&str; 9] = ["add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax"];
+
+/// Each with the operation that is its step.
+pub(super) const FLOAT_REDUCTIONS: [(&str, &str); 6] = [
+    ("fadd", "fadd"),
+    ("fmul", "fmul"),
+    ("fmin", "minnum"),
+    ("fmax", "maxnum"),
+    ("fminimum", "minimum"),
+    ("fmaximum", "maximum"),
+];
+
 fn reductions(rng: &mut Rng, ty: &Type) -> Vec<Case> {
     let (element, operations) = (ty.element(), operations(ty.element()));
     let names = match element {
-        Float(_) => vec![
-            ("fadd", "fadd"),
-            ("fmul", "fmul"),
-            ("fmin", "minnum"),
-            ("fmax", "maxnum"),
-            ("fminimum", "minimum"),
-            ("fmaximum", "maximum"),
-        ],
-        _ => "add mul and or xor smin smax umin umax".split(' ').map(|name| (name, name)).collect(),
+        Float(_) => FLOAT_REDUCTIONS.to_vec(),
+        _ => INTEGER_REDUCTIONS.map(|name| (name, name)).to_vec(),
     };
     let case = |(name, step): (&str, &str)| {
         let step = find(&operations, step);
