@@ -11,7 +11,6 @@ const KERNELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/gpu/kernels");
 const DEFAULT_FLAG: &str = "-mcpu=sm_80";
 const MANY_BYTES: usize = 2_500_000;
 
-#[derive(Clone)]
 pub struct Module {
     pub path: PathBuf,
     pub bytes: u64,
@@ -43,8 +42,8 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// With no folders, the project's kernels and the module that is made of them.
-pub fn gather(folders: &[PathBuf], flags: &[String], many_functions: &Module) -> Result<Vec<Module>> {
+/// With no folders, the project's kernels, and a module of their copies that is written to `scratch`.
+pub fn gather(folders: &[PathBuf], flags: &[String], scratch: &Path) -> Result<Vec<Module>> {
     let (mut modules, own) = (Vec::new(), [KERNELS.into()]);
     for folder in if folders.is_empty() { &own } else { folders } {
         let table = read_to_string(folder.join("cases.tsv")).unwrap_or_default();
@@ -55,7 +54,7 @@ pub fn gather(folders: &[PathBuf], flags: &[String], many_functions: &Module) ->
         }
     }
     if folders.is_empty() {
-        modules.push(Module::new(many_functions.path.clone(), flags.into())?);
+        modules.push(Module::new(many_functions(scratch)?, flags.into())?);
     }
     Ok(modules)
 }
@@ -66,7 +65,7 @@ pub fn small_kernel() -> Result<Module> {
 }
 
 /// Writes a module of many copies of the kernels. All that a kernel's file defines begins with the file's name.
-pub fn many_functions(folder: &Path) -> Result<Module> {
+fn many_functions(folder: &Path) -> Result<PathBuf> {
     let (mut kernels, mut shared_lines) = (Vec::new(), BTreeSet::new());
     for file in files_in(KERNELS.as_ref())? {
         let text = read_to_string(&file)?;
@@ -85,5 +84,5 @@ pub fn many_functions(folder: &Path) -> Result<Module> {
             .try_for_each(|(name, text)| writeln!(out, "{}", text.replace(name, &format!("{name}{copy}"))))?;
     }
     out.flush()?;
-    Module::new(path, Vec::new())
+    Ok(path)
 }

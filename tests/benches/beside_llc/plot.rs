@@ -4,11 +4,11 @@ const COLOURS: [&str; 2] = ["#0072b2", "#d55e00"];
 const SIZE: [f64; 2] = [340.0, 280.0];
 const MARGIN: [f64; 2] = [80.0, 50.0];
 
-pub struct Panel {
-    pub title: &'static str,
-    pub axes: [&'static str; 2],
+pub struct Panel<'a> {
+    pub title: &'a str,
+    pub axes: [&'a str; 2],
     /// Each with its name.
-    pub series: Vec<(&'static str, Vec<[f64; 2]>)>,
+    pub series: Vec<(&'a str, Vec<[f64; 2]>)>,
     /// Whether to draw the line on which x and y are equal.
     pub has_diagonal: bool,
 }
@@ -32,7 +32,7 @@ pub fn svg(panels: &[Panel]) -> String {
     lines.join("\n") + "\n</svg>\n"
 }
 
-impl Panel {
+impl Panel<'_> {
     fn points(&self) -> impl Iterator<Item = &[f64; 2]> {
         self.series.iter().flat_map(|series| &series.1)
     }
