@@ -77,9 +77,10 @@ pub fn compile(
         check_triples(&module)?;
     }
 
-    if let Some(names) = &options.exports {
-        exports::restrict(module.module_mut(), names);
-    }
+    let unmatched_exports = match &options.exports {
+        Some(names) => exports::restrict(module.module_mut(), names),
+        None => Vec::new(),
+    };
 
     let wants_variables = options.line_info && (options.debug || options.opt_level == 0);
     let dwarf = wants_variables && !module.full_units()?.is_empty();
@@ -141,7 +142,7 @@ pub fn compile(
     for (kernel, uses) in stack_uses {
         observations.stacks.push((kernel, uses.into_iter().map(|it| stack_cause(inputs, it)).collect()));
     }
-    Ok(Compilation { ptx, undefined_functions })
+    Ok(Compilation { ptx, undefined_functions, unmatched_exports })
 }
 
 fn stack_cause(inputs: &[Input], StackUse { cause, source, line, .. }: StackUse) -> StackCause {

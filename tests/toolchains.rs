@@ -108,6 +108,26 @@ fn rustcs_arguments_link_archives_and_export_what_they_name() {
 }
 
 #[test]
+fn an_export_that_matches_nothing_gets_a_warning() {
+    let folder = folder_with(&[("k.ll", KERNEL.as_bytes()), ("helpers.ll", HELPERS.as_bytes())]);
+    let exports = ["k", "kk", "helper", "k", "kk"].map(|name| format!("--export-symbol={name}")).join(" ");
+    let (ptx, warnings) = run(folder.path(), &format!("k.ll --link helpers.ll {exports} -o -"), |_| {}).unwrap();
+    assert!(ptx.contains(".visible .entry k("), "{ptx}");
+    assert_eq!(warnings.lines().count(), 2, "{warnings}");
+    common::assert_in_order(&warnings, &["warning: `--export-symbol kk`", "warning: `--export-symbol helper`"]);
+}
+
+#[test]
+fn the_members_of_an_archive_clash_unless_it_is_a_library() {
+    let twice = archive(&[("one.ll", HELPERS.as_bytes()), ("TWO.LL", HELPERS.as_bytes())]);
+    let folder = folder_with(&[("k.ll", KERNEL.as_bytes()), ("twice.a", &twice)]);
+    let error = run(folder.path(), "k.ll twice.a -o -", |_| {}).unwrap_err();
+    common::assert_in_order(&error, &["twice.a(TWO.LL):", "is defined in an earlier input too"]);
+    let (ptx, _) = run(folder.path(), "k.ll --link twice.a -o -", |_| {}).unwrap();
+    assert!(!ptx.contains(".extern"), "{ptx}");
+}
+
+#[test]
 fn a_bad_archive_or_list_of_arguments_is_named() {
     let wrong = archive(&[("wrong.ll", b"define i32 @f() {\n  ret i64 0\n}")]);
     let folder = folder_with(&[

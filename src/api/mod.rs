@@ -44,4 +44,6 @@ pub struct Compilation {
     pub ptx: String,
     /// The functions that the PTX uses and doesn't define, by their names in the IR.
     pub undefined_functions: Vec<String>,
+    /// The names in [`Options::exports`] that no module defines for others to see.
+    pub unmatched_exports: Vec<String>,
 }

@@ -1,20 +1,22 @@
 //! Compiling, as llc does.
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use lowerdeck::internal::{PassTime, compile_with_rules, rule_files, rules_of, settings};
 use lowerdeck::{Compilation, Input, Options, Rules};
+use lowerdeck_ir::notice::{Label, Notice};
 
 use crate::flags::llc::{COMPILE, FileType, Job};
 use crate::ptxas::{self, Assembled};
-use crate::{archive, error, input, output, own_rules, print, resources, response, shown};
+use crate::{archive, error, input, output, own_rules, print, resources, response, shown, tell};
 
 pub fn run(arguments: &[OsString]) -> Result<(), String> {
     let arguments = &*response::expand(arguments).map_err(error)?;
     let Some(mut job) = COMPILE.parse(arguments).map_err(error)? else { return print(&help(arguments)?) };
     if job.asks_version {
+        // Clients of llc seek "LLVM version" here. It is the newest release that has been tried.
         return print(&format!("lowerdeck {}\nreads IR up to LLVM version 22.1\n", env!("CARGO_PKG_VERSION")));
     }
     job.options.rules = job.rules.as_deref().map(own_rules::load).transpose()?;
@@ -34,14 +36,19 @@ pub fn run(arguments: &[OsString]) -> Result<(), String> {
     let inputs: Vec<_> = modules.iter().map(|(kind, (name, bytes))| kind(name, bytes)).collect();
 
     let outcome = compile_with_rules(&rules_of(&job.options), &inputs, &job.options, &mut job.inspection);
-    let _ = std::io::stderr().write_all(job.inspection.seen.printed.as_bytes());
+    tell(&job.inspection.seen.printed);
     if job.inspection.times_passes {
-        let _ = std::io::stderr().write_all(time_table(&job.inspection.seen.times).as_bytes());
+        tell(&time_table(&job.inspection.seen.times));
     }
     let compilation = outcome.map_err(|diagnostic| match diagnostic.location {
         None => error(diagnostic.message),
         Some(_) => shown(diagnostic),
     })?;
+    // This is no error, since rustc lists a crate's symbols whether or not they are in its IR.
+    for name in &compilation.unmatched_exports {
+        let message = &format!("`--export-symbol {name}` matches nothing: no input defines it for others to see");
+        tell(&(shown(Notice { source: "lowerdeck", excerpt: None, label: Label::Warning, message }) + "\n"));
+    }
     deliver(&job, compilation)
 }
 
@@ -50,29 +57,17 @@ fn deliver(job: &Job, Compilation { mut ptx, undefined_functions, .. }: Compilat
     let names_cubin = |path: &PathBuf| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("cubin"));
     let by_name = if job.output.as_ref().is_some_and(names_cubin) { FileType::Cubin } else { FileType::Ptx };
     let file_type = job.file_type.unwrap_or(by_name);
-    let reports = job.inspection.explains_stacks;
 
     let note = undefined_functions.iter().find(|name| name.starts_with("__nv_")).map(|name| {
         let name = name.escape_default();
         format!("note: `{name}` is in libdevice; to link it, add --link CUDA/nvvm/libdevice/libdevice.10.bc")
     });
-    let mut cubin = Vec::new();
-    if file_type == FileType::Cubin || reports {
-        let flags: Vec<_> = job.ptxas_flags.iter().map(String::as_str).chain(reports.then_some("-v")).collect();
-        let assembled = ptxas::run(job.ptxas.as_deref(), &flags, &ptx);
-        let Assembled { cubin: bytes, log } = assembled.map_err(|failure| {
-            let mut lines = failure.lines().chain(note.as_deref());
-            let first = error(lines.next().unwrap_or_default());
-            lines.fold(first, |message, line| message + "\n" + line)
-        })?;
-        let shown = if reports { resources::report(&log, &job.inspection.seen.stacks) } else { log };
-        let _ = std::io::stderr().write_all(shown.as_bytes());
-        cubin = bytes;
-    }
+    let needs_ptxas = file_type == FileType::Cubin || job.inspection.explains_stacks;
+    let cubin = if needs_ptxas { assemble(job, &ptx, note.as_deref())? } else { Vec::new() };
     // Clients take anything on standard error for a warning, so only a person at a terminal is told there.
     if let Some(note) = note {
-        if std::io::IsTerminal::is_terminal(&std::io::stderr()) {
-            let _ = writeln!(std::io::stderr(), "lowerdeck: {note}");
+        if std::io::stderr().is_terminal() {
+            tell(&format!("lowerdeck: {note}\n"));
         }
         ptx += &format!("// {note}\n");
     }
@@ -83,6 +78,22 @@ fn deliver(job: &Job, Compilation { mut ptx, undefined_functions, .. }: Compilat
     };
     let path = job.output.clone().unwrap_or_else(|| default_output(&job.inputs[0], extension));
     output::write(&path, bytes).map_err(error)
+}
+
+/// Gives the cubin, and passes on what ptxas says. The note follows a failure, which it may explain.
+fn assemble(job: &Job, ptx: &str, note: Option<&str>) -> Result<Vec<u8>, String> {
+    let reports = job.inspection.explains_stacks;
+    let mut flags: Vec<_> = job.ptxas_flags.iter().map(String::as_str).collect();
+    if reports {
+        flags.push("-v");
+    }
+    let Assembled { cubin, log } = ptxas::run(job.ptxas.as_deref(), &flags, ptx).map_err(|failure| {
+        let mut lines = failure.lines().chain(note);
+        let first = error(lines.next().unwrap_or_default());
+        lines.fold(first, |message, line| message + "\n" + line)
+    })?;
+    tell(&if reports { resources::report(&log, &job.inspection.seen.stacks) } else { log });
+    Ok(cubin)
 }
 
 /// It ends with the GPUs of the rules that the other arguments name.

@@ -27,7 +27,7 @@ fn main() -> ExitCode {
     };
     std::panic::set_hook(Box::new(|fault| {
         let message = error("a fault of lowerdeck's own; please report it with this input");
-        let _ = writeln!(std::io::stderr(), "{message}\n{fault}");
+        tell(&format!("{message}\n{fault}\n"));
         std::process::exit(1);
     }));
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
@@ -37,12 +37,17 @@ fn main() -> ExitCode {
         _ => compile::run(&arguments),
     };
     let Err(message) = outcome else { return ExitCode::SUCCESS };
-    let _ = writeln!(std::io::stderr(), "{message}");
+    tell(&(message + "\n"));
     ExitCode::FAILURE
 }
 
 fn print(text: &str) -> Result<(), String> {
     output::write("-".as_ref(), text.as_bytes()).map_err(error)
+}
+
+/// To standard error. If that fails, there is nowhere left to say so.
+fn tell(text: &str) {
+    let _ = std::io::stderr().write_all(text.as_bytes());
 }
 
 /// For standard error: in colour, if that is a terminal.
