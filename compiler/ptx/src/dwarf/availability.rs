@@ -32,7 +32,7 @@ pub struct Event {
 }
 
 /// Some segments, and where the variable's bytes are throughout them. Bytes that it doesn't list are unknown.
-pub struct Stretch {
+pub struct LiveRange {
     pub segments: Range<u32>,
     pub parts: Vec<(Range<u64>, State)>,
 }
@@ -61,23 +61,23 @@ impl<'a> Solver<'a> {
     }
 
     /// The events are in the order of the text, and so is the result.
-    pub fn solve(&mut self, events: &[Event]) -> Vec<Stretch> {
+    pub fn solve(&mut self, events: &[Event]) -> Vec<LiveRange> {
         let mut cuts: Vec<_> = events.iter().flat_map(|event| [event.bytes.start, event.bytes.end]).collect();
         cuts.sort_unstable();
         cuts.dedup();
         let Some(at_entries) = self.states_at_entries(events, &cuts) else { return Vec::new() };
-        let mut stretches = Vec::new();
+        let mut ranges = Vec::new();
         for (block, states) in self.function.blocks().zip(at_entries) {
             let Some(mut states) = states else { continue };
             let Range { mut start, end } = self.segments[block.index()].clone();
             for event in within(events, block) {
-                extend(&mut stretches, start..event.segment, &cuts, &states);
+                extend(&mut ranges, start..event.segment, &cuts, &states);
                 apply(event, &cuts, &mut states);
                 start = event.segment;
             }
-            extend(&mut stretches, start..end, &cuts, &states);
+            extend(&mut ranges, start..end, &cuts, &states);
         }
-        stretches
+        ranges
     }
 
     /// Each block's, with a state for the bytes between each two cuts. `None` if the budget is spent.
@@ -115,7 +115,7 @@ fn apply(event: &Event, cuts: &[u64], states: &mut [State]) {
     states[first..last].fill(event.state);
 }
 
-fn extend(stretches: &mut Vec<Stretch>, segments: Range<u32>, cuts: &[u64], states: &[State]) {
+fn extend(ranges: &mut Vec<LiveRange>, segments: Range<u32>, cuts: &[u64], states: &[State]) {
     if segments.is_empty() {
         return;
     }
@@ -127,9 +127,9 @@ fn extend(stretches: &mut Vec<Stretch>, segments: Range<u32>, cuts: &[u64], stat
             _ => parts.push((bytes[0]..bytes[1], state)),
         }
     }
-    match stretches.last_mut() {
+    match ranges.last_mut() {
         _ if parts.is_empty() => {}
         Some(last) if last.segments.end == segments.start && last.parts == parts => last.segments.end = segments.end,
-        _ => stretches.push(Stretch { segments, parts }),
+        _ => ranges.push(LiveRange { segments, parts }),
     }
 }

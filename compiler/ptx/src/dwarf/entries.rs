@@ -16,10 +16,16 @@ pub struct Entries<'e, 'a, 's> {
     pub unit: &'e Unit<'a, 's>,
     pub tree: &'e mut gimli::write::Unit,
     files: &'e mut Numbering,
-    /// The entry of each node, with its depth in the tree.
-    by_node: FxHashMap<u32, (UnitEntryId, usize)>,
-    unfilled: Vec<(UnitEntryId, usize, DebugEntry)>,
+    by_node: FxHashMap<u32, Placed>,
+    unfilled: Vec<(Placed, DebugEntry)>,
     index_type: Option<UnitEntryId>,
+}
+
+/// An entry, with its depth in the tree.
+#[derive(Clone, Copy)]
+struct Placed {
+    id: UnitEntryId,
+    depth: usize,
 }
 
 pub fn is_pointer(tag: u16) -> bool {
@@ -102,42 +108,49 @@ impl<'e, 'a, 's> Entries<'e, 'a, 's> {
             let next = if defines_declaration(&entry) { 0 } else { entry.scope };
             unknown.push((std::mem::replace(&mut outer, next), entry));
         }
-        let mut parent = self.by_node.get(&outer).copied().unwrap_or((self.tree.root(), 0));
+        let mut parent = self.by_node.get(&outer).copied().unwrap_or(self.root());
         for (node, entry) in unknown.into_iter().rev() {
-            // What a block declares for good is counted with its function.
+            // A block has an entry for each run of its code, so its types and statics go to its function.
             if !matches!(DwTag(entry.tag), DW_TAG_null | DW_TAG_compile_unit | DW_TAG_lexical_block) {
                 parent = self.add(parent, node, entry);
             }
         }
-        Ok(self.by_node.get(&node).map(|&(id, _)| id))
+        Ok(self.by_node.get(&node).map(|placed| placed.id))
     }
 
     /// An entry that is not the node's one, such as that of a copy of a function.
     pub fn another(&mut self, node: u32) -> Result<UnitEntryId> {
         let entry = self.unit.debug.entry(node)?;
         let scope = if defines_declaration(&entry) { None } else { self.of(entry.scope)? };
-        let parent = scope.map_or((self.tree.root(), 0), |_| self.by_node[&entry.scope]);
-        let id = self.tree.add(parent.0, DW_TAG_subprogram);
-        self.unfilled.push((id, parent.1 + 1, entry));
-        Ok(id)
+        let parent = scope.map_or(self.root(), |_| self.by_node[&entry.scope]);
+        Ok(self.add_unfilled(parent, DW_TAG_subprogram, entry).id)
     }
 
-    fn add(&mut self, parent: (UnitEntryId, usize), node: u32, entry: DebugEntry) -> (UnitEntryId, usize) {
+    fn root(&self) -> Placed {
+        Placed { id: self.tree.root(), depth: 0 }
+    }
+
+    fn add(&mut self, parent: Placed, node: u32, entry: DebugEntry) -> Placed {
         if let Some(&known) = self.by_node.get(&node) {
             return known;
         }
-        let (parent, depth) = if parent.1 < DEEPEST { parent } else { (self.tree.root(), 0) };
-        let id = self.tree.add(parent, DwTag(entry.tag));
-        self.by_node.insert(node, (id, depth + 1));
-        self.unfilled.push((id, depth + 1, entry));
-        (id, depth + 1)
+        let parent = if parent.depth < DEEPEST { parent } else { self.root() };
+        let placed = self.add_unfilled(parent, DwTag(entry.tag), entry);
+        self.by_node.insert(node, placed);
+        placed
+    }
+
+    fn add_unfilled(&mut self, parent: Placed, tag: DwTag, entry: DebugEntry) -> Placed {
+        let placed = Placed { id: self.tree.add(parent.id, tag), depth: parent.depth + 1 };
+        self.unfilled.push((placed, entry));
+        placed
     }
 
     /// Fills every entry that has been named, and those that they name.
     pub fn finish(&mut self) -> Result<()> {
-        while let Some((id, depth, entry)) = self.unfilled.pop() {
-            self.describe(id, &entry)?;
-            self.add_children((id, depth), &entry)?;
+        while let Some((placed, entry)) = self.unfilled.pop() {
+            self.describe(placed.id, &entry)?;
+            self.add_children(placed, &entry)?;
         }
         Ok(())
     }
@@ -259,13 +272,15 @@ impl<'e, 'a, 's> Entries<'e, 'a, 's> {
         Ok(())
     }
 
-    fn add_children(&mut self, parent: (UnitEntryId, usize), entry: &DebugEntry) -> Result<()> {
+    fn add_children(&mut self, parent: Placed, entry: &DebugEntry) -> Result<()> {
         let debug = self.unit.debug;
         let mut children = debug.list(entry.template_parameters)?;
         match DwTag(entry.tag) {
-            DW_TAG_subprogram => self.add_signature(parent.0, debug.entry(entry.ty)?.elements, !entry.is_definition)?,
-            DW_TAG_subroutine_type => self.add_signature(parent.0, entry.elements, true)?,
-            DW_TAG_variant_part => return self.add_variants(parent.0, entry),
+            DW_TAG_subprogram => {
+                self.add_signature(parent.id, debug.entry(entry.ty)?.elements, !entry.is_definition)?
+            }
+            DW_TAG_subroutine_type => self.add_signature(parent.id, entry.elements, true)?,
+            DW_TAG_variant_part => return self.add_variants(parent.id, entry),
             _ => children.extend(debug.list(entry.elements)?),
         }
         for node in children {
@@ -276,7 +291,7 @@ impl<'e, 'a, 's> Entries<'e, 'a, 's> {
                 DW_TAG_subprogram | DW_TAG_variable | DW_TAG_variant_part => _ = self.add(parent, node, child),
                 DW_TAG_member if child.flags.contains(DebugFlags::STATIC_MEMBER) => _ = self.add(parent, node, child),
                 // One such node may stand in many lists.
-                _ => _ = self.add_leaf(parent.0, &child)?,
+                _ => _ = self.add_leaf(parent.id, &child)?,
             }
         }
         Ok(())

@@ -17,5 +17,5 @@ pub use order::order_blocks;
 pub use plan::{Action, Plan};
 pub use unit::write;
 
-/// Scopes, and the namespaces and types around a name, are followed to this depth.
+/// Chains of scopes, of types and of offsets are followed to this depth. The input may make them endless.
 const DEEPEST: usize = 200;

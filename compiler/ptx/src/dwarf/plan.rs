@@ -10,7 +10,7 @@ use lowerdeck_ir::{Block, Body, Cfg, DebugValue, Function, GlobalId, Inst, Op, O
 use rustc_hash::FxHashMap;
 
 use super::DEEPEST;
-use super::availability::{Event, Solver, State, Stretch};
+use super::availability::{Event, LiveRange, Solver, State};
 use super::entries::{is_pointer, underlying};
 use super::expression::{Expression, Meaning, Step};
 use super::scopes::{ROOT, Scope, Scopes};
@@ -20,6 +20,8 @@ use crate::unit::Unit;
 const LARGEST_HOME: u64 = 1 << 12;
 const HOME_ALIGNMENT: u64 = 8;
 const POINTER_BYTES: u64 = 8;
+/// An integer is extended or cut to fit a variable of up to this many bytes.
+const WIDEST_RESIZED: u64 = 16;
 
 pub struct Plan {
     pub function: GlobalId,
@@ -58,7 +60,7 @@ pub struct Variable {
     /// In bytes. It is 0 if the type doesn't tell.
     pub size: u64,
     pub home: Option<usize>,
-    pub stretches: Vec<Stretch>,
+    pub ranges: Vec<LiveRange>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -77,6 +79,19 @@ pub enum Base {
     Register(Value, u32),
 }
 
+/// What the markers say of one variable.
+struct History {
+    events: Vec<Event>,
+    has_only_declarations: bool,
+}
+
+/// Where a marker puts some of a variable's bytes, and what the code must do for that.
+struct Effect {
+    bytes: Range<u64>,
+    state: State,
+    action: Action,
+}
+
 struct Planner<'p, 'a, 's> {
     unit: &'p Unit<'a, 's>,
     function: &'p mut Function,
@@ -86,8 +101,8 @@ struct Planner<'p, 'a, 's> {
     /// The place in `plan.variables` of a node in the scope of a marker.
     by_marker: FxHashMap<(u32, Option<usize>), Option<usize>>,
     by_scope: FxHashMap<(u32, usize), usize>,
-    /// Those of each variable, and whether all of them are declarations.
-    events: Vec<(Vec<Event>, bool)>,
+    /// One for each of `plan.variables`.
+    histories: Vec<History>,
     /// The allocas that have a slot of the frame.
     fixed_allocas: Vec<Value>,
 }
@@ -116,18 +131,18 @@ impl Plan {
             plan,
             by_marker: FxHashMap::default(),
             by_scope: FxHashMap::default(),
-            events: Vec::new(),
+            histories: Vec::new(),
             fixed_allocas,
         };
         let scopes_with_code = planner.count_scopes_with_code()?;
         let blocks = planner.function.blocks().map(|block| planner.cut(block, scopes_with_code));
         let segments = blocks.collect::<Result<Vec<_>>>()?;
 
-        let Planner { function, scopes, mut plan, events, .. } = planner;
+        let Planner { function, scopes, mut plan, histories, .. } = planner;
         let mut solver = Solver::new(function, cfg, &segments);
-        for (variable, (events, is_declared)) in plan.variables.iter_mut().zip(events) {
-            variable.stretches = match is_declared.then(|| fixed_parts(&events)).flatten() {
-                Some(parts) => vec![Stretch { segments: 0..plan.segments.len() as u32, parts }],
+        for (variable, History { events, has_only_declarations }) in plan.variables.iter_mut().zip(histories) {
+            variable.ranges = match has_only_declarations.then(|| fixed_parts(&events)).flatten() {
+                Some(parts) => vec![LiveRange { segments: 0..plan.segments.len() as u32, parts }],
                 None => solver.solve(&events),
             };
         }
@@ -236,9 +251,9 @@ impl Planner<'_, '_, '_> {
         let size = if ty.size == 0 && is_pointer(ty.tag) { POINTER_BYTES } else { ty.size.div_ceil(8) };
         let found = self.scopes.of_node(entry.scope, location)?.map(|scope| {
             *self.by_scope.entry((node, scope)).or_insert_with(|| {
-                self.plan.variables.push(Variable { node, scope, size, home: None, stretches: Vec::new() });
-                self.events.push((Vec::new(), true));
-                self.events.len() - 1
+                self.plan.variables.push(Variable { node, scope, size, home: None, ranges: Vec::new() });
+                self.histories.push(History { events: Vec::new(), has_only_declarations: true });
+                self.histories.len() - 1
             })
         });
         self.by_marker.insert(key, found);
@@ -255,8 +270,8 @@ impl Planner<'_, '_, '_> {
         let described = fragment.map_or(whole, |bits| bits.start / 8..bits.end.div_ceil(8));
         let start = described.start.saturating_add(record.leaf_offset.unwrap_or(0)).min(described.end);
 
-        let lost = (described.clone(), State::Lost, Action::Nothing);
-        let (bytes, state, action) = match meaning {
+        let lost = Effect { bytes: described.clone(), state: State::Lost, action: Action::Nothing };
+        let Effect { bytes, state, action } = match meaning {
             _ if !is_in_bytes || self.function.args(marker).is_empty() => None,
             Meaning::Operand => self.store(marker, record, variable, start..described.end, Vec::new()),
             _ if record.leaf_offset.is_some() => None,
@@ -265,12 +280,13 @@ impl Planner<'_, '_, '_> {
             Meaning::Unknown => None,
         }
         .unwrap_or(lost);
-        let (events, is_declared) = &mut self.events[variable];
-        *is_declared &= record.is_address;
-        events.push(Event { block, segment: self.plan.segments.len() as u32, bytes, state });
+        let history = &mut self.histories[variable];
+        history.has_only_declarations &= record.is_address;
+        history.events.push(Event { block, segment: self.plan.segments.len() as u32, bytes, state });
         Ok(action)
     }
 
+    /// For a marker that gives a value. `room` is the bytes of the variable that the value may fill.
     fn store(
         &mut self,
         marker: Value,
@@ -278,7 +294,7 @@ impl Planner<'_, '_, '_> {
         variable: usize,
         room: Range<u64>,
         steps: Vec<Step>,
-    ) -> Option<(Range<u64>, State, Action)> {
+    ) -> Option<Effect> {
         let operand = |n: usize| self.function.args(marker).get(n).map(|&value| self.function[value]);
         let is_word = |n: usize| operand(n).is_some_and(|it| it.ty.is_int() && it.ty.bits() <= u64::BITS);
         let steps = if matches!(steps[..], [Step::Operand(0)]) { Vec::new() } else { steps };
@@ -286,9 +302,9 @@ impl Planner<'_, '_, '_> {
             return None;
         }
         let given = if steps.is_empty() { operand(0)?.ty } else { Ty::I64 };
-        let (own_bytes, room_bytes) = (self.unit.module.types.store_size(given), room.end - room.start);
-        let is_resized = given.is_int() && record.leaf_offset.is_none() && (1..=16).contains(&room_bytes);
-        let length = if is_resized { room_bytes } else { own_bytes };
+        let room_bytes = room.end - room.start;
+        let is_resized = given.is_int() && record.leaf_offset.is_none() && (1..=WIDEST_RESIZED).contains(&room_bytes);
+        let length = if is_resized { room_bytes } else { self.unit.module.types.store_size(given) };
         if length > room_bytes || room.start + length > LARGEST_HOME {
             return None;
         }
@@ -298,9 +314,11 @@ impl Planner<'_, '_, '_> {
         });
         self.plan.homes[home].0 = self.plan.homes[home].0.max(room.start + length);
         let ty = if given.is_int() { Ty::int(8 * length as u32) } else { given };
-        Some((room.start..room.start + length, State::Home, Action::Store { home, offset: room.start, ty, steps }))
+        let action = Action::Store { home, offset: room.start, ty, steps };
+        Some(Effect { bytes: room.start..room.start + length, state: State::Home, action })
     }
 
+    /// For a marker that gives an address.
     fn locate(
         &mut self,
         marker: Value,
@@ -308,7 +326,7 @@ impl Planner<'_, '_, '_> {
         bytes: Range<u64>,
         offset: u64,
         then: Option<u64>,
-    ) -> Option<(Range<u64>, State, Action)> {
+    ) -> Option<Effect> {
         let address = self.function.arg(marker, 0);
         let (base, distance, action) = match self.named_base(address) {
             Some((base, distance)) => (base, distance, Action::Nothing),
@@ -320,7 +338,7 @@ impl Planner<'_, '_, '_> {
             None => Storage { base, offset: distance + offset? - start?, then: None },
             Some(then) => Storage { base, offset: distance + offset?, then: Some(i64::try_from(then).ok()? - start?) },
         };
-        Some((bytes, State::At(storage), action))
+        Some(Effect { bytes, state: State::At(storage), action })
     }
 
     /// The stack slot or the variable that an address lies in, and how far in.

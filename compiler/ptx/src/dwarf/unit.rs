@@ -10,7 +10,7 @@ use lowerdeck_ir::{DebugEntry, Definition, GlobalId, Result};
 use lowerdeck_rules::space;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::availability::{State, Stretch};
+use super::availability::{LiveRange, State};
 use super::entries::Entries;
 use super::expression::{self, Meaning, Step};
 use super::plan::{Base, Plan, Storage, Variable};
@@ -86,12 +86,13 @@ impl<'f> Frame<'f> {
         // A subprogram lists even the variables that no marker speaks of.
         let marked: FxHashSet<_> = plan.variables.iter().map(|variable| (variable.node, variable.scope)).collect();
         let mut listed = FxHashMap::<u32, Vec<(u32, DebugEntry)>>::default();
-        let (mut seen, mut in_order) = (FxHashSet::default(), Vec::new());
+        let mut seen = FxHashSet::default();
+        let mut stranded = Vec::new();
         for scope in plan.scopes.iter().filter(|scope| seen.insert(scope.node)) {
             for node in debug.list(debug.entry(scope.node)?.elements)? {
                 let entry = debug.entry(node)?;
                 if entry.tag == DW_TAG_variable.0 {
-                    in_order.push(entry.clone());
+                    stranded.push(entry.clone());
                     listed.entry(entry.scope).or_default().push((node, entry));
                 }
             }
@@ -102,13 +103,19 @@ impl<'f> Frame<'f> {
             // Parameters come first, in their order.
             variables.sort_by_key(|(entry, _)| entry.argument.wrapping_sub(1));
         }
-        in_order.retain(|entry| !seen.contains(&entry.scope));
-        Ok(Frame { plan, variables, stranded: in_order })
+        stranded.retain(|entry| !seen.contains(&entry.scope));
+        Ok(Frame { plan, variables, stranded })
     }
 }
 
-fn is_whole(variable: &Variable, stretch: &Stretch) -> bool {
-    matches!(&stretch.parts[..], [(bytes, _)] if bytes.start == 0 && bytes.end >= variable.size)
+fn is_whole(variable: &Variable, range: &LiveRange) -> bool {
+    matches!(&range.parts[..], [(bytes, _)] if bytes.start == 0 && bytes.end >= variable.size)
+}
+
+fn add_offset(expression: &mut Expression, offset: i64) {
+    if offset != 0 {
+        expression.op_plus_uconst(offset as u64);
+    }
 }
 
 impl Builder<'_, '_, '_> {
@@ -203,17 +210,17 @@ impl Builder<'_, '_, '_> {
     }
 
     fn locate(&mut self, frame: &Frame, id: UnitEntryId, variable: &Variable, scope: &Range<u32>) {
-        let stretches = &variable.stretches[variable.stretches.partition_point(|it| it.segments.end <= scope.start)..];
-        let stretches = &stretches[..stretches.partition_point(|it| it.segments.start < scope.end)];
+        let ranges = &variable.ranges[variable.ranges.partition_point(|it| it.segments.end <= scope.start)..];
+        let ranges = &ranges[..ranges.partition_point(|it| it.segments.start < scope.end)];
         // An entry has one address class, so what lies in another is left out.
-        let mut states = stretches.iter().flat_map(|stretch| &stretch.parts).map(|&(_, state)| state);
+        let mut states = ranges.iter().flat_map(|range| &range.parts).map(|&(_, state)| state);
         let Some(space) = states.find_map(|state| self.space_of(frame, state)) else { return };
         let mut list = Vec::new();
-        for stretch in stretches {
-            let data = self.pieces(frame, variable, stretch, space);
-            let segments = stretch.segments.start.max(scope.start)..stretch.segments.end.min(scope.end);
+        for range in ranges {
+            let data = self.pieces(frame, variable, range, space);
+            let segments = range.segments.start.max(scope.start)..range.segments.end.min(scope.end);
             // Before CUDA 13, ptxas misreads pieces anywhere but in a list.
-            if stretches.len() == 1 && is_whole(variable, stretch) && frame.plan.has_same_code(&segments, scope) {
+            if ranges.len() == 1 && is_whole(variable, range) && frame.plan.has_same_code(&segments, scope) {
                 return self.set_location(id, space, AttributeValue::Exprloc(data));
             }
             let (begin, end) = (self.label(frame, segments.start), self.label(frame, segments.end));
@@ -247,10 +254,10 @@ impl Builder<'_, '_, '_> {
         (is_printed && state_space(space).is_some() && !crate::module::is_handle(global)).then_some(space)
     }
 
-    fn pieces(&mut self, frame: &Frame, variable: &Variable, stretch: &Stretch, space: u32) -> Expression {
+    fn pieces(&mut self, frame: &Frame, variable: &Variable, range: &LiveRange, space: u32) -> Expression {
         let mut expression = Expression::new();
         let mut done = 0;
-        for (bytes, state) in &stretch.parts {
+        for (bytes, state) in &range.parts {
             if self.space_of(frame, *state) != Some(space) {
                 continue;
             }
@@ -258,7 +265,7 @@ impl Builder<'_, '_, '_> {
                 expression.op_piece(bytes.start - done);
             }
             self.address(frame, variable, *state, bytes.start as i64, &mut expression);
-            if is_whole(variable, stretch) {
+            if is_whole(variable, range) {
                 return expression;
             }
             expression.op_piece(bytes.end - bytes.start);
@@ -272,26 +279,20 @@ impl Builder<'_, '_, '_> {
 
     /// That of the variable's byte `start`.
     fn address(&mut self, frame: &Frame, variable: &Variable, state: State, start: i64, expression: &mut Expression) {
-        let add = |expression: &mut Expression, offset: i64| {
-            if offset != 0 {
-                expression.op_plus_uconst(offset as u64);
-            }
-        };
         let State::At(Storage { base, offset, then }) = state else {
-            expression.op_addr(
-                self.symbols.address(self.unit.names.stack_slot(Some(frame.plan.function), variable.home.unwrap_or(0))),
-            );
-            return add(expression, start);
+            let home = self.unit.names.stack_slot(Some(frame.plan.function), variable.home.unwrap_or(0));
+            expression.op_addr(self.symbols.address(home));
+            return add_offset(expression, start);
         };
         match base {
             Base::Alloca(alloca) => expression.op_addr(self.symbols.address(frame.plan.names[&alloca].clone())),
             Base::Global(global) => expression.op_addr(self.symbols.address(self.unit.names.of(global).to_vec())),
             Base::Register(value, _) => sections::push_register(expression, &frame.plan.names[&value]),
         }
-        let Some(then) = then else { return add(expression, offset + start) };
-        add(expression, offset);
+        let Some(then) = then else { return add_offset(expression, offset + start) };
+        add_offset(expression, offset);
         expression.op_deref();
-        add(expression, then + start);
+        add_offset(expression, then + start);
     }
 
     fn add_globals(&mut self, compile_units: &[DebugEntry]) -> Result<()> {
@@ -321,9 +322,7 @@ impl Builder<'_, '_, '_> {
                 (Meaning::InMemory { offset, then: None }, Some((global, space))) => {
                     let mut location = Expression::new();
                     location.op_addr(self.symbols.address(self.unit.names.of(global).to_vec()));
-                    if offset != 0 {
-                        location.op_plus_uconst(offset);
-                    }
+                    add_offset(&mut location, offset as i64);
                     self.set_location(id, space, AttributeValue::Exprloc(location));
                 }
                 (Meaning::Computed(steps), _) if let [_, Step::Constant(value)] = steps[..] => {
