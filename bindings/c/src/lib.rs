@@ -45,6 +45,7 @@ const STATUS_NAMES: [&CStr; 11] = [
 /// Those of the libNVVM in CUDA 12.9. Clients write the IR's back into their modules.
 const API_VERSION: [c_int; 2] = [2, 0];
 const IR_VERSION: [c_int; 4] = [2, 0, 3, 2];
+/// The newest release that has been tried.
 const NEWEST_LLVM: c_int = 22;
 
 type Outcome = Result<(), Status>;

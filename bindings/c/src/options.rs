@@ -42,6 +42,7 @@ const IGNORED_WITH_VALUE: &[&str] =
 /// The argument after one of these is for one of libNVVM's own stages.
 const FORWARDING: &[&str] = &["-Xopt", "-Xllc", "-Xlnk", "-Xlto"];
 
+const UNKNOWN: &str = "lowerdeck does not support this option";
 const NO_LTO: &str = "lowerdeck writes only PTX, as LTO IR and OptiX IR are NVIDIA's own formats";
 
 pub fn parse(given: &[Cow<str>]) -> Result<Options, String> {
@@ -80,7 +81,7 @@ fn apply(options: &mut Options, option: &str) -> Result<(), String> {
             return Err(NO_LTO.into());
         }
         _ if IGNORED.contains(&option) => {}
-        _ => return Err("lowerdeck does not support this option".into()),
+        _ => return Err(UNKNOWN.into()),
     }
     Ok(())
 }
@@ -99,9 +100,11 @@ fn apply_value(options: &mut Options, name: &str, value: &str) -> Result<(), Str
         // As in libNVVM, this steers libdevice, and leaves `llvm.sqrt` exact.
         "-prec-sqrt" => options.reflect = vec![("__CUDA_PREC_SQRT".into(), switch()?.into())],
         // 0 stands for every core.
-        "-split-compile" | "-split-compile-extended" => options.threads = value.parse::<NonZeroUsize>().ok(),
+        "-split-compile" | "-split-compile-extended" => {
+            options.threads = NonZeroUsize::new(value.parse().map_err(|_| "expected a number of threads")?);
+        }
         _ if IGNORED_WITH_VALUE.contains(&name) => {}
-        _ => return Err("lowerdeck does not support this option".into()),
+        _ => return Err(UNKNOWN.into()),
     }
     Ok(())
 }

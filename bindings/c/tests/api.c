@@ -115,6 +115,7 @@ static void other_options_are_refused_in_the_log(void) {
         {"-gen-lto", "`-gen-lto`: lowerdeck writes only PTX"}, {"-arch=compute_81", "is not a GPU"},
         {"-ftz=2", "expected 0 to 1"},                         {"-bogus", "does not support"},
         {"-Ofast-compile=x", "min, mid or max"},               {"-maxreg", "does not support"},
+        {"-split-compile=x", "a number of threads"},
     };
     nvvmProgram program = linked_program();
     for (size_t n = 0; n < sizeof cases / sizeof *cases; n++) {
