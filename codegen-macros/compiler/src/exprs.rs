@@ -172,6 +172,12 @@ impl Exprs {
         !matches!(expr, Expr::Type(n) if n >= limit) && children(expr).all(|child| self.variables_below(child, limit))
     }
 
+    /// Whether it turns on how some type is held, and so may differ between layouts.
+    pub fn asks_type_rules(&self, id: ExprId) -> bool {
+        let expr = self.get(id);
+        matches!(expr, Expr::Unary(op, _) if op.asks_type_rules()) || children(expr).any(|it| self.asks_type_rules(it))
+    }
+
     pub fn conjuncts(&self, id: ExprId) -> Vec<ExprId> {
         inspect::conjuncts(&self.list, id)
     }

@@ -1,14 +1,15 @@
 //! A compiled rule set: its bytecode, and what tools want to know beside that.
 
 use std::fmt;
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 use std::ops::RangeInclusive;
+use std::sync::OnceLock;
 
 use crate::bytecode::{
     Bytecode, COMMON_TYPES, Class, Env, Evaluator, ExprId, Expressions, Match, Op, OpInfo, Output, Piece, Program,
     Repr, Row, Rule, Slot, SourceLine, Span, Step, Tables, Ty,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::exprs::Exprs;
 use crate::{At, Problem};
@@ -51,13 +52,15 @@ pub struct RuleSet {
     pub(crate) type_rules: Vec<Vec<u32>>,
     /// Those of each layout in turn.
     pub(crate) reprs: Vec<Repr>,
+    /// How some of the other types are held, by a hash of the type and the layout. The first to come keeps a place.
+    pub(crate) rare_reprs: Vec<OnceLock<(Ty, usize, Repr)>>,
     pub(crate) register_types: Vec<Ty>,
     pub(crate) spaces: Vec<u32>,
     pub(crate) space_places: Vec<At>,
 }
 
 /// What an expression yields while compiling.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Kind {
     Int,
     Bool,
@@ -231,6 +234,9 @@ impl<T: Copy + Eq + Hash> Pool<T> {
 /// The `type` rules are kept as those of an operation that can have no others.
 pub(crate) const TYPE_RULES: Op = Op::UNDEF;
 
+/// The places of `RuleSet::rare_reprs`.
+pub(crate) const RARE_TYPES: usize = 1 << 14;
+
 impl RuleSet {
     /// Types are held as on the lowest target. [`Bytecode::for_target`] gives another's.
     pub fn bytecode(&self) -> Bytecode<'_> {
@@ -291,8 +297,15 @@ impl Expressions for RuleSet {
     }
 
     fn repr(&self, ty: Ty, layout: usize) -> Repr {
-        let mut code = self.bytecode();
-        code.tables.layout = layout;
-        code.repr_by_rule(ty).0
+        let by_rule = || {
+            let mut code = self.bytecode();
+            code.tables.layout = layout;
+            code.repr_by_rule(ty).0
+        };
+        let place = self.rare_reprs.get(FxBuildHasher.hash_one((ty, layout)) as usize % RARE_TYPES);
+        match place.map(|place| *place.get_or_init(|| (ty, layout, by_rule()))) {
+            Some((known, known_layout, repr)) if (known, known_layout) == (ty, layout) => repr,
+            _ => by_rule(),
+        }
     }
 }

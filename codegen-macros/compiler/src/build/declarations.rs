@@ -1,6 +1,6 @@
 //! The names that a rule set declares at its top level, and its `type` rules.
 
-use crate::bytecode::{Body, Class, Expr as Node, Immediate, MAX_REGISTER_BITS, Op};
+use crate::bytecode::{Body, Class, Immediate, MAX_REGISTER_BITS, Op};
 use lowerdeck_ir::{EVICTIONS, Field, Order, PREFETCHES, Scope};
 
 use super::names::SPACE;
@@ -154,11 +154,7 @@ impl<'a> Builder<'a> {
         };
         let mut is_plain = true;
         for id in [guard, if let Body::Promoted(id) | Body::Parts(id) = body { id } else { guard }] {
-            is_plain &= Inputs::TYPES.contains(self.set.exprs.inputs(id));
-            self.set.exprs.walk(id, &mut |_, node| {
-                is_plain &= !matches!(node, Node::Unary(op, _) if op.asks_type_rules());
-                true
-            });
+            is_plain &= Inputs::TYPES.contains(self.set.exprs.inputs(id)) && !self.set.exprs.asks_type_rules(id);
         }
         if !is_plain {
             return Err(rule.at.problem(

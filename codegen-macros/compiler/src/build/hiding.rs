@@ -23,6 +23,9 @@ impl Builder<'_> {
         let is_built_in = self.is_built_in(at);
         let claim = self.claims.entry(name.into()).or_insert(Claim { first_is_built_in: is_built_in, by_both: false });
         claim.by_both |= claim.first_is_built_in != is_built_in && Op::declared_as(name).is_none();
+        if claim.by_both {
+            self.remembered.clear();
+        }
         self.key(name, at)
     }
 

@@ -7,6 +7,7 @@ mod evaluate;
 mod flow;
 mod hiding;
 mod meanings;
+mod memo;
 mod names;
 mod patterns;
 mod rules;
@@ -17,7 +18,7 @@ mod templates;
 mod unused;
 mod values;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use crate::bytecode::{Body, ExprId, Op, Rule, Slot, SourceLine, Span, Step};
@@ -61,7 +62,13 @@ pub(crate) struct Builder<'a> {
     path: ExprId,
     /// Those of the rule in hand.
     pitfalls: Vec<Pitfall>,
+    /// Counts them in all rules, and also those that were noted before.
+    pitfalls_met: usize,
+    /// It is cleared whenever a global name may come to mean something else.
+    remembered: FxHashMap<memo::Use, memo::Outcome>,
     used_definitions: FxHashSet<At>,
+    awaiting_bodies: VecDeque<signatures::Declared<'a>>,
+    numerals: Vec<Rc<str>>,
     /// For each rule as it is written, whether any member of its family is left.
     has_members: BTreeMap<At, bool>,
     /// The program being written.
@@ -90,7 +97,11 @@ impl<'a> Builder<'a> {
             when: ExprId::TRUE,
             path: ExprId::TRUE,
             pitfalls: Vec::new(),
+            pitfalls_met: 0,
+            remembered: FxHashMap::default(),
             used_definitions: FxHashSet::default(),
+            awaiting_bodies: VecDeque::new(),
+            numerals: Vec::new(),
             has_members: BTreeMap::new(),
             steps: Vec::new(),
             next_local: 0,
@@ -116,6 +127,7 @@ impl<'a> Builder<'a> {
         for &pass in passes {
             if self.problems.is_empty() {
                 self.items_made = 0;
+                self.remembered.clear();
                 self.each_item(items, pass);
             }
         }
@@ -250,6 +262,7 @@ impl<'a> Builder<'a> {
     /// Has the checker make sure that `is_wrong` never holds here.
     fn note_pitfall(&mut self, at: At, subject: ExprId, is_wrong: ExprId, kind: Mistake) {
         let condition = self.set.exprs.and(is_wrong, self.path);
+        self.pitfalls_met += usize::from(condition != ExprId::FALSE);
         if condition != ExprId::FALSE && self.pitfalls.iter().all(|known| known.condition != condition) {
             self.pitfalls.push(Pitfall { rule: 0, at, kind, subject, condition, is_in_guard: false });
         }

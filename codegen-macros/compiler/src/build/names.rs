@@ -66,8 +66,10 @@ pub const FUNCTIONS: [(&str, Function); 11] = [
 impl<'a> Builder<'a> {
     /// Also whether it is the binding of an enclosing block or rule.
     pub(super) fn lookup(&self, name: &str, at: At, accept: impl Fn(&Binding) -> bool) -> Option<(Binding<'a>, bool)> {
+        // A scope can hold hundreds of operands, and the first letters tell most of them from the name.
+        let is_named = |bound: &str| bound.as_bytes().first() == name.as_bytes().first() && bound == name;
         let inner =
-            self.scope[self.scope_floor..].iter().rev().find(|(bound, binding)| **bound == *name && accept(binding));
+            self.scope[self.scope_floor..].iter().rev().find(|(bound, binding)| is_named(bound) && accept(binding));
         let global = || {
             self.globals
                 .get(&*self.key(name, at))
@@ -166,11 +168,14 @@ impl<'a> Builder<'a> {
                 args.len()
             )));
         }
-        self.deeper(at, |builder| {
-            builder.scope_floor = if is_inner { builder.scope_floor } else { builder.scope.len() };
-            formals.iter().zip(args).for_each(|(formal, arg)| builder.bind(&formal.text, arg));
-            builder.evaluate(&definition.body, hints)
-        })
+        let evaluate = |builder: &mut Self, args: Vec<Val>| {
+            builder.deeper(at, |builder| {
+                builder.scope_floor = if is_inner { builder.scope_floor } else { builder.scope.len() };
+                formals.iter().zip(args).for_each(|(formal, arg)| builder.bind(&formal.text, arg));
+                builder.evaluate(&definition.body, hints)
+            })
+        };
+        if is_inner { evaluate(self, args) } else { self.remembering(definition, args, evaluate) }
     }
 
     /// Runs `body` in a scope of its own, one definition deeper.

@@ -60,6 +60,7 @@ impl<'a> Builder<'a> {
     pub(super) fn add_targets(&mut self, item: &'a Item) -> Result<()> {
         match item {
             Item::MoreValues(name, listed) => {
+                self.remembered.clear();
                 let n = self.setting_named(name)?;
                 if self.set.settings[n].kind != Kind::Int {
                     return Err(name.at.problem("only a setting that is a number can be given more values"));
@@ -85,8 +86,10 @@ impl<'a> Builder<'a> {
             }
             let number = self.known_number(value, self.set.settings[n].kind)?;
             self.set.settings[n].list(number..=number, value.at)?;
+            self.remembered.clear();
             values.push((n, number));
         }
+        self.remembered.clear();
         let added = Processor { name: name.into(), at, values };
         let is_built_in = |at: At| self.sources.files[at.file as usize].in_library;
         match self.set.processors.iter_mut().find(|known| known.name == name) {

@@ -1,27 +1,41 @@
 //! Declaring operations, intrinsics and routines.
 
+use std::rc::Rc;
+
 use crate::bytecode::{
     Binary, Body, Dispatch, Effect, Expr as Node, ExprId, MAX_TYPES, Op, OpInfo, Slot, SlotKind, Span, Unary, Variable,
 };
 use lowerdeck_ir::{ANY_SIGNATURE, Ty};
 
-use super::Builder;
 use super::names::SPACE;
 use super::rules::Head;
 use super::values::{Local, Val};
+use super::{Binding, Builder};
 use crate::exprs::Inputs;
 use crate::problem::{At, Result};
+use crate::rule_set::Pitfall;
 use crate::syntax::ast::{self, Form, Item, SlotType};
 use crate::{Kind, Operation, Role, RuleKind};
 
 const MAX_SLOTS: i64 = 512;
 
+#[derive(Clone)]
 pub(super) struct Signature {
     /// The condition on each type variable.
     variables: Vec<ExprId>,
     params: Vec<Slot>,
     results: Vec<Slot>,
     range: Option<(u32, u32)>,
+}
+
+/// A signature with the row's `where` and `when`. `None` if those leave the row out.
+type Row = Option<(Signature, (ExprId, ExprId))>;
+
+/// What reading a row's signature has given, which its body needs in a later pass.
+pub(super) struct Declared<'a> {
+    signature: Row,
+    names: Vec<(Rc<str>, Binding<'a>)>,
+    pitfalls: Vec<Pitfall>,
 }
 
 /// The operand or the group, as conditions see it.
@@ -97,7 +111,13 @@ impl<'a> Builder<'a> {
             return Err(declaration.keyword.at.problem("`...` is the whole signature of an `intrinsic`"));
         }
         self.each_name(&declaration.names, &mut |builder, name, at| {
-            let Some((signature, (guard, _))) = builder.signature(declaration)? else { return Ok(()) };
+            let scope = builder.scope.len();
+            let signature = builder.signature(declaration)?;
+            if declaration.body.is_some() {
+                let (names, pitfalls) = (builder.scope.split_off(scope), std::mem::take(&mut builder.pitfalls));
+                builder.awaiting_bodies.push_back(Declared { signature: signature.clone(), names, pitfalls });
+            }
+            let Some((signature, (guard, _))) = signature else { return Ok(()) };
             let is_intrinsic = *declaration.keyword.text == *"intrinsic";
             if is_intrinsic && let Some(first) = builder.overload(name, &signature) {
                 if builder.set.ops[first.index()].range != signature.range {
@@ -138,11 +158,18 @@ impl<'a> Builder<'a> {
         self.ops_by_name.get(name)?.iter().copied().find(is_same)
     }
 
-    /// Binds the type variables and the parameters. `None` if the declaration's conditions leave it out.
-    pub(super) fn signature(
-        &mut self,
-        declaration: &'a ast::Operation,
-    ) -> Result<Option<(Signature, (ExprId, ExprId))>> {
+    /// Both passes meet the rows in the same order, until a fault cuts an item short.
+    fn signature_again(&mut self, declaration: &'a ast::Operation) -> Result<Row> {
+        let Some(declared) = self.awaiting_bodies.pop_front().filter(|_| self.problems.is_empty()) else {
+            return self.signature(declaration);
+        };
+        self.scope.extend(declared.names);
+        self.pitfalls = declared.pitfalls;
+        Ok(declared.signature)
+    }
+
+    /// Binds the type variables and the parameters.
+    pub(super) fn signature(&mut self, declaration: &'a ast::Operation) -> Result<Row> {
         let mut signature = Signature { variables: Vec::new(), params: Vec::new(), results: Vec::new(), range: None };
         for (name, pattern) in &declaration.variables {
             let ty = self.set.exprs.variable(signature.variables.len().min(MAX_TYPES - 1));
@@ -158,7 +185,7 @@ impl<'a> Builder<'a> {
                 false => Val::Local(Local { slot: n as u16, ty: slot.ty, is_immediate: written.is_immediate }),
             };
             let locals: Vec<_> = slots.iter().zip(first..).map(local).collect();
-            named.extend(locals.iter().zip(first..).map(|(local, n)| (n.to_string().into(), local.clone())));
+            named.extend(locals.iter().zip(first..).map(|(local, n)| (self.numeral(n), local.clone())));
             named.extend(written.name.as_ref().map(|name| {
                 (name.text.clone(), if written.count.is_some() { Val::Tuple(locals) } else { Val::gather(locals) })
             }));
@@ -189,6 +216,12 @@ impl<'a> Builder<'a> {
         named.into_iter().for_each(|(name, value)| self.bind(&name, value));
         let guard = self.binding_only_constants(guard, &signature.params);
         Ok(Some((signature, (guard, when))))
+    }
+
+    /// The name of an operand by its place.
+    fn numeral(&mut self, n: usize) -> Rc<str> {
+        self.numerals.extend((self.numerals.len()..=n).map(|n| n.to_string().into()));
+        self.numerals[n].clone()
     }
 
     fn range(&mut self, least: &'a ast::Expr, greatest: &'a ast::Expr, results: &[Slot]) -> Result<(u32, u32)> {
@@ -357,7 +390,8 @@ impl<'a> Builder<'a> {
     /// The rule that an `intrinsic` or a `routine` carries with it.
     pub(super) fn add_bodies(&mut self, declaration: &'a ast::Operation) -> Result<()> {
         self.each_name(&declaration.names, &mut |builder, name, at| {
-            let (Some((signature, conditions)), Some(body)) = (builder.signature(declaration)?, &declaration.body)
+            let (Some((signature, conditions)), Some(body)) =
+                (builder.signature_again(declaration)?, &declaration.body)
             else {
                 return Ok(());
             };

@@ -1,5 +1,6 @@
 //! What expressions stand for while a rule is being built, and the conversions between those.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use crate::bytecode::{Binary, Expr as Node, ExprId, Hole, Step, Unary};
@@ -51,11 +52,13 @@ impl Val {
     }
 
     /// The text, if it has no holes.
-    pub fn known_text(&self) -> Option<String> {
-        let literal =
-            |fragment: &Fragment| if let Fragment::Literal(text) = fragment { Some(text.clone()) } else { None };
+    pub fn known_text(&self) -> Option<Cow<'_, str>> {
+        fn literal(fragment: &Fragment) -> Option<&str> {
+            if let Fragment::Literal(text) = fragment { Some(text) } else { None }
+        }
         match self {
-            Val::Word(word) => Some(word.to_string()),
+            Val::Word(word) => Some(Cow::Borrowed(word)),
+            Val::Text(fragments) if let [only] = &fragments[..] => literal(only).map(Cow::Borrowed),
             Val::Text(fragments) => fragments.iter().map(literal).collect(),
             _ => None,
         }
@@ -126,7 +129,7 @@ impl<'a> Builder<'a> {
 
     pub(super) fn known_text(&mut self, expr: &'a Expr) -> Result<String> {
         let value = self.evaluate(expr, &[])?;
-        let text = Val::Text(self.as_text(value, expr.at)?).known_text();
+        let text = Val::Text(self.as_text(value, expr.at)?).known_text().map(String::from);
         text.ok_or_else(|| expr.at.problem("a name must not depend on the target or the operands"))
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::bytecode::{Body, Bytecode, Evaluator, Expr, ExprId, Key, MAX_TYPES, Op, Repr, Step};
+use crate::bytecode::{Body, Bytecode, Evaluator, Expr, ExprId, Key, Op, Step};
 use lowerdeck_ir::{Access, EVICTIONS, Field, Flags, Order, Scope, Ty};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -10,6 +10,8 @@ use smallvec::SmallVec;
 use super::classes::Extras;
 use super::grid::Grid;
 use super::layouts::Layouts;
+use super::typings::Typings;
+use crate::exprs::Inputs;
 use crate::inspect::all_steps;
 use crate::problem::Result;
 use crate::{Kind, Role, RuleSet};
@@ -102,9 +104,10 @@ impl Cases {
         let tables = set.bytecode().each_layout();
         let mut cases = Cases { by_op: Vec::new(), relevant: Vec::new() };
         let conditions = conditions_by_op(set);
+        let mut typings = Typings::new(set, &tables, universe, layouts);
         for op in set.all_ops() {
             let extras = extras.get(&op).map_or(&[][..], |extras| extras);
-            let (mut relevant, typed) = ((0, 0), typed(set, op, universe, extras, layouts));
+            let (mut relevant, typed) = ((0, 0), typings.of(op, extras));
             let mut all = vec![Case::new(Key::new(op, &[]))];
             let mut mentioned: Vec<_> = conditions[op.index()].iter().flat_map(|&id| set.exprs.leaves(id)).collect();
             let mut seen = FxHashSet::default();
@@ -112,9 +115,10 @@ impl Cases {
             if let Role::Table { inputs, .. } = &set.operations[op.index()].role {
                 all[0].values.resize(inputs.iter().filter(|input| input.1 != Kind::Text).count(), 0);
             }
+            mentioned.retain(|leaf| !matches!(leaf, Expr::Type(_)));
             for leaf in mentioned {
-                let candidates =
-                    candidates(set, op, leaf, &conditions[op.index()], &[universe, &extras.concat()].concat());
+                let types = universe.iter().chain(extras.iter().flatten());
+                let candidates = candidates(set, op, leaf, &conditions[op.index()], types);
                 let probe = Case::new(Key::new(op, &[]));
                 let eval = |value, atom| assigned(&probe, leaf, value).eval(&tables, atom);
                 let values = distinct_values(set, &conditions[op.index()], leaf, candidates.into_iter(), eval);
@@ -149,68 +153,6 @@ impl Cases {
     }
 }
 
-/// The operation's well-typed cases, among the types that the rules don't refuse.
-fn typed(set: &RuleSet, op: Op, universe: &[Ty], extras: &[Vec<Ty>], layouts: &Layouts) -> Vec<Case> {
-    let (tables, operation) = (set.bytecode().each_layout(), &set.operations[op.index()]);
-    if operation.role == Role::Structural || op.is_built_in() {
-        return Vec::new();
-    }
-    let is_accepted =
-        |tables: &Bytecode, ty: Ty| [ty, ty.element()].iter().all(|&ty| !matches!(tables.repr(ty), Repr::Refused(_)));
-    let info = tables[0].op(op);
-    let fits = |n: usize, ty: Ty| {
-        let holds = |tables| Evaluator::of_types(tables, &[ty; MAX_TYPES]).holds(operation.variables[n]);
-        tables.iter().any(|tables| holds(tables) && is_accepted(tables, ty))
-    };
-    let product = |choices: &[Vec<Ty>]| {
-        let mut keys = vec![Key::new(op, &[])];
-        for (n, types) in choices.iter().enumerate() {
-            let with = |mut key: Key, ty: Ty| {
-                key.types[n] = ty;
-                (n == 0 || !info.lanewise || key.types[0].lanes() == ty.lanes()).then_some(key)
-            };
-            keys = keys.iter().flat_map(|&key| types.iter().filter_map(move |&ty| with(key, ty))).collect();
-        }
-        keys
-    };
-    let variables = 0..operation.variables.len();
-    let fitting = |n: usize| universe.iter().chain(&extras[n]).copied().filter(|&ty| fits(n, ty)).collect();
-    let mut keys = product(&variables.clone().map(fitting).collect::<Vec<_>>());
-    // The other variables must also be tried with the width or the lanes of an unusual type.
-    for n in variables.clone().filter(|_| variables.len() > 1) {
-        for &ty in extras[n].iter().filter(|&&ty| fits(n, ty)) {
-            let choices =
-                |other| if other == n { vec![ty] } else { partners(ty).filter(|&it| fits(other, it)).collect() };
-            keys.extend(product(&variables.clone().map(choices).collect::<Vec<_>>()));
-        }
-    }
-    let mut cases = Vec::new();
-    for key in keys {
-        if !tables.iter().any(|tables| Evaluator::of_types(tables, &key.types).holds(info.valid)) {
-            continue;
-        }
-        for layout in layouts.of(&tables, &Case::new(key)) {
-            let case = Case { layout, ..Case::new(key) };
-            let own = &key.types[..operation.variables.len()];
-            let is_there = |n: u8| {
-                case.holds(&tables, info.valid) && own.iter().all(|&ty| is_accepted(&tables[usize::from(n)], ty))
-            };
-            if layout.is_none_or(is_there) {
-                cases.push(case);
-            }
-        }
-    }
-    cases
-}
-
-/// Types of the same shape, and integers of about the same width.
-fn partners(ty: Ty) -> impl Iterator<Item = Ty> {
-    let elements =
-        [Ty::I1, Ty::I32, Ty::I64, Ty::I128, Ty::F16, Ty::F32, Ty::F128].map(|element| ty.with_element(element));
-    let widths = [ty.bits() - 1, ty.bits(), ty.bits() + 1].map(Ty::int);
-    [ty].into_iter().chain(elements).chain(widths).filter(|ty| (1..=Ty::MAX_BITS).contains(&ty.bits()))
-}
-
 fn assigned(case: &Case, leaf: Expr, value: i64) -> Case {
     let mut case = case.clone();
     match leaf {
@@ -225,7 +167,13 @@ fn assigned(case: &Case, leaf: Expr, value: i64) -> Case {
     case
 }
 
-pub fn candidates(set: &RuleSet, op: Op, leaf: Expr, conditions: &[ExprId], universe: &[Ty]) -> Vec<i64> {
+pub fn candidates<'t>(
+    set: &RuleSet,
+    op: Op,
+    leaf: Expr,
+    conditions: &[ExprId],
+    types: impl Iterator<Item = &'t Ty>,
+) -> Vec<i64> {
     let count = match leaf {
         Expr::Field(field @ (Field::ALIGN | Field::SOURCE_ALIGN)) => return alignments(set, field, conditions),
         Expr::Field(Field::ORDER) => Order::NAMES.len(),
@@ -244,7 +192,7 @@ pub fn candidates(set: &RuleSet, op: Op, leaf: Expr, conditions: &[ExprId], univ
             match kind {
                 Some(Kind::Bool) => 2,
                 Some(Kind::Enum(n)) => set.enumerations[n].members.len(),
-                Some(Kind::Type) => return universe.iter().chain(&[Ty::VOID]).map(|ty| i64::from(ty.0)).collect(),
+                Some(Kind::Type) => return types.chain(&[Ty::VOID]).map(|ty| i64::from(ty.0)).collect(),
                 _ => return numbers_near(set, conditions),
             }
         }
@@ -263,7 +211,7 @@ fn alignments(set: &RuleSet, field: Field, conditions: &[ExprId]) -> Vec<i64> {
         set.exprs.walk(condition, &mut |id, expr| {
             let is_own = matches!(expr, Expr::Binary(Eq | Lt, ..)) && set.exprs.leaves(id) == [Expr::Field(field)];
             comparisons.extend(is_own.then_some(id));
-            set.exprs.inputs(id).contains(crate::exprs::Inputs::ATTRIBUTES)
+            set.exprs.inputs(id).contains(Inputs::ATTRIBUTES)
         });
     }
     let holds =
@@ -315,7 +263,7 @@ fn conditions_by_op(set: &RuleSet) -> Vec<Vec<ExprId>> {
         }
         let on_attributes = |&&id: &&ExprId| {
             let inputs = set.exprs.inputs(id);
-            inputs.contains(crate::exprs::Inputs::ATTRIBUTES) && !inputs.contains(crate::exprs::Inputs::VALUES)
+            inputs.contains(Inputs::ATTRIBUTES) && !inputs.contains(Inputs::VALUES)
         };
         let others = reached.iter().flat_map(|other| own[other.index()].iter().filter(on_attributes));
         own[op.index()].iter().chain(others).copied().collect::<BTreeSet<_>>().into_iter().collect()

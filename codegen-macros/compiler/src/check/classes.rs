@@ -1,21 +1,21 @@
 //! Makes the check exact. Every type that input may hold is asked all the rules' questions, and those that answer as no
 //! type of the universe does are added to the cases.
 
-use std::collections::BTreeSet;
-use std::hash::BuildHasher;
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use lowerdeck_ir::Ty;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::columns::Columns;
+use super::columns::{Columns, WORD_BITS};
 use super::questions::Questions;
-use crate::bytecode::{ExprId, MAX_TYPES, Op};
+use crate::bytecode::{Binary, Expr, ExprId, MAX_TYPES, Op};
 use crate::rule_set::TYPE_RULES;
 use crate::{Problem, RuleSet};
 
 /// Vectors of narrower elements are listed by their lanes, and the others by their elements, so that lists are long.
 const NARROW_BITS: u32 = 256;
-const TYPES_AT_ONCE: usize = 2048;
+const TYPES_AT_ONCE: usize = 1024;
 
 /// For each operation and each of its type variables, the types that stand for classes which the universe lacks.
 pub type Extras = FxHashMap<Op, [Vec<Ty>; MAX_TYPES]>;
@@ -84,7 +84,7 @@ pub fn extras(set: &RuleSet, universe: &[Ty]) -> (Extras, Vec<Problem>) {
 /// The smallest type outside the universe for each way of answering the questions.
 fn representatives(columns: &mut Columns, questions: &BTreeSet<ExprId>, universe: &[Ty]) -> Vec<Ty> {
     let universe: FxHashSet<_> = universe.iter().copied().collect();
-    let questions: Vec<_> = questions.iter().map(|&id| (id, key(id))).collect();
+    let questionnaire = Questionnaire::new(columns.exprs, questions);
     let mut smallest = FxHashMap::default();
     let order = |ty: Ty| (ty.is_vector(), ty.bits(), ty);
     for list in all_types().take_while(|_| !questions.is_empty()) {
@@ -93,7 +93,7 @@ fn representatives(columns: &mut Columns, questions: &BTreeSet<ExprId>, universe
             // A list is in order of size, so only the first of each kind in it counts.
             let mut seen = FxHashSet::default();
             let mut last = None;
-            for (signature, &ty) in signatures(columns, &questions, types.len()).into_iter().zip(types) {
+            for (signature, &ty) in questionnaire.signatures(columns, types.len()).into_iter().zip(types) {
                 if last != Some(signature) && !seen.contains(&signature) && !universe.contains(&ty) {
                     last = Some(signature);
                     seen.insert(signature);
@@ -121,38 +121,72 @@ fn all_types() -> impl Iterator<Item = Vec<Ty>> {
 
 /// Of the types after the first `count`, one for each way of answering that no earlier type has.
 fn unlike_the_first(columns: &mut Columns, questions: &BTreeSet<ExprId>, types: &[Ty], count: usize) -> Vec<Ty> {
-    let questions: Vec<_> = questions.iter().map(|&id| (id, key(id))).collect();
-    let signatures = signatures(columns, &questions, types.len());
+    let signatures = Questionnaire::new(columns.exprs, questions).signatures(columns, types.len());
     let mut seen: FxHashSet<_> = signatures[..count].iter().copied().collect();
     (count..types.len()).filter(|&n| seen.insert(signatures[n])).map(|n| types[n]).collect()
 }
 
-/// A fixed, random-looking word for a question.
-fn key(question: ExprId) -> u64 {
-    std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default().hash_one(question)
+/// Questions that are put to many types.
+struct Questionnaire {
+    /// Each gate with the questions that can hold only where it does, and a fixed, random-looking key for each of those.
+    groups: BTreeMap<ExprId, Vec<(ExprId, u64)>>,
 }
 
-/// For each type, a hash of its answers: the sum of the keys of the questions that hold.
-fn signatures(columns: &mut Columns, questions: &[(ExprId, u64)], length: usize) -> Vec<u64> {
-    let mut shared = 0u64;
-    // Many questions come down to one column, which is then read once.
-    let mut differing = FxHashMap::default();
-    for &(question, key) in questions {
-        let column = columns.get(question);
-        match column.only() {
-            Some(holds) => shared = shared.wrapping_add(key.wrapping_mul(holds as u64)),
-            None => {
-                let sum = &mut differing.entry(column.identity()).or_insert((column, 0u64)).1;
-                *sum = sum.wrapping_add(key);
+impl Questionnaire {
+    fn new(exprs: &[Expr], questions: &BTreeSet<ExprId>) -> Questionnaire {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for &question in questions {
+            let key = BuildHasherDefault::<DefaultHasher>::default().hash_one(question);
+            let gate =
+                if let Expr::Binary(Binary::And, gate, _) = exprs[question.0 as usize] { gate } else { question };
+            groups.entry(gate).or_default().push((question, key));
+        }
+        Questionnaire { groups }
+    }
+
+    /// For each type, a hash of its answers: the sum of the keys of the questions that hold.
+    fn signatures(&self, columns: &mut Columns, length: usize) -> Vec<u64> {
+        let mut shared = 0u64;
+        // Many questions come down to one column, which is then read once.
+        let mut differing = FxHashMap::<Vec<u64>, u64>::default();
+        for (&gate, questions) in &self.groups {
+            if columns.get(gate).only() == Some(0) {
+                continue;
+            }
+            for &(question, key) in questions {
+                let column = columns.get(question);
+                if let Some(holds) = column.only() {
+                    shared = shared.wrapping_add(key.wrapping_mul(holds as u64));
+                    continue;
+                }
+                let truths = columns.truths(column);
+                match differing.get_mut(truths) {
+                    Some(sum) => *sum = sum.wrapping_add(key),
+                    None => _ = differing.insert(truths.to_vec(), key),
+                }
             }
         }
-    }
-    let mut signatures = vec![shared; length];
-    for (column, key) in differing.into_values() {
-        let holds = column.reader();
-        for (n, signature) in signatures.iter_mut().enumerate() {
-            *signature = signature.wrapping_add(key.wrapping_mul(holds(n) as u64));
+
+        // Neighbours mostly answer alike, so the changes are noted first, and then summed.
+        let mut signatures = vec![0u64; length.next_multiple_of(WORD_BITS)];
+        for (truths, key) in differing {
+            let mut before = 0;
+            for (word, signatures) in truths.into_iter().zip(signatures.chunks_mut(WORD_BITS)) {
+                let mut changes = word ^ (word << 1 | before >> (WORD_BITS - 1));
+                while changes != 0 {
+                    let n = changes.trailing_zeros() as usize;
+                    signatures[n] =
+                        signatures[n].wrapping_add(if word >> n & 1 != 0 { key } else { key.wrapping_neg() });
+                    changes &= changes - 1;
+                }
+                before = word;
+            }
         }
+        signatures.truncate(length);
+        for signature in &mut signatures {
+            shared = shared.wrapping_add(*signature);
+            *signature = shared;
+        }
+        signatures
     }
-    signatures
 }

@@ -1,28 +1,21 @@
 //! Follows every case through the rules, as the legalizer would: each must find a rule, be well typed, and end.
 
-use crate::bytecode::{
-    Body, Bytecode, Evaluator, ExprId, Hole as Mention, Key, MAX_TYPES, Match, Op, Repr, Slot, Span, Step, Template,
-    WRITER_OPS,
-};
+use crate::bytecode::{Body, Bytecode, ExprId, Hole as Mention, Key, Match, Op, Repr, Template, WRITER_OPS};
 use lowerdeck_ir::{Access, Flags, Ty};
-use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
+use rustc_hash::FxHashSet;
 
 use super::cases::{Case, Cases};
 use super::holes::{self, Hole};
 use super::layouts::Layouts;
 use super::overlap::Verdict;
+use super::states::{State, States};
 use super::targets::{Mask, Targets};
+use super::traces::{Checked, Traces, types_of};
 use crate::exprs::Inputs;
 use crate::{Problem, Role, RuleKind, RuleSet};
 
 /// The legalizer recurses as deep as the rules nest.
 const MAX_DEPTH: usize = 120;
-
-type Types = SmallVec<[Ty; 8]>;
-/// Each local's type, and its value if it is a constant.
-type Frame = Vec<(Ty, i64)>;
-type Checked<T> = Result<T, String>;
 
 struct Walk<'w> {
     set: &'w RuleSet,
@@ -31,8 +24,8 @@ struct Walk<'w> {
     layouts: &'w Layouts,
     cases: &'w Cases,
     targets: &'w mut Targets,
-    /// The targets on which a case has yet to be followed, and whether it is being followed now.
-    states: FxHashMap<Key, (Mask, bool)>,
+    states: States,
+    traces: Traces<'w>,
     /// The cases being followed, each with its rule.
     path: Vec<(Case, u32)>,
     holes: Vec<Hole>,
@@ -40,7 +33,7 @@ struct Walk<'w> {
     problems: &'w mut Vec<Problem>,
 }
 
-/// Gives the cases that it has met.
+/// Gives the operations and types that it has met, but for intrinsics.
 pub fn check(
     set: &RuleSet,
     cases: &Cases,
@@ -51,11 +44,14 @@ pub fn check(
 ) -> Vec<Key> {
     let (states, path, holes, blamed) = Default::default();
     let tables = &set.bytecode().each_layout();
-    let mut walk = Walk { set, tables, layouts, cases, targets, states, path, holes, blamed, problems };
+    let traces = Traces::new(set, tables);
+    let mut walk = Walk { set, tables, layouts, cases, targets, states, traces, path, holes, blamed, problems };
     for op in set.all_ops() {
         let operation = &set.operations[op.index()];
         if operation.is_total || operation.role == Role::Intrinsic {
-            cases.of(op).seeds(set, cases).for_each(|case| walk.follow(&case, layouts.mask(case.layout)));
+            for (case, matching) in cases.of(op).seeds(set, cases) {
+                walk.follow(&case, Some(matching), layouts.mask(case.layout));
+            }
         }
     }
     for op in set.all_ops() {
@@ -63,7 +59,7 @@ pub fn check(
         verdicts.extend(operation.folds.iter().map(|&rule| Verdict { rule, wins: walk.fold(rule), beaten_by: None }));
     }
     holes::report(set, walk.holes, layouts, walk.targets, walk.problems);
-    walk.states.into_keys().collect()
+    walk.states.into_keys()
 }
 
 impl<'w> Walk<'w> {
@@ -71,24 +67,36 @@ impl<'w> Walk<'w> {
         &self.tables[usize::from(case.layout.unwrap_or(0))]
     }
 
-    fn follow(&mut self, case: &Case, mask: Mask) {
-        let operation = &self.set.operations[case.key.op.index()];
+    /// `matching` are the rules whose guards hold, if those are known.
+    fn follow(&mut self, case: &Case, matching: Option<&[u32]>, mask: Mask) {
+        // What an intrinsic does depends on its constants too, so it is followed each time, and needs no state.
+        if self.is_intrinsic(case.key.op) {
+            return match self.path.iter().any(|step| step.0.key == case.key && !self.is_fold(step.1)) {
+                true => self.report_cycle(case, mask),
+                false => self.try_rules(case, matching, mask),
+            };
+        }
         let mut open = mask;
-        let state = self.states.entry(case.key).or_insert((Mask::ALL, false));
-        if state.1 {
+        let state = self.states.of(case.key);
+        if state.is_on_path {
             return self.report_cycle(case, mask);
         }
-        if case.values.is_empty() && operation.role != Role::Intrinsic {
-            open = self.targets.both(mask, state.0);
-            state.0 = self.targets.without(state.0, mask);
+        if case.values.is_empty() {
+            open = self.targets.both(mask, state.remaining);
+            state.remaining = self.targets.without(state.remaining, mask);
         }
-        if open == Mask::NONE {
-            return;
+        if open != Mask::NONE {
+            state.is_on_path = true;
+            self.try_rules(case, matching, open);
+            self.states.of(case.key).is_on_path = false;
         }
-        state.1 = true;
+    }
+
+    fn try_rules(&mut self, case: &Case, matching: Option<&[u32]>, mut open: Mask) {
+        let operation = &self.set.operations[case.key.op.index()];
         for &rule in &operation.rules {
             let row = &self.set.rules[rule as usize];
-            if !case.holds(self.tables, row.guard) {
+            if !matching.map_or_else(|| case.holds(self.tables, row.guard), |rules| rules.contains(&rule)) {
                 continue;
             }
             let won = self.targets.both(open, self.targets.of(row.when));
@@ -100,7 +108,6 @@ impl<'w> Walk<'w> {
                 break;
             }
         }
-        self.states.entry(case.key).and_modify(|state| state.1 = false);
         // An intrinsic that the target lacks is the user's error, and the runtime says what it needs.
         let is_excused =
             operation.role == Role::Intrinsic && self.path.iter().all(|(case, _)| self.is_intrinsic(case.key.op));
@@ -111,6 +118,10 @@ impl<'w> Walk<'w> {
 
     fn is_intrinsic(&self, op: Op) -> bool {
         self.set.operations[op.index()].role == Role::Intrinsic
+    }
+
+    fn is_fold(&self, rule: u32) -> bool {
+        self.set.infos[rule as usize].kind == RuleKind::Fold
     }
 
     /// Whether any case matches the fold. What it emits must have rules too.
@@ -163,7 +174,7 @@ impl<'w> Walk<'w> {
                 Err("it must be a `select`".into())
             }
             _ if WRITER_OPS.contains(&key.op) && info.kind != RuleKind::Reject => Err("it must be a `select`".into()),
-            Body::Expand { program, frame } => self.expansion(case, program, frame, &info.local_types, mask),
+            Body::Expand { .. } => self.expansion(case, rule, mask),
             Body::Defer(op) | Body::Call(op) => self.emit(Key { op, ..*key }, &case.values, mask),
             Body::Split if key.types.iter().any(|ty| ty.is_vector()) => {
                 self.unpack(case, mask).and_then(|()| self.emit(self.tables_of(case).split_key(key).0, &[], mask))
@@ -196,121 +207,20 @@ impl<'w> Walk<'w> {
         Ok(())
     }
 
-    fn expansion(&mut self, case: &Case, program: u32, size: u16, local_types: &[ExprId], mask: Mask) -> Checked<()> {
-        let typed = local_types.iter().enumerate();
-        let mut frame: Frame = typed
-            .map(|(n, &ty)| (Ty(case.eval(self.tables, ty) as u32), case.values.get(n).copied().unwrap_or(0)))
-            .collect();
-        frame.resize(size as usize, (Ty::VOID, 0));
-        let given = self.run(case, program, &mut frame, mask)?;
-        let tables = self.tables_of(case);
-        same("the result", &given, &types_of(tables, tables.results(case.key.op), &case.key))
-    }
-
-    fn listed(&self, list: Span, frame: &Frame) -> Types {
-        self.set.locals.items[list.range()].iter().map(|&local| frame[local as usize].0).collect()
-    }
-
-    fn run(&mut self, case: &Case, program: u32, frame: &mut Frame, mask: Mask) -> Checked<Types> {
-        let program = self.set.programs[program as usize];
-        for step in &self.set.steps[program.steps.range()] {
-            let (to, types) = self.step(case, step, frame, mask)?;
-            types.iter().zip(&mut frame[to as usize..]).for_each(|(&ty, local)| local.0 = ty);
+    fn expansion(&mut self, case: &Case, rule: u32, mask: Mask) -> Checked<()> {
+        let trace = self.traces.of(case, rule, mask, self.targets);
+        for emission in &trace.emissions {
+            let access = Access(case.eval(self.tables, emission.access) as u32);
+            let flags = if emission.keeps_flags { case.key.flags } else { Flags::empty() };
+            self.emit(Key { access, flags, ..emission.key }, &emission.values, emission.targets)?;
         }
-        Ok(self.listed(program.results, frame))
-    }
-
-    fn step(&mut self, case: &Case, step: &Step, frame: &mut Frame, mask: Mask) -> Checked<(u16, Types)> {
-        let (tables, layouts) = (self.tables_of(case), self.tables);
-        let inputs = |id: ExprId| self.set.exprs.inputs(id);
-        let ty = |id: ExprId| match inputs(id) - Inputs::ATTRIBUTES {
-            others if Inputs::TYPES.contains(others) => Ok(Ty(case.eval(layouts, id) as u32)),
-            _ => Err("a type may not depend on the target or on an operand's value".to_owned()),
-        };
-        match *step {
-            Step::Constant { to, ty: id, value } => {
-                frame[to as usize].1 =
-                    if inputs(value).contains(Inputs::SETTINGS) { 0 } else { case.eval(layouts, value) };
-                match ty(id)? {
-                    ty if ty.element().is_int() => Ok((to, smallvec::smallvec![ty])),
-                    ty => Err(format!("an integer literal stands where {ty} is wanted")),
-                }
-            }
-            Step::Float { to, ty: id, .. } => match ty(id)? {
-                ty if ty.element().is_float() => Ok((to, smallvec::smallvec![ty])),
-                ty => Err(format!("a float literal stands where {ty} is wanted")),
-            },
-            Step::Emit { to, op, types, access, keeps_flags, args } => {
-                let access = Access(if inputs(access).contains(Inputs::SETTINGS) {
-                    0
-                } else {
-                    case.eval(layouts, access) as u32
-                });
-                let mut key = Key {
-                    op,
-                    flags: if keeps_flags { case.key.flags } else { Flags::empty() },
-                    access,
-                    types: [Ty::VOID; MAX_TYPES],
-                };
-                for (variable, id) in key.types.iter_mut().zip(types) {
-                    *variable = ty(id)?;
-                }
-                same(
-                    &format_args!("the operands of `{}`", tables.name(op)),
-                    &self.listed(args, frame),
-                    &types_of(tables, tables.params(op), &key),
-                )?;
-                let values: SmallVec<[i64; 2]> = match self.is_intrinsic(op) {
-                    true => tables.locals[args.range()].iter().map(|&local| frame[local as usize].1).collect(),
-                    false => SmallVec::new(),
-                };
-                self.emit(key, &values, mask)?;
-                Ok((to, types_of(tables, tables.results(op), &key)))
-            }
-            Step::When { to, condition, then, otherwise } => {
-                let is_fold =
-                    self.path.last().is_some_and(|step| self.set.infos[step.1 as usize].kind == RuleKind::Fold);
-                let seen = if is_fold { Inputs::TYPES } else { Inputs::TYPES | Inputs::ATTRIBUTES | Inputs::VALUES };
-                let masks = match inputs(condition) {
-                    Inputs::SETTINGS => {
-                        let holds = self.targets.of(condition);
-                        [self.targets.both(mask, holds), self.targets.without(mask, holds)]
-                    }
-                    known if !seen.contains(known) => [mask, mask],
-                    _ if case.holds(layouts, condition) => [mask, Mask::NONE],
-                    _ => [Mask::NONE, mask],
-                };
-                Ok((to, self.arms(case, [(then, masks[0]), (otherwise, masks[1])], frame)?))
-            }
-            Step::If { to, condition, then, otherwise } => {
-                same("the condition", &[frame[condition as usize].0], &[Ty::I1])?;
-                Ok((to, self.arms(case, [(then, mask), (otherwise, mask)], frame)?))
-            }
-            Step::Loop { to, initial, body } => {
-                let carried = self.listed(initial, frame);
-                carried.iter().zip(&mut frame[to as usize..]).for_each(|(&ty, local)| local.0 = ty);
-                let results = self.run(case, body, frame, mask)?;
-                same("the loop's condition", &results[..1], &[Ty::I1])?;
-                same("the loop's next values", &results[1..], &carried)?;
-                Ok((to, carried))
-            }
-        }
-    }
-
-    fn arms(&mut self, case: &Case, arms: [(u32, Mask); 2], frame: &mut Frame) -> Checked<Types> {
-        let mut results: Option<Types> = None;
-        for (program, mask) in arms.into_iter().filter(|arm| arm.1 != Mask::NONE) {
-            let given = self.run(case, program, frame, mask)?;
-            same("the second arm", &given, results.as_ref().unwrap_or(&given))?;
-            results = Some(given);
-        }
-        Ok(results.unwrap_or_default())
+        trace.outcome.clone()
     }
 
     fn emit(&mut self, key: Key, values: &[i64], mask: Mask) -> Checked<()> {
         let key = self.cases.normalise(key);
         // Most cases have been met before, and were found well typed then.
-        if self.states.get(&key) == Some(&(Mask::NONE, false)) {
+        if self.states.get(&key) == State::DONE {
             return Ok(());
         }
         let mut case = Case { values: values.into(), ..Case::new(key) };
@@ -342,7 +252,7 @@ impl<'w> Walk<'w> {
         if key.op.is_built_in() {
             return self.unpack(case, mask);
         }
-        self.follow(case, mask);
+        self.follow(case, None, mask);
         Ok(())
     }
 
@@ -406,13 +316,4 @@ fn registers(tables: &Bytecode, ty: Ty) -> u32 {
         Repr::Parts(part) => ty.lanes() / part.lanes() * registers(tables, part),
         _ => 1,
     }
-}
-
-fn types_of(tables: &Bytecode, slots: &[Slot], key: &Key) -> Types {
-    slots.iter().map(|slot| Evaluator::of_types(tables, &key.types).ty(slot.ty)).collect()
-}
-
-fn same(what: &(impl std::fmt::Display + ?Sized), given: &[Ty], wanted: &[Ty]) -> Checked<()> {
-    let list = |types: &[Ty]| types.iter().map(Ty::to_string).collect::<Vec<_>>().join(", ");
-    if given == wanted { Ok(()) } else { Err(format!("{what} should be {}, not {}", list(wanted), list(given))) }
 }

@@ -1,10 +1,12 @@
 //! An operation's cases, as types crossed with attributes. Most repeat what others do, and need no second look.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
-use crate::bytecode::{Body, Expr, ExprId, Key, Op, Step};
+use crate::bytecode::{Body, Bytecode, Expr, ExprId, Key, Op, Step};
 use lowerdeck_ir::{Access, Flags};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::cases::{Case, Cases};
 use crate::RuleSet;
@@ -22,6 +24,30 @@ pub struct Grid {
     cells: Vec<Vec<usize>>,
     /// The smallest case for each set of guards that hold together.
     pub distinct: Vec<Case>,
+    /// For each of `distinct`, the rules whose guards hold.
+    matching: Vec<Rules>,
+}
+
+type Rules = SmallVec<[u32; 4]>;
+
+/// A rule's guard, sorted by what its terms look at, so that few are evaluated for each cell.
+struct Terms {
+    rule: u32,
+    on_types: Vec<ExprId>,
+    /// For each variant, whether all terms hold that look at no type.
+    fits_variant: Vec<bool>,
+    on_both: Vec<ExprId>,
+}
+
+impl Terms {
+    fn new(set: &RuleSet, tables: &[Bytecode], rule: u32, variants: &[Case]) -> Terms {
+        let mut on_both = set.exprs.conjuncts(set.rules[rule as usize].guard);
+        let on_types = on_both.extract_if(.., |term| set.exprs.inputs(*term) == Inputs::TYPES).collect();
+        let sees_no_type = |term| !set.exprs.inputs(term).contains(Inputs::TYPES) && !set.exprs.asks_type_rules(term);
+        let others: Vec<_> = on_both.extract_if(.., |term| sees_no_type(*term)).collect();
+        let fits_variant = variants.iter().map(|case| others.iter().all(|&term| case.holds(tables, term))).collect();
+        Terms { rule, on_types, fits_variant, on_both }
+    }
 }
 
 fn crossed(typed: &Case, variant: &Case) -> Case {
@@ -40,41 +66,51 @@ impl Grid {
                 inputs != Inputs::TYPES && inputs.contains(Inputs::TYPES)
             });
         }
+        let rules = set.operations[op.index()].rules.iter();
+        let terms: Vec<_> = rules.map(|&rule| Terms::new(set, &tables, rule, &variants)).collect();
         let (mut row_numbers, mut places) = (FxHashMap::default(), FxHashMap::default());
-        let (mut rows, mut cells, mut distinct) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut rows, mut cells, mut distinct, mut matching) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for case in &typed {
-            let answers: Vec<_> = questions.iter().map(|&id| case.eval(&tables, id)).collect();
+            let answers: SmallVec<[_; 8]> = questions.iter().map(|&id| case.eval(&tables, id)).collect();
             rows.push(*row_numbers.entry((case.layout, answers)).or_insert_with(|| {
-                let cell = |variant: &Case| {
+                let fits_types = |terms: &&Terms| terms.on_types.iter().all(|&term| case.holds(&tables, term));
+                let fitting: Vec<_> = terms.iter().filter(fits_types).collect();
+                let cell = |(n, variant): (usize, &Case)| {
                     let case = crossed(case, variant);
-                    let holding: Vec<_> = guards.iter().map(|&guard| case.holds(&tables, guard)).collect();
-                    *places.entry((case.layout, holding)).or_insert_with(|| {
+                    let holds = |terms: &&&Terms| {
+                        terms.fits_variant[n] && terms.on_both.iter().all(|&term| case.holds(&tables, term))
+                    };
+                    let rules: Rules = fitting.iter().filter(holds).map(|terms| terms.rule).collect();
+                    *places.entry((case.layout, rules)).or_insert_with_key(|(_, rules)| {
                         distinct.push(case);
+                        matching.push(rules.clone());
                         distinct.len() - 1
                     })
                 };
-                cells.push(variants.iter().map(cell).collect());
+                cells.push(variants.iter().enumerate().map(cell).collect());
                 cells.len() - 1
             }));
         }
-        Grid { typed, variants, rows, cells, distinct }
+        Grid { typed, variants, rows, cells, distinct, matching }
     }
 
     /// For each type, the cases that differ in their rules, or in an attribute that those pass on or look at.
-    pub fn seeds(&self, set: &RuleSet, cases: &Cases) -> impl Iterator<Item = Case> {
+    /// Each comes with the rules whose guards hold.
+    pub fn seeds(&self, set: &RuleSet, cases: &Cases) -> impl Iterator<Item = (Case, &[u32])> {
         let passed: Vec<_> = self.distinct.iter().map(|case| passed_on(set, cases, case)).collect();
-        let telling = |cells: &Vec<usize>| -> Vec<_> {
+        let telling = |cells: &Vec<usize>| -> Rc<[(&Case, &[u32])]> {
             let mut seen = FxHashSet::default();
             let variants = cells.iter().zip(&self.variants).filter(|&(&cell, variant)| {
                 let Key { access, flags, .. } = variant.key;
                 passed[cell].is_some_and(|mask| seen.insert((cell, access.0 & mask, flags, &variant.values)))
             });
-            variants.map(|(_, variant)| variant).collect()
+            variants.map(|(&cell, variant)| (variant, &self.matching[cell][..])).collect()
         };
         let by_row: Vec<_> = self.cells.iter().map(telling).collect();
         let each = self.typed.iter().zip(&self.rows);
         each.flat_map(move |(typed, &row)| {
-            by_row[row].iter().map(|variant| crossed(typed, variant)).collect::<Vec<_>>()
+            let variants = by_row[row].clone();
+            (0..variants.len()).map(move |n| (crossed(typed, variants[n].0), variants[n].1))
         })
     }
 }

@@ -3,9 +3,11 @@
 //! The `when` conditions of the `type` rules cut the targets into *layouts*. Most cases come out alike in all of them,
 //! and are checked once. The others are checked in each.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use lowerdeck_ir::Ty;
+use rustc_hash::FxHashMap;
 
 use super::cases::Case;
 use super::targets::{Mask, Targets};
@@ -23,6 +25,8 @@ pub struct Layouts {
     pub masks: Vec<Mask>,
     /// The guards of the `type` rules that hold only on some targets.
     conditional: Vec<ExprId>,
+    /// Whether one of those holds, for each type that has been asked about.
+    varying: RefCell<FxHashMap<Ty, bool>>,
     /// Other scalars and all vectors are held by way of scalars, so then no case can be taken to be alike.
     has_varying_scalar: bool,
     /// For each operation, the types that it asks the `type` rules about, beside its own variables.
@@ -62,7 +66,8 @@ impl Layouts {
         let is_conditional = |rule: &&u32| set.type_rules.iter().any(|rules| !rules.contains(rule));
         let conditional =
             type_rules.iter().filter(is_conditional).map(|&rule| set.rules[rule as usize].guard).collect();
-        let mut layouts = Layouts { masks, conditional, has_varying_scalar: false, asked: Vec::new() };
+        let mut layouts =
+            Layouts { masks, conditional, varying: RefCell::default(), has_varying_scalar: false, asked: Vec::new() };
         let tables = set.bytecode();
         layouts.has_varying_scalar = universe.iter().any(|&ty| !ty.is_vector() && layouts.varies(&tables, ty));
         layouts.asked = set.all_ops().map(|op| asked_types(set, op)).collect();
@@ -72,8 +77,8 @@ impl Layouts {
     /// Whether the type may be held differently in two layouts.
     pub fn varies(&self, tables: &Bytecode, ty: Ty) -> bool {
         let types = [ty; MAX_TYPES];
-        self.has_varying_scalar
-            || self.conditional.iter().any(|&guard| Evaluator::of_types(tables, &types).holds(guard))
+        let is_conditional = || self.conditional.iter().any(|&guard| Evaluator::of_types(tables, &types).holds(guard));
+        self.has_varying_scalar || *self.varying.borrow_mut().entry(ty).or_insert_with(is_conditional)
     }
 
     /// The layouts that a case must be checked in, where `None` stands for all at once.

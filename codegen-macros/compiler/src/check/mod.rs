@@ -1,8 +1,8 @@
 //! The checks that make a rule set total, unambiguous, well typed and terminating.
 //!
 //! Guards cut the endless cases into classes that they can't tell apart. `universe` has the usual types, and `classes`
-//! finds one for each class that those miss. `cases` and `targets` pick the attributes and the settings. The other checks
-//! run the rules on those, with the evaluator.
+//! finds one for each class that those miss. `typings`, `cases` and `targets` pick each operation's types, the attributes
+//! and the settings. The other checks run the rules on those, with the evaluator.
 
 mod cases;
 mod classes;
@@ -14,8 +14,11 @@ mod layouts;
 mod overlap;
 mod pitfalls;
 mod questions;
+mod states;
 mod targets;
+mod traces;
 mod types;
+mod typings;
 mod universe;
 
 use crate::bytecode::ExprId;

@@ -166,7 +166,7 @@ fn values(set: &RuleSet, pitfall: &Pitfall, leaf: Expr, terms: &[ExprId], univer
         Expr::IsConstant(_) | Expr::Access => vec![1],
         Expr::Zeros(_) => vec![0, -1],
         Expr::SignBits(_) => (1..=i64::BITS.into()).collect(),
-        _ => candidates(set, op, leaf, terms, universe),
+        _ => candidates(set, op, leaf, terms, universe.iter()),
     }
 }
 

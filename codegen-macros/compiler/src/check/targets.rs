@@ -32,6 +32,34 @@ pub struct Targets {
     combined: FxHashMap<(Mask, Mask, bool), Mask>,
 }
 
+/// Most conditions look at few of the settings, and so need not be evaluated again from one target to the next.
+struct Answers {
+    condition: ExprId,
+    /// The settings that it looks at, with their values on the last target.
+    settings: Vec<(usize, i64)>,
+    last: Option<bool>,
+}
+
+impl Answers {
+    fn new(set: &RuleSet, condition: ExprId) -> Answers {
+        let setting = |leaf| if let Expr::Setting(n) = leaf { Some((usize::from(n), 0)) } else { None };
+        Answers {
+            condition,
+            settings: set.exprs.leaves(condition).into_iter().filter_map(setting).collect(),
+            last: None,
+        }
+    }
+
+    fn on(&mut self, target: &Target) -> bool {
+        for (n, value) in &mut self.settings {
+            if std::mem::replace(value, target.settings[*n]) != *value {
+                self.last = None;
+            }
+        }
+        *self.last.get_or_insert_with(|| target.env(&Key::new(Op::UNDEF, &[]), &()).holds(self.condition))
+    }
+}
+
 impl Targets {
     pub fn new(set: &RuleSet) -> Result<Targets> {
         let choices = set
@@ -66,8 +94,9 @@ impl Targets {
             all = settings.into_iter().map(|settings| Target { tables: &tables, settings }).collect();
         }
         let (mut seen, mut answers) = (FxHashSet::default(), Vec::new());
+        let mut known: Vec<_> = conditions.iter().map(|&id| Answers::new(set, id)).collect();
         for target in all {
-            let answer: Vec<_> = conditions.iter().map(|&id| target.env(&key, &()).holds(id)).collect();
+            let answer: Vec<_> = known.iter_mut().map(|known| known.on(&target)).collect();
             if seen.insert(answer.clone()) {
                 targets.members.push(target.settings);
                 answers.push(answer);

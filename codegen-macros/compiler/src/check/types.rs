@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::layouts::Layouts;
 use super::targets::Targets;
-use crate::rule_set::TYPE_RULES;
+use crate::rule_set::{RARE_TYPES, TYPE_RULES};
 use crate::{Problem, RuleSet};
 
 /// Fills the tables that say how types are held.
@@ -26,6 +26,7 @@ pub fn tabulate(set: &mut RuleSet) {
         }
     }
     set.reprs = reprs;
+    set.rare_reprs.resize_with(RARE_TYPES, Default::default);
     set.register_types = held.iter().map(|&(ty, _)| ty).collect();
     set.register_types.dedup();
 
