@@ -2,7 +2,7 @@
 
 use lowerdeck_ir::Ty;
 use num_bigint::BigUint;
-use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single};
+use rustc_apfloat::ieee::{Double, Quad};
 use rustc_apfloat::{Float, FloatConvert, Round};
 
 use super::{Function, Node, Term, Terms, ones};
@@ -76,20 +76,22 @@ pub fn fraction_bits(ty: Ty) -> Option<u32> {
     }
 }
 
+/// Calls a generic function with the format of a float type.
 macro_rules! in_format {
     ($ty:expr, $function:ident($($arg:expr),*)) => {
         match $ty {
-            Ty::F16 => $function::<Half>($($arg),*),
-            Ty::BF16 => $function::<BFloat>($($arg),*),
-            Ty::F32 => $function::<Single>($($arg),*),
-            Ty::F64 => $function::<Double>($($arg),*),
-            _ => $function::<Quad>($($arg),*),
+            Ty::F16 => $function::<rustc_apfloat::ieee::Half>($($arg),*),
+            Ty::BF16 => $function::<rustc_apfloat::ieee::BFloat>($($arg),*),
+            Ty::F32 => $function::<rustc_apfloat::ieee::Single>($($arg),*),
+            Ty::F64 => $function::<rustc_apfloat::ieee::Double>($($arg),*),
+            _ => $function::<rustc_apfloat::ieee::Quad>($($arg),*),
         }
     };
 }
+pub(crate) use in_format;
 
 /// Every format fits in a `Quad`.
-fn widened<F: FloatConvert<Quad>>(bits: u128) -> Quad {
+pub fn widened<F: FloatConvert<Quad>>(bits: u128) -> Quad {
     F::from_bits(bits).convert(&mut false).value
 }
 

@@ -10,6 +10,7 @@ use num_traits::{One, Zero};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use floats::{FloatFunction, FloatKind, INTEGER_BITS, Rounding, float_bits, fraction_bits, sample_float};
+pub(crate) use floats::{in_format, widened};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
 pub struct Term(pub u32);

@@ -4,13 +4,13 @@ use std::cmp::Ordering;
 
 use lowerdeck_ir::{Flags, Ty};
 use lowerdeck_rule_compiler::rewrites::{Case, FLOATS, Form, Replacement, Rewrite, Signature, TypeSet, bits_of};
-use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single};
+use rustc_apfloat::ieee::{Quad, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};
 
 use super::sides::{Sides, Value};
 use crate::prove::run::{Ran, Stop};
 use crate::prove::{Prover, Verdict};
-use crate::terms::{self, Term, sample};
+use crate::terms::{self, Term, in_format, sample, widened};
 
 /// A rule is tried so often, shared among its types.
 const TRIALS: usize = 3000;
@@ -27,21 +27,6 @@ pub struct Trial {
     flushes: bool,
 }
 
-macro_rules! in_format {
-    ($ty:expr, $function:ident($($arg:expr),*)) => {
-        match $ty {
-            Ty::F16 => $function::<Half>($($arg),*),
-            Ty::BF16 => $function::<BFloat>($($arg),*),
-            Ty::F32 => $function::<Single>($($arg),*),
-            _ => $function::<Double>($($arg),*),
-        }
-    };
-}
-
-fn widened<F: FloatConvert<Quad>>(bits: u64) -> Quad {
-    F::from_bits(bits.into()).convert(&mut false).value
-}
-
 fn rounded<F: Float>(value: Quad) -> u64
 where
     Quad: FloatConvert<F>,
@@ -50,7 +35,7 @@ where
 }
 
 fn exactly(ty: Ty, bits: u64) -> Quad {
-    in_format!(ty, widened(bits))
+    in_format!(ty, widened(bits.into()))
 }
 
 fn sign_bit(ty: Ty) -> u64 {
