@@ -9,8 +9,8 @@ use std::ffi::{OsStr, OsString};
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use lowerdeck::Options;
 use lowerdeck::internal::{bind_rules, rule_set, settings};
+use lowerdeck::{Options, Rules};
 use lowerdeck_rule_compiler::rewrites::{self, Rewrite};
 use lowerdeck_rule_compiler::{At, RuleSet, Sources, compile, compile_with_meanings, generate};
 use lowerdeck_rule_tools::{View, place};
@@ -206,7 +206,12 @@ pub fn run(arguments: &[OsString]) -> Result<(), String> {
             test::run_tests(rule_set(&rules), &sources, &options, &arguments)
         }
         "dump" => print(&generate(&set, &sources)),
-        _ => print(&show(&set, &sources, path, &arguments).map_err(error)?),
+        // Only the compiler can tell a GPU that no `processor` line declares.
+        _ if is_for_ptx(&set) && arguments.gpu.as_ref().is_some_and(|gpu| set.processor(gpu).is_none()) => {
+            let rules = bind_rules(set, &sources).map_err(|problems| listed(&problems, &sources))?;
+            print(&show(rule_set(&rules), &sources, Some(&rules), &arguments).map_err(error)?)
+        }
+        _ => print(&show(&set, &sources, None, &arguments).map_err(error)?),
     }
 }
 
@@ -236,7 +241,7 @@ fn is_for_ptx(set: &RuleSet) -> bool {
 }
 
 /// The settings that a GPU's name stands for in these rules.
-fn settings_of(gpu: &str, set: &RuleSet, path: Option<&Path>) -> Result<Vec<(String, String)>, String> {
+fn settings_of(gpu: &str, set: &RuleSet, bound: Option<&Rules>) -> Result<Vec<(String, String)>, String> {
     let is_for_ptx = is_for_ptx(set);
     match set.processor(gpu) {
         Some(processor) => {
@@ -249,7 +254,7 @@ fn settings_of(gpu: &str, set: &RuleSet, path: Option<&Path>) -> Result<Vec<(Str
         None if is_for_ptx => {
             let mut options = Options::default();
             options.gpu = Some(gpu.into());
-            options.rules = path.map(crate::own_rules::load).transpose()?;
+            options.rules = bound.cloned();
             let Settings { sm, variant, .. } = settings(&options).map_err(|problem| problem.message)?;
             let mut assignments = vec![("sm".into(), sm.to_string())];
             if variant != Variant::Portable {
@@ -261,12 +266,12 @@ fn settings_of(gpu: &str, set: &RuleSet, path: Option<&Path>) -> Result<Vec<(Str
     }
 }
 
-/// The rules on a GPU, with the compiler's usual options. `path` is where they were read from, if they are saved.
+/// The rules on a GPU, with the compiler's usual options. `bound` is the same set, as the compiler takes it.
 fn usual_view<'v>(
     set: &'v RuleSet,
     sources: &'v Sources,
     gpu: Option<&str>,
-    path: Option<&Path>,
+    bound: Option<&Rules>,
 ) -> Result<View<'v>, String> {
     let mut view = View::new(set, sources);
     // Another target's rules may have none of these settings.
@@ -279,13 +284,13 @@ fn usual_view<'v>(
         }
     }
     if let Some(gpu) = gpu {
-        settings_of(gpu, set, path)?.iter().try_for_each(|(name, value)| view.assign(name, value))?;
+        settings_of(gpu, set, bound)?.iter().try_for_each(|(name, value)| view.assign(name, value))?;
     }
     Ok(view)
 }
 
-fn show(set: &RuleSet, sources: &Sources, path: Option<&Path>, arguments: &Arguments) -> Result<String, String> {
-    let mut view = usual_view(set, sources, arguments.gpu.as_deref(), path)?;
+fn show(set: &RuleSet, sources: &Sources, bound: Option<&Rules>, arguments: &Arguments) -> Result<String, String> {
+    let mut view = usual_view(set, sources, arguments.gpu.as_deref(), bound)?;
     arguments.assignments.iter().try_for_each(|(name, value)| view.assign(name, value))?;
     match arguments.words()[..] {
         ["explain", operation, ref types @ ..] => view.explain(operation, types),

@@ -147,7 +147,7 @@ impl Server {
     /// What `explain` says: of a case of the rule, for the name in a rule's head, and else of the usual types.
     fn explanation(&self, cursor: &Cursor, at: &Range<usize>, meant: &Meant) -> Option<String> {
         let compiled = self.states.get(&cursor.project.root)?.compiled.as_ref()?;
-        let view = match usual_view(compiled.set(), &compiled.sources, self.gpu.as_deref(), None) {
+        let view = match usual_view(compiled.set(), &compiled.sources, self.gpu.as_deref(), compiled.bound()) {
             Ok(view) => view,
             Err(fault) => return Some(fault),
         };

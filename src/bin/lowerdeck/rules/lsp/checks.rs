@@ -59,6 +59,11 @@ impl Compiled {
             Set::Other(set) => set,
         }
     }
+
+    /// The rules as the compiler takes them, if they are for PTX.
+    pub fn bound(&self) -> Option<&Rules> {
+        if let Set::ForPtx(rules) = &self.set { Some(rules) } else { None }
+    }
 }
 
 impl Fault {
