@@ -4,6 +4,7 @@
 mod common;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, MutexGuard};
 
 use lowerdeck::internal::{Inspection, compile_with_rules};
 use lowerdeck::{DivisionPrecision, Input, Options};
@@ -24,12 +25,16 @@ fn place(tables: &Tables, sources: &[(&'static str, &str)], rule: u32) -> Place 
 }
 
 struct Coverage {
-    fired: BTreeSet<Place>,
+    fired: Mutex<BTreeSet<Place>>,
     loaded: LoadedRules,
 }
 
 impl Coverage {
-    fn compile(&mut self, ir: &str, options: &Options) -> bool {
+    fn fired(&self) -> MutexGuard<'_, BTreeSet<Place>> {
+        self.fired.lock().unwrap()
+    }
+
+    fn compile(&self, ir: &str, options: &Options) -> bool {
         let [generated, loaded] = [RULES, self.loaded.rules()].map(|rules| {
             let mut inspection = Inspection::default();
             let outcome =
@@ -37,7 +42,7 @@ impl Coverage {
             (outcome.map(|compilation| compilation.ptx), inspection.seen.fired)
         });
         assert!(generated == loaded, "generated code and loaded rules disagree, with {options:?}, on:\n{ir}");
-        self.fired.extend(generated.1.iter().map(|&rule| place(TABLES, SOURCES, rule)));
+        self.fired().extend(generated.1.iter().map(|&rule| place(TABLES, SOURCES, rule)));
         generated.0.is_ok()
     }
 }
@@ -93,7 +98,7 @@ fn caller(name: &str, op: Op, ty: Ty, space: u32, constant: u32) -> Option<Strin
     env.holds(TABLES.op(op).valid).then_some(ir)
 }
 
-fn call_each_row(coverage: &mut Coverage, rules: &BTreeMap<Op, BTreeSet<u32>>, rows: &[(Span, Op)]) {
+fn call_each_row(coverage: &Coverage, rules: &BTreeMap<Op, BTreeSet<u32>>, rows: &[(Span, Op)]) {
     let mut gpus = ["sm_100a", "sm_90a", "sm_120a", "sm_107a", "sm_80", "sm_61"].map(newest).to_vec();
     gpus.extend(["sm_61", "sm_35"].map(|gpu| common::options(gpu, 1)));
     // With no passes, a call is lowered even though its result is unused.
@@ -110,8 +115,9 @@ fn call_each_row(coverage: &mut Coverage, rules: &BTreeMap<Op, BTreeSet<u32>>, r
         Ty::vector(2, Ty::F32),
     ];
     for &(name, op) in rows {
-        let is_done =
-            |coverage: &Coverage| rules[&op].iter().all(|&rule| coverage.fired.contains(&place(TABLES, SOURCES, rule)));
+        let is_done = |coverage: &Coverage| {
+            rules[&op].iter().all(|&rule| coverage.fired().contains(&place(TABLES, SOURCES, rule)))
+        };
         let choices = || {
             types.iter().flat_map(|&ty| {
                 [0, 1, 3]
@@ -127,7 +133,7 @@ fn call_each_row(coverage: &mut Coverage, rules: &BTreeMap<Op, BTreeSet<u32>>, r
         for (ir, options) in gpus.iter().flat_map(|options| callers.iter().map(move |ir| (ir, options))) {
             // A hint is dropped as soon as it is matched, so that it compiles is all that there is to see.
             if !is_done(coverage) && coverage.compile(ir, options) && TABLES.results(op).is_empty() && is_hint(op) {
-                coverage.fired.extend(rules[&op].iter().map(|&rule| place(TABLES, SOURCES, rule)));
+                coverage.fired().extend(rules[&op].iter().map(|&rule| place(TABLES, SOURCES, rule)));
             }
         }
     }
@@ -157,7 +163,7 @@ fn every_rule_is_fired_and_does_the_same_when_loaded() {
         operation.role == Role::Intrinsic || operation.variables.is_empty()
     };
     let rows: Vec<_> = TABLES.catalogue.iter().copied().filter(is_row).collect();
-    let mut coverage = Coverage { fired: BTreeSet::new(), loaded: LoadedRules::bind(set, &INTERFACE).unwrap() };
+    let coverage = Coverage { fired: Mutex::default(), loaded: LoadedRules::bind(set, &INTERFACE).unwrap() };
     let mut loose = common::options("sm_80", 1);
     (loose.fuse_multiply_add, loose.flush_denormals, loose.approximate_sqrt, loose.division) =
         (true, true, true, DivisionPrecision::Approximate);
@@ -166,26 +172,27 @@ fn every_rule_is_fired_and_does_the_same_when_loaded() {
     let cases: Vec<_> = cases.collect();
     let modules: Vec<_> =
         cases.chunks(64).map(lowerdeck_programs::module).chain([include_str!("coverage.ll").to_owned()]).collect();
-    for options in &targets {
-        modules
-            .iter()
-            .for_each(|ir| assert!(coverage.compile(ir, options) || options.gpu.as_deref() != Some("sm_100a"), "{ir}"));
-    }
-    call_each_row(&mut coverage, &rules, &rows);
+    let compile_all = |options: &Options| {
+        for ir in &modules {
+            assert!(coverage.compile(ir, options) || options.gpu.as_deref() != Some("sm_100a"), "{ir}");
+        }
+    };
+    std::thread::scope(|scope| targets.iter().for_each(|options| _ = scope.spawn(|| compile_all(options))));
+    call_each_row(&coverage, &rules, &rows);
 
     // The library has recipes for what PTX has instructions for. The second target uses those.
     let mut options = lowerdeck_target::Options::default();
     options.exports = Some(vec!["recipes".into()]);
     let second =
         lowerdeck_target::compile(&tiny::Tiny, "coverage.ll", include_bytes!("coverage.ll"), &options).unwrap();
-    coverage.fired.extend(second.rules_used.iter().map(|&(file, line)| (tiny::rules::SOURCES[file].0, line)));
+    coverage.fired().extend(second.rules_used.iter().map(|&(file, line)| (tiny::rules::SOURCES[file].0, line)));
 
     let written: BTreeSet<_> = rules.values().flatten().map(|&rule| place(TABLES, SOURCES, rule)).collect();
     let line = |&(file, line): &Place| {
         let text = SOURCES.iter().find(|source| source.0 == file).unwrap().1.lines().nth(line as usize - 1).unwrap();
         format!("{file}:{line}: {}", text.trim())
     };
-    let unfired: Vec<_> = written.difference(&coverage.fired).map(line).collect();
+    let unfired: Vec<_> = written.difference(&coverage.fired()).map(line).collect();
     assert!(
         unfired.is_empty(),
         "no test fires these {} of {} rules; add a case to tests/coverage.ll:\n{}",
