@@ -37,6 +37,7 @@ pub(crate) fn link<'s>(mut parts: Vec<Part<'s>>, types: &Types) -> Result<Linked
         linked.globals = std::mem::take(globals);
     } else {
         linked.ids = assign_ids(&parts);
+        linked.globals.reserve(linked.ids.iter().map(Vec::len).sum());
         for (input, part) in (0..).zip(parts) {
             for (index, mut global) in (0..).zip(part.globals) {
                 global.from_library = part.is_library && global.is_defined();
@@ -48,6 +49,14 @@ pub(crate) fn link<'s>(mut parts: Vec<Part<'s>>, types: &Types) -> Result<Linked
     }
     resolve_aliases(&mut linked.globals)?;
     Ok(linked)
+}
+
+impl Part<'_> {
+    /// Whether it would take any definition from a library. No library defines an intrinsic.
+    pub fn lacks_definition(&self, types: &Types) -> bool {
+        let is_lacking = |global: &Global| strength(global, types) < Strength::Library;
+        self.globals.iter().any(|global| is_lacking(global) && !global.name.starts_with(b"llvm."))
+    }
 }
 
 /// Globals that other inputs can see share an id if they share a name. A library's lists stay its own.

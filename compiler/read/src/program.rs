@@ -118,9 +118,16 @@ impl<'s> Program<'s> {
             assembly: Vec::new(),
             flags: Vec::new(),
         };
-        let (mut parts, mut lists) = (Vec::new(), Vec::new());
+        let (mut parts, mut lists) = (Vec::<Part>::new(), Vec::new());
         for (unit, input) in units.iter_mut().zip(inputs) {
-            let mut declared = unit.format.declare(&module.types, &mut module.attributes)?;
+            // JITs give libdevice last to every kernel. Its declarations take longer to read than a small kernel does.
+            let is_unused = input.is_library
+                && parts.len() + 1 == inputs.len()
+                && !parts.iter().any(|part| part.lacks_definition(&module.types));
+            let mut declared = match &mut unit.format {
+                Format::Bitcode(index) if is_unused => index.declare_nothing(&module.types)?,
+                format => format.declare(&module.types, &mut module.attributes)?,
+            };
             for global in &mut declared.globals {
                 if let Definition::Function(header) = &mut global.definition {
                     header.is_nvvm = declared.is_nvvm;

@@ -62,6 +62,16 @@ impl<'s> Index<'s> {
         Ok(declared)
     }
 
+    /// Reads only the triple and the assembly, and leaves the input with no global and no node.
+    pub fn declare_nothing(&mut self, types: &Types) -> Result<Declarations<'s>> {
+        let (mut stream, mut record, mut progress) = (self.module.enter(&[]), Record::default(), Progress::default());
+        while stream.next_record(&mut record)? && !matches!(record.code, code::VARIABLE | code::FUNCTION | code::ALIAS)
+        {
+            self.module_record(&record, &mut progress, types)?;
+        }
+        Ok(progress.declared)
+    }
+
     fn module_block(
         &mut self,
         id: u32,

@@ -64,6 +64,20 @@ fn what_a_library_defines_is_internal_and_read_on_demand() {
 }
 
 #[test]
+fn a_last_library_of_bitcode_is_read_only_if_something_is_undefined() {
+    let library = Input { is_library: true, ..input(include_bytes!("fixtures/typed.bc")) };
+    let has_walk = |text: &str| {
+        let module = module(&[input(text), library]);
+        assert_eq!(module.triples.len(), 1);
+        module.globals.iter().any(|global| global.from_library && *global.name == *b"walk")
+    };
+    assert!(!has_walk("declare void @llvm.trap()\ndefine void @f() { ret void }"));
+    assert!(has_walk("declare void @walk(ptr, ptr addrspace(3))"));
+    assert!(has_walk("@root = external addrspace(1) global i32"));
+    assert!(has_walk("define available_externally void @walk(ptr %a, ptr addrspace(3) %b) { ret void }"));
+}
+
+#[test]
 fn inputs_may_declare_an_intrinsic_differently() {
     let new = "declare void @llvm.lifetime.end.p0(ptr)";
     let old = "declare void @llvm.lifetime.end.p0(i64, ptr)
