@@ -7,7 +7,7 @@ use lowerdeck_ir::Span;
 #[inline(always)]
 pub(super) fn append(out: &mut Vec<u8>, pool: &[u8], text: Span) {
     let (rest, len) = (&pool[text.start as usize..], text.len as usize);
-    match rest.first_chunk::<16>() {
+    match rest.first_chunk::<32>() {
         Some(block) if len <= block.len() => append_start(out, block, len),
         _ => out.extend_from_slice(&rest[..len]),
     }

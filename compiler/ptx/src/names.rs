@@ -12,6 +12,7 @@ use crate::target::Gpu;
 
 /// A symbol that ends in one of these, perhaps with numbers after it, could be hidden by a name of our own.
 const OWN_STEMS: [&str; 8] = ["_param", "param", "retval", "_vararg", "__local", "$L__BB", "$L__name", "$L__debug"];
+const UNNAMED_PREFIX: &str = "__unnamed_";
 const ROUTINE_PREFIX: &str = "__lowerdeck_";
 
 /// A name of our own: these parts, and the suffix.
@@ -41,15 +42,16 @@ impl<'m> Names<'m> {
                 && (global.is_defined() || !global.name.starts_with(b"llvm."))
         };
         let renamed: Vec<_> = (0..symbols.len()).filter(needs_name).collect();
-        // Every new name has a `$` or begins with `_`, so only such names can clash with one.
-        let may_clash =
-            |name: &&Cow<'m, [u8]>| !renamed.is_empty() && (name.starts_with(b"__") || name.contains(&b'$'));
+        // Every new name has a `$` or is that of an unnamed global, so only such names can clash with one.
+        let may_clash = |name: &&Cow<'m, [u8]>| {
+            !renamed.is_empty() && (name.starts_with(UNNAMED_PREFIX.as_bytes()) || name.contains(&b'$'))
+        };
         let mut taken: FxHashSet<_> = symbols.iter().filter(may_clash).cloned().collect();
         let mut unnamed = 0;
         for id in renamed {
             unnamed += i64::from(module.globals[id].is_unnamed);
             let mut name = if module.globals[id].is_unnamed {
-                format!("__unnamed_{unnamed}").into_bytes()
+                format!("{UNNAMED_PREFIX}{unnamed}").into_bytes()
             } else {
                 escaped(&symbols[id])
             };

@@ -42,6 +42,16 @@ static CLASSES: [Class; 256] = {
     table
 };
 
+/// The bytes that matter to one who only looks for a closing bracket: brackets, and what opens a string or a comment.
+static ENDS_RUN: [bool; 256] = {
+    let (mut table, mut rest) = ([false; 256], b"()[]{}<>\";/".as_slice());
+    while let [byte, others @ ..] = rest {
+        table[*byte as usize] = true;
+        rest = others;
+    }
+    table
+};
+
 #[inline]
 pub(super) fn is_name_byte(byte: u8) -> bool {
     CLASSES[byte as usize] == Class::Name
@@ -308,7 +318,11 @@ impl<'s, C> Cursor<'s, C> {
                     depth = if matches!(bracket, b'(' | b'[' | b'{' | b'<') { depth + 1 } else { depth - 1 };
                     self.advance(1);
                 }
-                _ => self.advance(self.word().len().max(1)),
+                _ if depth == 0 => self.advance(self.word().len().max(1)),
+                _ => {
+                    let inside = &self.rest()[1..];
+                    self.advance(1 + inside.iter().position(|&byte| ENDS_RUN[byte as usize]).unwrap_or(inside.len()));
+                }
             }
             if depth == 0 {
                 return Ok(());

@@ -69,6 +69,15 @@ impl<'s> Reader<'_, 's> {
 
     #[inline(never)]
     fn unusual_local(&mut self) -> Result<(Local, Option<u32>)> {
+        // Numba puts every name in quotes.
+        if let [_, b'"', rest @ ..] = self.text.rest()
+            && let Some(&window) = rest.first_chunk::<16>()
+            && let Some(len) = window.iter().position(|&byte| !is_name_byte(byte))
+            && window[len] == b'"'
+        {
+            self.text.advance(len + r#"%"""#.len());
+            return Ok((self.short(short_name(window, len)), None));
+        }
         self.text.name().map(|name| self.look_up(name))
     }
 
