@@ -1,5 +1,7 @@
 //! One thread's buffers, and the stages that it takes a function through.
 
+use std::sync::mpsc::{Receiver, Sender, channel};
+
 use lowerdeck_ir::{Body, Error, Form, GlobalId, Result};
 use lowerdeck_opt::{Callee, Callees, Context, Optimizer, Progress};
 use lowerdeck_read::{BodyReader, Program};
@@ -24,8 +26,20 @@ pub struct Worker<Buffers> {
     body: Body,
     pub optimizer: Optimizer,
     buffers: Buffers,
+    returns: Returns,
     /// What `--print-after` asked for.
     pub printed: Vec<(Job, Stage, String)>,
+}
+
+/// Brings the bodies that a worker has allocated back to it, to be freed. Small blocks that another thread freed would
+/// enter that thread's cache in the allocator, and the two would then contend for one lock.
+struct Returns(Sender<Body>, Receiver<Body>);
+
+impl Default for Returns {
+    fn default() -> Self {
+        let (sender, receiver) = channel();
+        Returns(sender, receiver)
+    }
 }
 
 /// What all threads share.
@@ -40,6 +54,7 @@ pub struct Prepared {
     pub body: Body,
     progress: Progress,
     waits: u32,
+    owner: Sender<Body>,
 }
 
 pub enum Outcome {
@@ -52,7 +67,7 @@ impl<Buffers> Worker<Buffers> {
     pub fn prepare(&mut self, shared: &Shared<impl Backend<Buffers = Buffers>>, id: GlobalId) -> Result<Prepared> {
         self.watch(shared, Job::Function(id), Stage::Prepare, |this| {
             let progress = this.read(shared, id)?;
-            Ok(Prepared { body: this.optimizer.keep(&this.body), progress, waits: 0 })
+            Ok(this.put_aside(progress, 0))
         })
     }
 
@@ -61,18 +76,18 @@ impl<Buffers> Worker<Buffers> {
         shared: &Shared<impl Backend<Buffers = Buffers>>,
         callees: &dyn Callees,
         id: GlobalId,
-        Prepared { body, mut progress, waits }: Prepared,
+        Prepared { mut body, mut progress, waits, owner }: Prepared,
         is_awaited: impl Fn(GlobalId) -> bool,
     ) -> Result<Outcome> {
         self.watch(shared, Job::Function(id), Stage::Optimize(waits), |this| {
             this.optimizer.analyses.invalidate();
-            this.body.copy_from(&body);
-            drop(body);
+            this.body.take_from(&mut body);
+            _ = owner.send(body);
+            this.returns.1.try_iter().for_each(drop);
             this.optimizer.optimize(shared.passes, callees, id, &mut this.body, &mut progress)?;
             let function = &this.body.function;
             if function.instructions().filter_map(|value| function.callee(value)).any(is_awaited) {
-                let body = this.optimizer.keep(&this.body);
-                return Ok(Outcome::AwaitsCallee(Box::new(Prepared { body, progress, waits: waits + 1 })));
+                return Ok(Outcome::AwaitsCallee(Box::new(this.put_aside(progress, waits + 1))));
             }
             let callee = this.optimizer.summarize(shared.passes, callees, id, &mut this.body, progress);
             Ok(Outcome::Optimized(Box::new(callee)))
@@ -98,6 +113,10 @@ impl<Buffers> Worker<Buffers> {
             let cfg = this.optimizer.analyses.cfg(&this.body.function);
             shared.backend.compile(&mut this.buffers, job, &mut this.body, cfg, &read_in_place)
         })
+    }
+
+    fn put_aside(&mut self, progress: Progress, waits: u32) -> Prepared {
+        Prepared { body: self.optimizer.keep(&mut self.body), progress, waits, owner: self.returns.0.clone() }
     }
 
     fn read(&mut self, shared: &Shared<impl Backend<Buffers = Buffers>>, id: GlobalId) -> Result<Progress> {

@@ -75,6 +75,15 @@ impl Body {
         self.scope_domains.clone_from(&source.scope_domains);
     }
 
+    /// Becomes another body, in the buffers of whichever has more room. `source` is left with the other buffers.
+    pub fn take_from(&mut self, source: &mut Body) {
+        if self.function.capacity() > source.function.capacity() {
+            self.copy_from(source)
+        } else {
+            std::mem::swap(self, source)
+        }
+    }
+
     /// For a `CALL` or an `ASM`.
     #[inline]
     pub fn site(&self, call: &Inst) -> &CallSite {

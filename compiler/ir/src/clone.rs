@@ -31,7 +31,9 @@ impl Cloner {
         for &block in originals {
             let new = function.add_block();
             self.blocks[block.index()] = new;
-            for index in 0..function[block].len() {
+            let length = function[block].len();
+            function[new].reserve(length);
+            for index in 0..length {
                 let value = function[block][index];
                 let results = function.result_count(value);
                 let args = Values::from(function.args(value));
@@ -190,17 +192,24 @@ impl Importer {
             self.values[param.index()] = arg;
         }
         let first_block = target.block_count() as u32;
+        target.reserve(source.instruction_count());
         for block in source.blocks() {
             let new = target.add_block();
             target[new].reserve(source[block].len());
             for &value in &source[block] {
-                let args: Values = source.args(value).iter().map(|&arg| self.operand(source, target, arg)).collect();
-                let copy = target.push(new, source[value], &args);
+                let mut is_finished = true;
+                for &arg in source.args(value) {
+                    is_finished &= self.operand(source, target, arg) != Value::NONE;
+                }
+                let copy = target.push(new, source[value], source.args(value));
+                for operand in target.args_mut(copy) {
+                    *operand = self.values[operand.index()];
+                }
                 self.values[value.index()] = copy;
                 for n in 1..source.result_count(value) {
                     self.values[value.result(n).index()] = target.add_result(copy, source[value.result(n)].ty);
                 }
-                if args.contains(&Value::NONE) {
+                if !is_finished {
                     self.unfinished.push((copy, value));
                 }
                 if source[value].op.has_blocks() {

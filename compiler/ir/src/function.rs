@@ -81,6 +81,16 @@ impl Function {
         self.insts.len()
     }
 
+    /// How many values it has room for.
+    pub(crate) fn capacity(&self) -> usize {
+        self.insts.capacity()
+    }
+
+    /// How many values stand in blocks.
+    pub fn instruction_count(&self) -> usize {
+        self.blocks.iter().map(Vec::len).sum()
+    }
+
     /// A measure of the memory in use: the values, and one more for each eight operands.
     #[inline]
     pub fn size(&self) -> usize {

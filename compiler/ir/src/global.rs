@@ -265,6 +265,11 @@ impl<'s> Global<'s> {
         }
     }
 
+    /// Whether another module may define it otherwise, and win. Nothing may then be deduced from this definition.
+    pub fn is_interposable(&self) -> bool {
+        self.linkage == Linkage::Weak
+    }
+
     /// Refuses a linkage or a signature that doesn't suit this kind of global.
     pub fn check(&self) -> Result<()> {
         let (name, at) = (self.name.escape_ascii(), self.source);

@@ -4,9 +4,10 @@
 use lowerdeck_ir::{AliasFacts, Block, Body, Function, GlobalId, Linkage, Op, Traits, Value};
 
 use crate::Progress;
-use crate::analysis::alias::{Aliases, Use};
+use crate::analysis::alias::Aliases;
 use crate::analysis::cost;
 use crate::analysis::effects::{Effects, Oracle};
+use crate::analysis::objects::Use;
 use crate::work::{Work, leaf_params};
 
 /// A function gives its `noalias` parameters at most so many scopes, to leave room for its callers'.
@@ -64,7 +65,7 @@ pub(crate) fn summarize(work: &mut Work) -> Summary {
     }
     let function = &work.body.function;
     let cfg = work.analyses.cfg(function);
-    let aliases = Aliases::new(work.oracle, work.header, function, cfg);
+    let aliases = work.buffers.aliases.aliases(work.oracle, work.header, function, cfg);
     let mut summary = Summary {
         size: cost::size(function, function.blocks()),
         must_stay_a_call: false,

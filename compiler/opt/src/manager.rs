@@ -14,6 +14,10 @@ use crate::{Callee, Callees, Context, NoCallees, PASSES, Pass};
 const VALUES_PER_INSTRUCTION: usize = 3;
 /// Below this many values, renumbering saves less than it costs.
 const FEWEST_COMPACTED: usize = 256;
+/// A function with fewer values for each instruction, constants included, is kept as it is.
+const DENSE_VALUES_PER_INSTRUCTION: usize = 2;
+/// Below this many values, growing new buffers for the next function costs more than a copy.
+const FEWEST_MOVED: usize = 512;
 
 /// One thread's buffers, and what it has seen.
 #[derive(Default)]
@@ -110,6 +114,7 @@ impl Optimizer {
         {
             progress.version += 1;
         }
+        self.buffers.aliases.invalidate();
         let mut manager = self.manager(context, callees, id, body, progress);
         let chosen = context.inspection.passes.unwrap_or_default();
         for pass in chosen.iter().filter(|pass| !is_lowering(pass)) {
@@ -135,7 +140,7 @@ impl Optimizer {
         self.manager(context, callees, id, body, progress).run_steps(LOWER)
     }
 
-    /// Makes a copy of an optimised function for its callers.
+    /// Keeps the function that was last optimised for its callers.
     pub fn summarize(
         &mut self,
         context: &Context,
@@ -148,8 +153,13 @@ impl Optimizer {
         Callee { body: self.keep(body), progress, summary }
     }
 
-    /// Gives a copy of a body that takes no more memory than it needs.
-    pub fn keep(&mut self, body: &Body) -> Body {
+    /// Gives the body in a form that wastes little memory. What is left in `body` is only buffers.
+    pub fn keep(&mut self, body: &mut Body) -> Body {
+        let function = &body.function;
+        let is_dense = function.value_count() < DENSE_VALUES_PER_INSTRUCTION * function.instruction_count();
+        if is_dense && function.value_count() > FEWEST_MOVED {
+            return std::mem::take(body);
+        }
         self.buffers.importer.compacted(body)
     }
 
@@ -271,10 +281,11 @@ impl Manager<'_, '_, '_> {
                 Change::Cosmetic => {}
             }
             progress.ops = None;
+            buffers.aliases.invalidate();
             let function = &mut body.function;
-            let count = || function.blocks().map(|block| function[block].len()).sum::<usize>();
             if function.value_count() > FEWEST_COMPACTED
-                && function.value_count() > VALUES_PER_INSTRUCTION * count() + function.params.len()
+                && function.value_count()
+                    > VALUES_PER_INSTRUCTION * function.instruction_count() + function.params.len()
             {
                 buffers.importer.compact(function);
             }

@@ -8,7 +8,6 @@ use crate::work::Work;
 pub struct Pass {
     /// As `--passes` and `--print-after` spell it.
     pub name: &'static str,
-    pub about: &'static str,
     pub(crate) id: Id,
     /// It says whether it changed the function.
     pub(crate) run: fn(&mut Work) -> Result<bool>,
@@ -34,12 +33,12 @@ const BULK: Needs = Needs::AnyOf(&[Op::MEMCPY, Op::MEMMOVE, Op::MEMSET]);
 macro_rules! passes {
     ($($id:ident $name:literal = $run:path, $needs:expr, $about:literal;)*) => {
         #[derive(Clone, Copy, PartialEq, Eq)]
-        pub(crate) enum Id { $($id),* }
+        pub(crate) enum Id { $(#[doc = $about] $id),* }
 
         pub(crate) const PASS_COUNT: usize = [$($name),*].len();
 
         pub static PASSES: [Pass; PASS_COUNT] =
-            [$(Pass { name: $name, about: $about, id: Id::$id, run: $run, needs: $needs }),*];
+            [$(Pass { name: $name, id: Id::$id, run: $run, needs: $needs }),*];
     };
 }
 

@@ -3,6 +3,7 @@
 use lowerdeck_ir::{Analyses, Body, Cloner, FunctionHeader, GlobalId, Importer, Param};
 use smallvec::SmallVec;
 
+use crate::analysis::alias;
 use crate::analysis::effects::Oracle;
 use crate::passes::{dce, intrinsics, simplify, sroa};
 use crate::ssa::SsaBuilder;
@@ -24,6 +25,7 @@ pub struct Work<'w, 's> {
 /// Most functions are small, so allocating these for each would cost more than the passes do.
 #[derive(Default)]
 pub struct Buffers {
+    pub aliases: alias::Cache,
     pub intrinsics: intrinsics::Known,
     /// The constant tables of addresses that no loader can fill in, once they have been looked for.
     pub late_tables: Option<Vec<GlobalId>>,

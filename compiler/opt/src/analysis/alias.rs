@@ -3,16 +3,16 @@
 //! Each pointer is traced to the object that it is based on. Two accesses are apart if their objects are distinct, if
 //! their address spaces are, if their addresses differ by a constant that is large enough, or if their tags say so.
 
+use std::sync::Arc;
+
 use lowerdeck_ir::{
-    AliasTag, Body, Cfg, Definition, Field, Flags, Function, FunctionHeader, Linkage, Op, Param, Traits, Ty, Types,
-    Value,
+    AliasTag, Body, Cfg, Definition, Field, Flags, Function, FunctionHeader, Op, Traits, Ty, Types, Value,
 };
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::effects::{Effects, Oracle};
 use super::linear::{Shape, Widening, shape, strip_offsets_and_cast};
-use super::provenance::{self, MIXED};
+use super::objects::{Objects, Use};
 use crate::Context;
 use crate::work::leaf_params;
 
@@ -20,19 +20,6 @@ use crate::work::leaf_params;
 const DEPTH: u32 = 10;
 /// The size of an access whose length is not known.
 const UNBOUNDED: u64 = 1 << 62;
-
-bitflags::bitflags! {
-    /// What is done through the pointers that are based on one object.
-    #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-    pub struct Use: u8 {
-        const READ = 1;
-        const WRITE = 1 << 1;
-        /// Some pointer that can't be traced to the object may be based on it.
-        const ESCAPE = 1 << 2;
-        /// Its address is compared with what may be another object's.
-        const COMPARE = 1 << 3;
-    }
-}
 
 /// A value, how it is widened, and what it is then multiplied by.
 pub type Term = (Value, Widening, i64);
@@ -69,15 +56,37 @@ pub enum Footprint {
 pub struct Aliases<'a, 's> {
     oracle: Oracle<'a, 's>,
     is_kernel: bool,
-    /// For each leaf of the parameters: whether no other pointer reaches what it points to.
-    is_exclusive: SmallVec<[bool; 16]>,
-    is_byval: SmallVec<[bool; 16]>,
-    objects: Vec<u32>,
-    uses: Vec<Use>,
+    objects: Arc<Objects>,
     /// Numbers each sum of terms: a shorter sum, and one more term.
     bases: FxHashMap<(u32, Term), u32>,
     /// The keys of `bases`, by number from 1.
     sums: Vec<(u32, Term)>,
+}
+
+/// Keeps the part of the analysis that walks the whole function. Most passes change nothing, and leave it true.
+#[derive(Default)]
+pub struct Cache(Option<Arc<Objects>>);
+
+impl Cache {
+    /// Whoever changes an instruction, or turns to another function, must call this.
+    pub fn invalidate(&mut self) {
+        self.0 = None;
+    }
+
+    pub fn aliases<'a, 's>(
+        &mut self,
+        oracle: Oracle<'a, 's>,
+        header: &FunctionHeader,
+        function: &Function,
+        cfg: &Cfg,
+    ) -> Aliases<'a, 's> {
+        // A pass that changes nothing may still leave new values that nothing uses.
+        self.0.take_if(|objects| objects.value_count() != function.value_count());
+        let trace = || Objects::trace(oracle, header, function, cfg);
+        let objects = self.0.get_or_insert_with(|| Arc::new(trace())).clone();
+        debug_assert!(*objects == trace(), "a pass has changed the function, and not said so");
+        Aliases { oracle, is_kernel: header.is_kernel, objects, bases: FxHashMap::default(), sums: Vec::new() }
+    }
 }
 
 impl Place {
@@ -113,74 +122,26 @@ impl Place {
 }
 
 impl<'a, 's> Aliases<'a, 's> {
+    /// For a pass that has changed the function. Any other asks the [`Cache`].
     pub fn new(oracle: Oracle<'a, 's>, header: &FunctionHeader, function: &Function, cfg: &Cfg) -> Self {
-        let params = leaf_params(oracle.context, header);
-        // The address of a parameter that is read in place comes after all leaves.
-        let of_leaves = |holds: fn(&Param) -> bool| {
-            (0..function.params.len()).map(|leaf| params.get(leaf).is_none_or(|param| holds(param))).collect()
-        };
-        let objects = provenance::solve(function, cfg, |value, objects| match function[value].op {
-            Op::ADDRSPACECAST => objects[function.arg(value, 0).index()],
-            Op::CONSTANT => MIXED,
-            _ => value.0,
-        });
-        let mut aliases = Aliases {
-            oracle,
-            is_kernel: header.is_kernel,
-            is_exclusive: of_leaves(|param| param.no_alias || param.byval.is_some()),
-            is_byval: of_leaves(|param| param.byval.is_some()),
-            objects,
-            uses: vec![Use::empty(); function.value_count()],
-            bases: FxHashMap::default(),
-            sums: Vec::new(),
-        };
-        for value in function.instructions() {
-            for (n, &arg) in function.args(value).iter().enumerate() {
-                let object = aliases.object(arg);
-                if object != Value::NONE {
-                    let found = aliases.use_by(function, value, n);
-                    aliases.uses[object.index()] |= found;
-                }
-            }
-        }
-        aliases
+        Cache::default().aliases(oracle, header, function, cfg)
     }
 
     /// What an instruction does with its operand `n`, which is a pointer.
-    #[inline(always)]
+    #[inline]
     pub fn use_by(&self, function: &Function, user: Value, n: usize) -> Use {
-        let op = function[user].op;
-        match (op, n) {
-            (Op::LOAD, 0) | (Op::MEMCPY | Op::MEMMOVE, 1) => Use::READ,
-            (Op::STORE | Op::MEMSET | Op::MEMCPY | Op::MEMMOVE, 0) => Use::WRITE,
-            (_, 0) if op.is_atomic_update() => Use::READ | Use::WRITE,
-            (Op::PTRADD | Op::ADDRSPACECAST | Op::PHI | Op::SELECT | Op::FREEZE, _)
-                if self.object(user) == self.object(function.arg(user, n)) =>
-            {
-                Use::empty()
-            }
-            (Op::CALL, 1..) if let Some(summary) = self.oracle.summary(function, user) => {
-                summary.params[n - 1].unwrap_or(Use::empty())
-            }
-            _ if op.is_integer_compare() => {
-                let other = function.arg(user, 1 - n);
-                let is_own = self.object(other) == self.object(function.arg(user, n));
-                if is_own || function[other].op == Op::CONSTANT { Use::empty() } else { Use::COMPARE }
-            }
-            _ if op.is_marker() => Use::empty(),
-            _ => Use::all(),
-        }
+        self.objects.use_by(self.oracle, function, user, n)
     }
 
     /// The object that a pointer is based on; [`Value::NONE`] if it may be one of several, or the value is no pointer.
     #[inline]
     pub fn object(&self, pointer: Value) -> Value {
-        self.objects.get(pointer.index()).filter(|&&object| object < MIXED).map_or(Value::NONE, |&object| Value(object))
+        self.objects.of(pointer)
     }
 
     #[inline]
     pub fn use_of(&self, object: Value) -> Use {
-        if self.object(object) == object && object != Value::NONE { self.uses[object.index()] } else { Use::all() }
+        self.objects.use_of(object)
     }
 
     pub fn is_alloca(&self, function: &Function, pointer: Value) -> bool {
@@ -194,7 +155,7 @@ impl<'a, 's> Aliases<'a, 's> {
         !self.use_of(object).contains(Use::ESCAPE)
             && match function[object].op {
                 Op::ALLOCA => true,
-                Op::PARAM => self.is_byval[function[object].leaf()],
+                Op::PARAM => self.objects.is_byval[function[object].leaf()],
                 _ => false,
             }
     }
@@ -202,7 +163,7 @@ impl<'a, 's> Aliases<'a, 's> {
     /// Whether the object did not exist, or could not be reached, before the function began.
     fn is_fresh(&self, function: &Function, object: Value) -> bool {
         let inst = &function[object];
-        inst.op == Op::ALLOCA || (inst.op == Op::PARAM && self.is_exclusive[inst.leaf()])
+        inst.op == Op::ALLOCA || (inst.op == Op::PARAM && self.objects.is_exclusive[inst.leaf()])
     }
 
     pub fn are_distinct(&self, function: &Function, a: Value, b: Value) -> bool {
@@ -330,7 +291,9 @@ impl<'a, 's> Aliases<'a, 's> {
                 let definition = &self.oracle.context.module.globals[inst.global() as usize].definition;
                 matches!(definition, Definition::Variable(variable) if variable.is_constant)
             }
-            Op::PARAM => self.is_exclusive[inst.leaf()] && !self.use_of(object).intersects(Use::WRITE | Use::ESCAPE),
+            Op::PARAM => {
+                self.objects.is_exclusive[inst.leaf()] && !self.use_of(object).intersects(Use::WRITE | Use::ESCAPE)
+            }
             _ => false,
         }
     }
@@ -344,7 +307,7 @@ impl<'a, 's> Aliases<'a, 's> {
         let inst = &function[object];
         match (inst.op, inst.ty.space().unwrap_or(0)) {
             (Op::ALLOCA, _) => memory.stack,
-            (Op::PARAM, 0) if self.is_kernel && !self.is_byval[inst.leaf()] => memory.global,
+            (Op::PARAM, 0) if self.is_kernel && !self.objects.is_byval[inst.leaf()] => memory.global,
             (_, space) => space,
         }
     }
@@ -429,7 +392,7 @@ pub fn is_dereferenceable(
             let global = &context.module.globals[function[object].global() as usize];
             let Definition::Variable(variable) = &global.definition else { return false };
             let align = variable.alignment(context.types());
-            (global.is_defined() && global.linkage != Linkage::Weak).then(|| (context.types().size(variable.ty), align))
+            (global.is_defined() && !global.is_interposable()).then(|| (context.types().size(variable.ty), align))
         }
         _ => None,
     };

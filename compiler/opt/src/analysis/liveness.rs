@@ -6,8 +6,9 @@
 use lowerdeck_ir::{Block, Cfg, Function, Op, Traits, Types, Value};
 use rustc_hash::FxHashMap;
 
-use super::alias::{Aliases, Use};
+use super::alias::Aliases;
 use super::linear::strip_offsets_and_cast;
+use super::objects::Use;
 
 /// Each round carries facts round one more level of loops. Past so many, all is taken to be live.
 const ROUNDS: usize = 16;

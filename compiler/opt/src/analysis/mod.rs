@@ -5,5 +5,6 @@ pub mod cost;
 pub mod effects;
 pub mod linear;
 pub mod liveness;
+pub mod objects;
 pub mod provenance;
 pub mod trips;

@@ -53,7 +53,8 @@ pub fn run(work: &mut Work) -> Result<bool> {
             && simple.has_no_inner_cycle()
             && let Some(accesses) = plain_accesses(work.oracle, simple)
         {
-            let aliases = aliases.get_or_insert_with(|| Aliases::new(work.oracle, work.header, function, cfg));
+            let aliases =
+                aliases.get_or_insert_with(|| work.buffers.aliases.aliases(work.oracle, work.header, function, cfg));
             let places: Vec<_> =
                 accesses.into_iter().map(|access| (access, aliases.place(function, access, 0))).collect();
             let carried =

@@ -9,9 +9,10 @@
 use lowerdeck_ir::{Access, Block, Definition, Editor, Field, Function, Op, Result, Traits, Value, edit};
 use rustc_hash::FxHashMap;
 
-use crate::analysis::alias::{Aliases, Use};
+use crate::analysis::alias::Aliases;
 use crate::analysis::linear::strip_offsets;
 use crate::analysis::liveness::{SlotLiveness, Slots, members};
+use crate::analysis::objects::Use;
 use crate::work::{Work, leaf_params};
 
 /// An alloca takes part in one merge a round.
@@ -43,7 +44,7 @@ pub fn run(work: &mut Work) -> Result<bool> {
             return Ok(round > 0);
         }
         let cfg = work.analyses.cfg(function);
-        let aliases = Aliases::new(work.oracle, work.header, function, cfg);
+        let aliases = work.buffers.aliases.aliases(work.oracle, work.header, function, cfg);
         let Some(liveness) = SlotLiveness::new(function, cfg, &aliases, work.context.types()) else {
             return Ok(round > 0);
         };
@@ -70,6 +71,7 @@ pub fn run(work: &mut Work) -> Result<bool> {
             return Ok(round > 0);
         }
         move_allocas(work, &aliases, &homes);
+        work.buffers.aliases.invalidate();
     }
     Ok(true)
 }

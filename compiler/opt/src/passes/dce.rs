@@ -43,12 +43,15 @@ fn is_root(oracle: Oracle, function: &Function, value: Value) -> bool {
 impl Liveness {
     /// Says whether it removed anything.
     pub fn sweep(&mut self, oracle: Oracle, function: &mut Function) -> bool {
-        if self.mark(oracle, function) == function.blocks().map(|block| function[block].len()).sum() {
+        if self.mark(oracle, function) == function.instruction_count() {
             return false;
         }
         let is_live = |value: Value| self.marks[value.index()] == Mark::Live;
         let mut has_removed = false;
         for block in function.blocks() {
+            if function[block].iter().copied().all(is_live) {
+                continue;
+            }
             let mut insts = std::mem::take(&mut function[block]);
             let before = insts.len();
             let is_there =

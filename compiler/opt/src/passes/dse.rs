@@ -8,7 +8,7 @@
 use lowerdeck_ir::{Block, Op, Result, Traits, Value};
 use rustc_hash::FxHashSet;
 
-use crate::analysis::alias::{Aliases, Footprint, Place};
+use crate::analysis::alias::{Footprint, Place};
 use crate::analysis::effects::Effects;
 use crate::analysis::liveness::SlotLiveness;
 use crate::work::Work;
@@ -30,7 +30,7 @@ pub fn run(work: &mut Work) -> Result<bool> {
         return Ok(false);
     }
     let cfg = work.analyses.cfg(function);
-    let mut aliases = Aliases::new(work.oracle, work.header, function, cfg);
+    let mut aliases = work.buffers.aliases.aliases(work.oracle, work.header, function, cfg);
     let mut dead = FxHashSet::default();
     if let Some(liveness) = SlotLiveness::new(function, cfg, &aliases, work.context.types()) {
         let mut written = 0;

@@ -127,7 +127,7 @@ fn should_inline(work: &Work, block: Block, call: Value, id: GlobalId, callee: &
     // A library's code takes on its user's floating-point modes, as it does when clang links it.
     let has_same_modes =
         || context.mode_attributes.iter().all(|key| attributes.get(key) == context.attributes(work.id).get(key));
-    if attributes.no_optimize || global.linkage == Linkage::Weak || !(global.from_library || has_same_modes()) {
+    if attributes.no_optimize || global.is_interposable() || !(global.from_library || has_same_modes()) {
         return false;
     }
     let is_hinted = attributes.inline_hint || global.from_library;

@@ -63,11 +63,14 @@ struct Promotion {
 
 pub fn run(work: &mut Work) -> Result<bool> {
     let has_changed = add_preheaders(&mut work.body.function, work.analyses);
+    if has_changed {
+        work.buffers.aliases.invalidate();
+    }
     let function = &work.body.function;
     let (cfg, dominators, loops) = work.analyses.loops(function);
     let mut homes = Vec::new();
     function.find_homes(&mut homes);
-    let aliases = Aliases::new(work.oracle, work.header, function, cfg);
+    let aliases = work.buffers.aliases.aliases(work.oracle, work.header, function, cfg);
     let allowance = WORK_PER_VALUE * function.value_count();
     let mut motion = Motion {
         oracle: work.oracle,
@@ -92,7 +95,8 @@ pub fn run(work: &mut Work) -> Result<bool> {
     if !promotions.is_empty() {
         promote(work, promotions);
     } else if has_changed {
-        work.progress.change = Change::Minor;
+        // In code that was optimised before, hoisting only makes twins, and `addresses` merges those.
+        work.progress.change = if work.progress.was_optimized { Change::Cosmetic } else { Change::Minor };
     }
     Ok(has_changed)
 }

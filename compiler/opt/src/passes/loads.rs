@@ -63,7 +63,7 @@ pub fn run(work: &mut Work) -> Result<bool> {
         return Ok(false);
     }
     let (cfg, dominators) = work.analyses.dominators(function);
-    let mut aliases = Aliases::new(work.oracle, work.header, function, cfg);
+    let mut aliases = work.buffers.aliases.aliases(work.oracle, work.header, function, cfg);
     let mut writes = Vec::new();
     let mut spans = vec![0..0; function.block_count()];
     let mut accesses = Vec::new();

@@ -2,8 +2,7 @@
 //! constant table of such addresses makes a copy of its own, and the table is then not needed.
 
 use lowerdeck_ir::{
-    Access, Block, Definition, Editor, Function, GlobalId, Initializer, Inst, Linkage, Op, Origin, Result, Ty, Value,
-    Variable,
+    Access, Block, Definition, Editor, Function, GlobalId, Initializer, Inst, Op, Origin, Result, Ty, Value, Variable,
 };
 use rustc_hash::FxHashSet;
 
@@ -26,7 +25,7 @@ impl<'a> Context<'a, '_> {
         let is_late = |space: u32| space != 0 && space != self.memory.global && !self.memory.read_only.contains(&space);
         let is_late =
             image.relocations.iter().any(|entry| is_late(self.module.globals[entry.address.global as usize].space));
-        let is_final = global.linkage != Linkage::Weak && !variable.is_externally_initialized;
+        let is_final = !global.is_interposable() && !variable.is_externally_initialized;
         (is_late && is_final && self.types().size(variable.ty) <= MOST_BYTES).then_some((variable, image))
     }
 }

@@ -66,7 +66,7 @@ pub fn run(work: &mut Work) -> Result<bool> {
             let size = unfolded_size(simple, &counted).max(1);
             let mut frees_array = || {
                 let arrays = arrays.get_or_insert_with(|| {
-                    Arrays::new(&Aliases::new(work.oracle, work.header, function, cfg), function, cfg)
+                    Arrays::new(&work.buffers.aliases.aliases(work.oracle, work.header, function, cfg), function, cfg)
                 });
                 arrays.is_indexed_by(simple, &counted)
             };

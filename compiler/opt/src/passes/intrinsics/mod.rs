@@ -10,8 +10,8 @@ mod memory;
 mod special;
 
 use lowerdeck_ir::{
-    ANY_SIGNATURE, Access, Body, Definition, Editor, Error, Field, GlobalId, Linkage, Op, OperandKind, Param, Result,
-    Traits, Ty, Value, Values, blocks_with, try_edit,
+    ANY_SIGNATURE, Access, Body, Definition, Editor, Error, Field, GlobalId, Op, OperandKind, Param, Result, Traits,
+    Ty, Value, Values, blocks_with, try_edit,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -92,7 +92,7 @@ pub fn run(work: &mut Work) -> Result<bool> {
 
 /// Only a definition that can't be replaced tells. A declaration may be wrong about the function that it names.
 fn returns_nothing(context: &Context, id: GlobalId) -> bool {
-    let is_final = context.module.globals[id as usize].linkage != Linkage::Weak;
+    let is_final = !context.module.globals[id as usize].is_interposable();
     is_final
         && context.module.header(id).is_some_and(|header| header.has_body && header.signature.result.ty == Ty::VOID)
 }

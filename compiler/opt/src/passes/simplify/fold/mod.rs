@@ -3,7 +3,7 @@
 mod floats;
 mod integers;
 
-use lowerdeck_ir::{Address, Definition, Function, Inst, Linkage, Op, Traits, Ty, Types, Value, Values};
+use lowerdeck_ir::{Address, Definition, Function, Inst, Op, Traits, Ty, Types, Value, Values};
 use smallvec::SmallVec;
 
 use crate::Context;
@@ -104,7 +104,7 @@ pub fn load_constant(function: &mut Function, context: &Context, load: Value) ->
     let global =
         (function[object].op == Op::GLOBAL).then(|| &context.module.globals[function[object].global() as usize])?;
     let Definition::Variable(variable) = &global.definition else { return None };
-    let is_final = variable.is_constant && !variable.is_externally_initialized && global.linkage != Linkage::Weak;
+    let is_final = variable.is_constant && !variable.is_externally_initialized && !global.is_interposable();
     let image = variable.initializer.as_ref().filter(|image| is_final && !image.is_undefined)?;
     let (types, ty) = (context.types(), function[load].ty);
     let start = u64::try_from(offset).ok()?;
