@@ -49,6 +49,31 @@ fn any_number_of_threads_gives_the_same_text_and_the_same_error() {
     }
 }
 
+/// Each kernel learns what it calls only by inlining, when another thread may still be at work on that function.
+#[test]
+fn a_call_that_becomes_direct_is_inlined_alike_on_any_number_of_threads() {
+    let body: String = (0..300).map(|n| format!("%v{} = mul i64 %v{n}, %v0\n", n + 1)).collect();
+    let part = |n: usize| {
+        format!(
+            "define i64 @power{n}(i64 %v0) {{\n{body}ret i64 %v300\n}}
+            define ptx_kernel void @k{n}(ptr %p, i64 %x) {{
+              %r = call i64 @apply(ptr @power{n}, i64 %x)
+              store i64 %r, ptr %p
+              ret void
+            }}\n"
+        )
+    };
+    let apply = "define internal i64 @apply(ptr %f, i64 %x) {\n%r = call i64 %f(i64 %x)\nret i64 %r\n}\n";
+    let ir = apply.to_owned() + &(0..40).map(part).collect::<String>();
+    let results = [1, 2, 3, 8].map(|threads| {
+        let mut options = options("sm_80", 2);
+        options.threads = std::num::NonZeroUsize::new(threads);
+        try_compile(&ir, &options).unwrap()
+    });
+    assert!(!results[0].contains("call"));
+    assert!(results.iter().all(|ptx| *ptx == results[0]));
+}
+
 #[test]
 fn registers_are_numbered_on_past_five_digits() {
     let body: String = (0..100_001).map(|n| format!("%v{} = mul i64 %v{n}, %v0\n", n + 1)).collect();

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use lowerdeck_ir::{Definition, Error, Global, GlobalId, Linkage, Module, Result};
+use lowerdeck_opt::Callees;
 
 use super::call_graph::Optimized;
-use super::threads::Pool;
+use super::threads::{BYTES_PER_VALUE, Pool};
 use super::worker::{Shared, Worker};
 use super::{Backend, Job};
 
@@ -37,10 +38,6 @@ pub fn run<B: Backend>(shared: &Shared<B>, pool: &mut Pool<Worker<B::Buffers>>) 
     };
     wanted.retain(|&id| !(is_spare(id) && optimized.was_called(id)));
     wanted.extend(pinned);
-    let size = |job: &Job| match *job {
-        Job::Function(id) => module.header(module.resolve(id)).map_or(0, |header| u64::from(header.body_bytes)),
-        Job::Routine(_) => 0,
-    };
     let mut jobs = Vec::new();
     let mut routines = BTreeSet::new();
     loop {
@@ -57,6 +54,7 @@ pub fn run<B: Backend>(shared: &Shared<B>, pool: &mut Pool<Worker<B::Buffers>>) 
             let function = |job: &Job| if let Job::Function(id) = *job { Some(module.resolve(id)) } else { None };
             optimized.add(shared, pool, jobs.iter().filter_map(function).collect())?;
         }
+        let size = |&job: &Job| size_of_job(module, &optimized, job);
         let compile = |worker: &mut Worker<B::Buffers>, job| Ok((job, worker.compile(shared, &optimized, job)?));
         for (job, function) in pool.map(std::mem::take(&mut jobs), size, compile)? {
             let (globals, called) = B::uses(&function);
@@ -70,6 +68,16 @@ pub fn run<B: Backend>(shared: &Shared<B>, pool: &mut Pool<Worker<B::Buffers>>) 
     contents.functions.sort_unstable_by_key(|&(job, _)| job);
     contents.aliases.sort_unstable();
     Ok(contents)
+}
+
+/// In bytes of text. A function that has been optimised may be far larger than it was in the input.
+fn size_of_job(module: &Module, optimized: &Optimized, job: Job) -> u64 {
+    let Job::Function(id) = job else { return 0 };
+    let id = module.resolve(id);
+    match optimized.get(id) {
+        Some(callee) => BYTES_PER_VALUE * callee.body.function.value_count() as u64,
+        None => module.header(id).map_or(0, |header| header.body_bytes.into()),
+    }
 }
 
 /// What is printed whether or not anything uses it.
