@@ -51,7 +51,7 @@ pub struct Progress {
     pub(crate) is_prepared: bool,
     /// The longest chain of calls that has been inlined into it.
     pub(crate) inlined_depth: u32,
-    /// The pass in hand lowers this if it has changed the function only a little.
+    /// The pass in hand sets this if its change is not a major one.
     pub(crate) change: Change,
     /// Whether there has been a minor change since `simplify` last ran.
     pub(crate) awaits_clean_up: bool,
@@ -69,7 +69,9 @@ pub struct Progress {
 /// How much a change gives the other passes to do.
 #[derive(Clone, Copy, Default)]
 pub(crate) enum Change {
-    /// All run again.
+    /// All run again, the pass itself too.
+    Unfinished,
+    /// All the others run again.
     #[default]
     Major,
     /// None runs again for it, but one clean-up is sure to follow.
@@ -274,9 +276,14 @@ impl Manager<'_, '_, '_> {
         let start = self.work.context.inspection.times_passes.then(Instant::now);
         let has_changed = (pass.run)(&mut self.work)?;
         let Work { context, id, body, analyses, progress, buffers, .. } = &mut self.work;
+        progress.seen.0[pass.id as usize] = Some(progress.version);
         if has_changed {
             match std::mem::take(&mut progress.change) {
-                Change::Major => progress.version += 1,
+                Change::Unfinished => progress.version += 1,
+                Change::Major => {
+                    progress.version += 1;
+                    progress.seen.0[pass.id as usize] = Some(progress.version);
+                }
                 Change::Minor => progress.awaits_clean_up = true,
                 Change::Cosmetic => {}
             }
@@ -290,7 +297,6 @@ impl Manager<'_, '_, '_> {
                 buffers.importer.compact(function);
             }
         }
-        progress.seen.0[pass.id as usize] = Some(progress.version);
         if let Some(start) = start {
             let time = &mut self.times.0[pass.id as usize];
             time.runs += 1;

@@ -14,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::analysis::linear::strip_offsets_and_cast;
+use crate::manager::Change;
 use crate::work::{Work, leaf_params};
 use crate::{Callee, Context};
 
@@ -105,6 +106,8 @@ pub fn run(work: &mut Work) -> Result<bool> {
     } else {
         work.analyses.invalidate();
     }
+    // An argument or a result may have made an indirect call direct.
+    work.progress.change = Change::Unfinished;
     Ok(true)
 }
 
