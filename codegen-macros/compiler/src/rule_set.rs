@@ -275,7 +275,7 @@ impl RuleSet {
         self.processors.iter().find(|processor| processor.name == name)
     }
 
-    pub fn all_ops(&self) -> impl Iterator<Item = Op> + use<> {
+    pub fn all_ops(&self) -> impl Iterator<Item = Op> + Clone + use<> {
         (0..self.ops.len() as u16).map(Op)
     }
 

@@ -113,6 +113,9 @@ impl<'a> Builder<'a> {
         self.each_name(&declaration.names, &mut |builder, name, at| {
             let scope = builder.scope.len();
             let signature = builder.signature(declaration)?;
+            if signature.is_none() {
+                builder.scope.truncate(scope);
+            }
             if declaration.body.is_some() {
                 let (names, pitfalls) = (builder.scope.split_off(scope), std::mem::take(&mut builder.pitfalls));
                 builder.awaiting_bodies.push_back(Declared { signature: signature.clone(), names, pitfalls });

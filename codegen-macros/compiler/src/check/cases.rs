@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::classes::Extras;
 use super::grid::Grid;
+use super::halves::in_halves;
 use super::layouts::Layouts;
 use super::typings::Typings;
 use crate::exprs::Inputs;
@@ -102,44 +103,27 @@ pub fn distinct_values(
 impl Cases {
     pub fn new(set: &RuleSet, universe: &[Ty], extras: &Extras, layouts: &Layouts) -> Result<Cases> {
         let tables = set.bytecode().each_layout();
-        let mut cases = Cases { by_op: Vec::new(), relevant: Vec::new() };
         let conditions = conditions_by_op(set);
-        let mut typings = Typings::new(set, &tables, universe, layouts);
-        for op in set.all_ops() {
-            let extras = extras.get(&op).map_or(&[][..], |extras| extras);
-            let (mut relevant, typed) = ((0, 0), typings.of(op, extras));
-            let mut all = vec![Case::new(Key::new(op, &[]))];
-            let mut mentioned: Vec<_> = conditions[op.index()].iter().flat_map(|&id| set.exprs.leaves(id)).collect();
-            let mut seen = FxHashSet::default();
-            mentioned.retain(|&leaf| seen.insert(leaf));
-            if let Role::Table { inputs, .. } = &set.operations[op.index()].role {
-                all[0].values.resize(inputs.iter().filter(|input| input.1 != Kind::Text).count(), 0);
-            }
-            mentioned.retain(|leaf| !matches!(leaf, Expr::Type(_)));
-            for leaf in mentioned {
+        let halves = in_halves(|half| {
+            let mut typings = Typings::new(set, &tables, universe, layouts);
+            let of_op = |op: Op| {
+                let extras = extras.get(&op).map_or(&[][..], |extras| extras);
+                let typed = typings.of(op, extras);
                 let types = universe.iter().chain(extras.iter().flatten());
-                let candidates = candidates(set, op, leaf, &conditions[op.index()], types);
-                let probe = Case::new(Key::new(op, &[]));
-                let eval = |value, atom| assigned(&probe, leaf, value).eval(&tables, atom);
-                let values = distinct_values(set, &conditions[op.index()], leaf, candidates.into_iter(), eval);
-                if typed.len() * all.len() * values.len() > MAX_CASES {
-                    return Err(set.operations[op.index()]
-                        .at
-                        .problem("the guards of this operation tell too many cases apart"));
-                }
-                if !values.is_empty() {
-                    all = all.iter().flat_map(|case| values.iter().map(|&value| assigned(case, leaf, value))).collect();
-                }
-                match leaf {
-                    Expr::Field(field) => relevant.0 |= field.mask(),
-                    Expr::Flag(flag) => relevant.1 |= flag,
-                    _ => {}
-                }
-            }
-            cases.by_op.push(Grid::new(set, op, typed, all));
-            cases.relevant.push(relevant);
-        }
-        Ok(cases)
+                let (variants, relevant) = variants(set, &tables, op, &conditions[op.index()], types, typed.len())?;
+                Ok((Grid::new(set, op, typed, variants), relevant))
+            };
+            set.all_ops().skip(half).step_by(2).map(of_op).collect::<Vec<Result<_>>>()
+        });
+        let mut halves = halves.map(Vec::into_iter);
+        let in_order = set.all_ops().filter_map(|op| halves[op.index() % 2].next());
+        let (by_op, relevant) = in_order.collect::<Result<_>>()?;
+        Ok(Cases { by_op, relevant })
+    }
+
+    /// Whether any of the attributes of an access matter to it.
+    pub fn has_attributes(&self, op: Op) -> bool {
+        self.relevant[op.index()].0 != 0
     }
 
     pub fn of(&self, op: Op) -> &Grid {
@@ -151,6 +135,41 @@ impl Cases {
         let (access, flags) = self.relevant[key.op.index()];
         Key { access: Access(key.access.0 & access), flags: key.flags & Flags::from_bits_retain(flags), ..key }
     }
+}
+
+/// Each combination of attributes and values that the conditions tell apart, and the attributes and flags among those.
+fn variants<'t>(
+    set: &RuleSet,
+    tables: &[Bytecode],
+    op: Op,
+    conditions: &[ExprId],
+    types: impl Iterator<Item = &'t Ty> + Clone,
+    typed_cases: usize,
+) -> Result<(Vec<Case>, (u32, u16))> {
+    let (operation, probe) = (&set.operations[op.index()], Case::new(Key::new(op, &[])));
+    let (mut all, mut relevant) = (vec![probe.clone()], (0, 0));
+    if let Role::Table { inputs, .. } = &operation.role {
+        all[0].values.resize(inputs.iter().filter(|input| input.1 != Kind::Text).count(), 0);
+    }
+    let mut seen = FxHashSet::default();
+    let mentioned = conditions.iter().flat_map(|&id| set.exprs.leaves(id));
+    for leaf in mentioned.filter(|&leaf| !matches!(leaf, Expr::Type(_)) && seen.insert(leaf)) {
+        let candidates = candidates(set, op, leaf, conditions, types.clone());
+        let eval = |value, atom| assigned(&probe, leaf, value).eval(tables, atom);
+        let values = distinct_values(set, conditions, leaf, candidates.into_iter(), eval);
+        if typed_cases.max(1) * all.len() * values.len() > MAX_CASES {
+            return Err(operation.at.problem("the guards of this operation tell too many cases apart"));
+        }
+        if !values.is_empty() {
+            all = all.iter().flat_map(|case| values.iter().map(|&value| assigned(case, leaf, value))).collect();
+        }
+        match leaf {
+            Expr::Field(field) => relevant.0 |= field.mask(),
+            Expr::Flag(flag) => relevant.1 |= flag,
+            _ => {}
+        }
+    }
+    Ok((all, relevant))
 }
 
 fn assigned(case: &Case, leaf: Expr, value: i64) -> Case {

@@ -8,6 +8,7 @@ use lowerdeck_ir::Ty;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::columns::{Columns, WORD_BITS};
+use super::halves::in_halves;
 use super::questions::Questions;
 use crate::bytecode::{Binary, Expr, ExprId, MAX_TYPES, Op};
 use crate::rule_set::TYPE_RULES;
@@ -25,7 +26,7 @@ pub fn beyond(set: &RuleSet, universe: &[Ty]) -> Vec<Ty> {
     let mut questions = Questions::new(set);
     let asked = questions.of_types();
     let mut columns = Columns::new(&questions.exprs.list);
-    let types = [universe, &representatives(&mut columns, &asked, universe)].concat();
+    let types = [universe, &representatives(&questions.exprs.list, &asked, universe)].concat();
     columns.start(&types);
     unlike_the_first(&mut columns, &asked, &types, universe.len())
 }
@@ -52,7 +53,7 @@ pub fn extras(set: &RuleSet, universe: &[Ty]) -> (Extras, Vec<Problem>) {
 
     let all = by_op.iter().flat_map(|(_, asked)| asked.iter().flatten()).copied().collect();
     let mut columns = Columns::new(&questions.exprs.list);
-    let others = representatives(&mut columns, &all, universe);
+    let others = representatives(&questions.exprs.list, &all, universe);
     let types = [universe, &others].concat();
     columns.start(&types);
     let mut known = FxHashMap::default();
@@ -82,30 +83,34 @@ pub fn extras(set: &RuleSet, universe: &[Ty]) -> (Extras, Vec<Problem>) {
 }
 
 /// The smallest type outside the universe for each way of answering the questions.
-fn representatives(columns: &mut Columns, questions: &BTreeSet<ExprId>, universe: &[Ty]) -> Vec<Ty> {
+fn representatives(exprs: &[Expr], questions: &BTreeSet<ExprId>, universe: &[Ty]) -> Vec<Ty> {
+    if questions.is_empty() {
+        return Vec::new();
+    }
     let universe: FxHashSet<_> = universe.iter().copied().collect();
-    let questionnaire = Questionnaire::new(columns.exprs, questions);
-    let mut smallest = FxHashMap::default();
-    let order = |ty: Ty| (ty.is_vector(), ty.bits(), ty);
-    for list in all_types().take_while(|_| !questions.is_empty()) {
-        for types in list.chunks(TYPES_AT_ONCE) {
-            columns.start(types);
+    let questionnaire = Questionnaire::new(exprs, questions);
+    let candidates = in_halves(|half| {
+        let (mut columns, mut candidates) = (Columns::new(exprs), Vec::new());
+        for list in all_types().skip(half).step_by(2) {
             // A list is in order of size, so only the first of each kind in it counts.
-            let mut seen = FxHashSet::default();
-            let mut last = None;
-            for (signature, &ty) in questionnaire.signatures(columns, types.len()).into_iter().zip(types) {
-                if last != Some(signature) && !seen.contains(&signature) && !universe.contains(&ty) {
-                    last = Some(signature);
-                    seen.insert(signature);
-                    let known = smallest.entry(signature).or_insert(ty);
-                    *known = std::cmp::min_by_key(*known, ty, |&ty| order(ty));
+            let (mut seen, mut last) = (FxHashSet::default(), None);
+            for types in list.chunks(TYPES_AT_ONCE) {
+                columns.start(types);
+                for (signature, &ty) in questionnaire.signatures(&mut columns, types.len()).into_iter().zip(types) {
+                    if last != Some(signature) && !seen.contains(&signature) && !universe.contains(&ty) {
+                        last = Some(signature);
+                        seen.insert(signature);
+                        candidates.push((ty, signature));
+                    }
                 }
             }
         }
-    }
-    let mut types: Vec<_> = smallest.into_values().collect();
-    types.sort_by_key(|&ty| order(ty));
-    types
+        candidates
+    });
+    let mut candidates = candidates.concat();
+    candidates.sort_unstable_by_key(|&(ty, _)| (ty.is_vector(), ty.bits(), ty));
+    let mut seen = FxHashSet::default();
+    candidates.into_iter().filter(|&(_, signature)| seen.insert(signature)).map(|(ty, _)| ty).collect()
 }
 
 /// Every integer and every vector that input may hold. The floats are all in the universe.

@@ -5,6 +5,7 @@ use lowerdeck_ir::{Access, Flags, Ty};
 use rustc_hash::FxHashSet;
 
 use super::cases::{Case, Cases};
+use super::halves::in_halves;
 use super::holes::{self, Hole};
 use super::layouts::Layouts;
 use super::overlap::Verdict;
@@ -23,14 +24,16 @@ struct Walk<'w> {
     tables: &'w [Bytecode<'w>],
     layouts: &'w Layouts,
     cases: &'w Cases,
-    targets: &'w mut Targets,
+    targets: Targets,
     states: States,
     traces: Traces<'w>,
     /// The cases being followed, each with its rule.
     path: Vec<(Case, u32)>,
     holes: Vec<Hole>,
     blamed: FxHashSet<crate::At>,
-    problems: &'w mut Vec<Problem>,
+    problems: Vec<Problem>,
+    /// Of the folds.
+    verdicts: Vec<Verdict>,
 }
 
 /// Gives the operations and types that it has met, but for intrinsics.
@@ -42,29 +45,46 @@ pub fn check(
     verdicts: &mut Vec<Verdict>,
     problems: &mut Vec<Problem>,
 ) -> Vec<Key> {
-    let (states, path, holes, blamed) = Default::default();
     let tables = &set.bytecode().each_layout();
-    let traces = Traces::new(set, tables);
-    let mut walk = Walk { set, tables, layouts, cases, targets, states, traces, path, holes, blamed, problems };
-    for op in set.all_ops() {
-        let operation = &set.operations[op.index()];
-        if operation.is_total || operation.role == Role::Intrinsic {
-            for (case, matching) in cases.of(op).seeds(set, cases) {
-                walk.follow(&case, Some(matching), layouts.mask(case.layout));
-            }
-        }
+    // The operations on memory are about half of the work, and have little in common with the others.
+    let walks = in_halves(|half| {
+        let (states, path, holes, blamed, problems, verdicts) = Default::default();
+        let (targets, traces) = (targets.clone(), Traces::new(set, tables));
+        let mut walk =
+            Walk { set, tables, layouts, cases, targets, states, traces, path, holes, blamed, problems, verdicts };
+        walk.follow_all(set.all_ops().filter(|&op| usize::from(cases.has_attributes(op)) == half));
+        (walk.targets, walk.holes, walk.problems, walk.verdicts, walk.states.into_keys())
+    });
+    let (mut holes, mut reached, mut blamed) = (Vec::new(), Vec::new(), FxHashSet::default());
+    for (own_targets, own_holes, own_problems, own_verdicts, keys) in walks {
+        let adopted = |hole: Hole| Hole { targets: targets.adopt(hole.targets, &own_targets), ..hole };
+        holes.extend(own_holes.into_iter().map(adopted));
+        problems.extend(own_problems.into_iter().filter(|problem: &Problem| blamed.insert(problem.at)));
+        verdicts.extend::<Vec<_>>(own_verdicts);
+        reached.extend(keys);
     }
-    for op in set.all_ops() {
-        let operation = &set.operations[op.index()];
-        verdicts.extend(operation.folds.iter().map(|&rule| Verdict { rule, wins: walk.fold(rule), beaten_by: None }));
-    }
-    holes::report(set, walk.holes, layouts, walk.targets, walk.problems);
-    walk.states.into_keys()
+    holes::report(set, holes, layouts, targets, problems);
+    reached
 }
 
 impl<'w> Walk<'w> {
     fn tables_of(&self, case: &Case) -> &'w Bytecode<'w> {
         &self.tables[usize::from(case.layout.unwrap_or(0))]
+    }
+
+    fn follow_all(&mut self, ops: impl Iterator<Item = Op> + Clone) {
+        let (set, cases) = (self.set, self.cases);
+        for op in ops.clone() {
+            if set.operations[op.index()].is_total || self.is_intrinsic(op) {
+                for (case, matching) in cases.of(op).seeds(set, cases) {
+                    self.follow(&case, Some(matching), self.layouts.mask(case.layout));
+                }
+            }
+        }
+        for &rule in ops.flat_map(|op| &set.operations[op.index()].folds) {
+            let wins = self.fold(rule);
+            self.verdicts.push(Verdict { rule, wins, beaten_by: None });
+        }
     }
 
     /// `matching` are the rules whose guards hold, if those are known.
@@ -208,7 +228,7 @@ impl<'w> Walk<'w> {
     }
 
     fn expansion(&mut self, case: &Case, rule: u32, mask: Mask) -> Checked<()> {
-        let trace = self.traces.of(case, rule, mask, self.targets);
+        let trace = self.traces.of(case, rule, mask, &mut self.targets);
         for emission in &trace.emissions {
             let access = Access(case.eval(self.tables, emission.access) as u32);
             let flags = if emission.keeps_flags { case.key.flags } else { Flags::empty() };

@@ -1,6 +1,6 @@
 //! Reporting the cases that have no rule.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::bytecode::Op;
 
@@ -27,8 +27,9 @@ pub fn report(set: &RuleSet, holes: Vec<Hole>, layouts: &Layouts, targets: &Targ
         holes.sort_by_key(|hole| (hole.case.key.types.map(|ty| (ty.is_vector(), ty.bits())), hole.emitter.is_none()));
         let (operation, smallest) = (&set.operations[op.index()], &holes[0]);
         let witness = smallest.case.describe(set) + &targets.describe(set, smallest.targets);
-        let mut types: Vec<_> = holes.iter().map(|hole| hole.case.key.types[0].to_string()).collect();
-        types.dedup();
+        let mut seen = BTreeSet::new();
+        let types = holes.iter().map(|hole| hole.case.key.types[0]).filter(|&ty| seen.insert(ty));
+        let mut types: Vec<_> = types.map(|ty| ty.to_string()).collect();
         let more = if types.len() > TYPES_LISTED { ", and more" } else { "" };
         types.truncate(TYPES_LISTED);
 

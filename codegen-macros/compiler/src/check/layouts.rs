@@ -3,7 +3,6 @@
 //! The `when` conditions of the `type` rules cut the targets into *layouts*. Most cases come out alike in all of them,
 //! and are checked once. The others are checked in each.
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use lowerdeck_ir::Ty;
@@ -12,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::cases::Case;
 use super::targets::{Mask, Targets};
 use crate::RuleSet;
-use crate::bytecode::{Body, Bytecode, Evaluator, Expr, ExprId, MAX_TYPES, Op};
+use crate::bytecode::{Body, Bytecode, Evaluator, Expr, ExprId, MAX_TYPES, Op, common_types};
 use crate::exprs::Inputs;
 use crate::inspect::{all_steps, step_expressions};
 use crate::problem::Result;
@@ -25,8 +24,8 @@ pub struct Layouts {
     pub masks: Vec<Mask>,
     /// The guards of the `type` rules that hold only on some targets.
     conditional: Vec<ExprId>,
-    /// Whether one of those holds, for each type that has been asked about.
-    varying: RefCell<FxHashMap<Ty, bool>>,
+    /// Whether one of those holds, for each of the usual types.
+    varying: FxHashMap<Ty, bool>,
     /// Other scalars and all vectors are held by way of scalars, so then no case can be taken to be alike.
     has_varying_scalar: bool,
     /// For each operation, the types that it asks the `type` rules about, beside its own variables.
@@ -67,8 +66,10 @@ impl Layouts {
         let conditional =
             type_rules.iter().filter(is_conditional).map(|&rule| set.rules[rule as usize].guard).collect();
         let mut layouts =
-            Layouts { masks, conditional, varying: RefCell::default(), has_varying_scalar: false, asked: Vec::new() };
+            Layouts { masks, conditional, varying: FxHashMap::default(), has_varying_scalar: false, asked: Vec::new() };
         let tables = set.bytecode();
+        let usual = universe.iter().copied().chain(common_types());
+        layouts.varying = usual.map(|ty| (ty, layouts.varies(&tables, ty))).collect();
         layouts.has_varying_scalar = universe.iter().any(|&ty| !ty.is_vector() && layouts.varies(&tables, ty));
         layouts.asked = set.all_ops().map(|op| asked_types(set, op)).collect();
         Ok(layouts)
@@ -78,7 +79,7 @@ impl Layouts {
     pub fn varies(&self, tables: &Bytecode, ty: Ty) -> bool {
         let types = [ty; MAX_TYPES];
         let is_conditional = || self.conditional.iter().any(|&guard| Evaluator::of_types(tables, &types).holds(guard));
-        self.has_varying_scalar || *self.varying.borrow_mut().entry(ty).or_insert_with(is_conditional)
+        self.has_varying_scalar || self.varying.get(&ty).copied().unwrap_or_else(is_conditional)
     }
 
     /// The layouts that a case must be checked in, where `None` stands for all at once.

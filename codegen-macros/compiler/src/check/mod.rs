@@ -9,6 +9,7 @@ mod classes;
 mod columns;
 mod expansions;
 mod grid;
+mod halves;
 mod holes;
 mod layouts;
 mod overlap;

@@ -20,7 +20,7 @@ impl Mask {
     pub const ALL: Mask = Mask(1);
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Targets {
     /// One value of the settings for each class, lowest first.
     members: Vec<SettingValues>,
@@ -123,6 +123,11 @@ impl Targets {
             self.sets.push(set.clone());
             Mask(self.sets.len() as u32 - 1)
         })
+    }
+
+    /// The number here of a set that a copy has made.
+    pub fn adopt(&mut self, mask: Mask, copy: &Targets) -> Mask {
+        self.number(copy.sets[mask.0 as usize].clone())
     }
 
     /// Where a condition on the settings alone holds.

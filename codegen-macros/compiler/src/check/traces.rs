@@ -13,6 +13,8 @@ use crate::bytecode::{Body, Bytecode, Evaluator, ExprId, Key, MAX_TYPES, Slot, S
 use crate::exprs::Inputs;
 use crate::{Role, RuleKind, RuleSet};
 
+const USUAL_EMISSIONS: usize = 8;
+
 type Types = SmallVec<[Ty; 8]>;
 pub type Checked<T> = Result<T, String>;
 
@@ -81,7 +83,7 @@ impl<'t> Traces<'t> {
             case,
             is_fold: self.set.infos[rule as usize].kind == RuleKind::Fold,
             frame: &mut self.frame,
-            emissions: Vec::new(),
+            emissions: Vec::with_capacity(USUAL_EMISSIONS),
             seen: Inputs::empty(),
         };
         let outcome = run.rule(rule, mask);
@@ -164,11 +166,12 @@ impl Run<'_> {
                 for (variable, id) in key.types.iter_mut().zip(types).filter(|&(_, id)| id != ExprId::FALSE) {
                     *variable = self.ty(id)?;
                 }
-                same(
-                    &format_args!("the operands of `{}`", tables.name(op)),
-                    &self.listed(args),
-                    &types_of(tables, tables.params(op), &key),
-                )?;
+                let evaluator = Evaluator::of_types(tables, &key.types);
+                let given = tables.locals[args.range()].iter().map(|&local| self.frame[local as usize].0);
+                if !given.eq(tables.params(op).iter().map(|slot| evaluator.ty(slot.ty))) {
+                    let what = format!("the operands of `{}`", tables.name(op));
+                    same(&what, &self.listed(args), &types_of(tables, tables.params(op), &key))?;
+                }
                 let values = match self.set.operations[op.index()].role {
                     Role::Intrinsic => tables.locals[args.range()].iter().map(|&local| self.value(local)).collect(),
                     _ => SmallVec::new(),
@@ -221,7 +224,7 @@ pub fn types_of(tables: &Bytecode, slots: &[Slot], key: &Key) -> Types {
     slots.iter().map(|slot| Evaluator::of_types(tables, &key.types).ty(slot.ty)).collect()
 }
 
-fn same(what: &(impl std::fmt::Display + ?Sized), given: &[Ty], wanted: &[Ty]) -> Checked<()> {
+fn same(what: &str, given: &[Ty], wanted: &[Ty]) -> Checked<()> {
     let list = |types: &[Ty]| types.iter().map(Ty::to_string).collect::<Vec<_>>().join(", ");
     if given == wanted { Ok(()) } else { Err(format!("{what} should be {}, not {}", list(wanted), list(given))) }
 }
