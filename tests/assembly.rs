@@ -20,6 +20,41 @@ fn assert_leaves(body: &str, expected: [u32; 4]) {
     }
 }
 
+/// Each body is given the first two words as `%a` and `%b`, and gives their new values as `%x` and `%y`.
+#[test]
+fn a_tied_operand_shares_its_register_only_if_nothing_else_needs_it() {
+    const PAIR: &str = "%x = extractvalue {i32, i32} %r, 0\n%y = extractvalue {i32, i32} %r, 1";
+    const BUMP_BOTH: &str = r#"call {i32, i32} asm "add.s32 $0, $0, 10; add.s32 $1, $1, 20;""#;
+    const BUMP: &str = r#"call i32 asm sideeffect "add.s32 $0, $0, 10;", "=r,0""#;
+    let swapping_loop = format!(
+        r#"br label %start
+        start: br label %again
+        again: %u = phi i32 [%a, %start], [%y, %again]
+        %v = phi i32 [%b, %start], [%x, %again]
+        %r = {BUMP_BOTH}, "=r,=r,0,1"(i32 %u, i32 %v)
+        {PAIR}
+        %more = icmp ult i32 %x, 35
+        br i1 %more, label %again, label %done
+        done:"#
+    );
+    for (body, [x, y]) in [
+        (format!("%x = {BUMP}(i32 %a)\n%y = add i32 %a, 0"), [11, 1]),
+        (format!("%unused = {BUMP}(i32 %a)\n%x = add i32 %a, 0\n%y = {BUMP}(i32 7)"), [1, 17]),
+        (format!("%r = {BUMP_BOTH}, \"=r,=r,0,1\"(i32 %a, i32 %a)\n{PAIR}"), [11, 21]),
+        (format!("%r = {BUMP_BOTH}, \"=r,=r,1,0\"(i32 %a, i32 %b)\n{PAIR}"), [12, 21]),
+        (
+            r#"%x = call i32 asm "add.s32 $0, $0, 10; add.s32 $0, $0, $2;", "=r,0,r"(i32 %a, i32 %a)
+            %y = add i32 %b, 0"#
+                .into(),
+            [12, 2],
+        ),
+        (swapping_loop, [41, 52]),
+    ] {
+        let loads = "%a = load i32, ptr %p\n%b = load i32, ptr %second";
+        assert_leaves(&format!("{loads}\n{body}\nstore i32 %x, ptr %p\nstore i32 %y, ptr %second"), [x, y, 3, 4]);
+    }
+}
+
 #[test]
 fn an_indirect_output_in_a_register_is_stored_with_its_own_size() {
     for (constraint, pointer, text, expected) in [

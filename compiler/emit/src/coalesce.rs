@@ -1,10 +1,11 @@
-//! Lets a phi share a register with the values that flow into it, so that the copies between them vanish.
+//! Lets a phi share a register with the values that flow into it, and a result of assembly with the operand that is tied
+//! to it, so that the copies between them vanish.
 //!
 //! Each phi has a second variable, which the edges into its block write. Variables are joined greedily, unless at some
 //! point of the text they must hold different values.
 
 use super::live::Liveness;
-use lowerdeck_ir::machine::Machine;
+use lowerdeck_ir::machine::{Machine, OperandSlot};
 use lowerdeck_ir::{Block, Cfg, Function, Op, Span, Value};
 
 /// These bound the work for each phi operand. A variable that exceeds one keeps a register to itself.
@@ -30,6 +31,8 @@ struct Variable {
     leader: u32,
     home: Block,
     defined_at: u32,
+    /// For a tied result, the operand that it holds at the point before its definition.
+    starts_as: Value,
     /// The head of a list in `uses`.
     last_use: u32,
     /// In order. Empty if they are not known.
@@ -56,6 +59,8 @@ pub(super) struct Coalescer {
     pending: Vec<(Block, u32)>,
     /// The phis that are live, with their blocks.
     phis: Vec<(Block, Value)>,
+    /// Each tied result of a live instruction, with its operand.
+    ties: Vec<[Value; 2]>,
 }
 
 impl Coalescer {
@@ -65,8 +70,15 @@ impl Coalescer {
         for block in function.blocks() {
             phis.extend(function.phis(block).iter().filter(|&&phi| live.has(phi)).map(|&phi| (block, phi)));
         }
+        self.ties.clear();
+        // Only assembly has a selection of its own with ties.
+        if machine.own.fragments.iter().any(|fragment| matches!(fragment.then, OperandSlot::Tie { .. })) {
+            for inst in function.instructions().filter(|&inst| live.has(inst)) {
+                self.ties.extend(machine.ties(inst).map(|(result, n)| [result, function.arg(inst, n)]));
+            }
+        }
         self.variables.clear();
-        if !phis.is_empty() {
+        if !phis.is_empty() || !self.ties.is_empty() {
             self.coalesce(&phis, machine, cfg, live);
         }
         self.phis = phis;
@@ -84,15 +96,22 @@ impl Coalescer {
             self.variable_of[phi.index()] = self.add(phi, false);
             self.add(phi, true);
         }
+        for n in 0..self.ties.len() {
+            self.ties[n].into_iter().for_each(|value| self.consider(function, value));
+        }
         for (from, value) in phis().flat_map(|(_, phi)| incoming(phi)) {
-            if self.variable_of[value.index()] == NONE && !function[function.producer(value)].op.is_unplaced() {
-                self.variable_of[value.index()] = self.add(value, false);
-            }
+            self.consider(function, value);
             self.note_use(function, value, from, self.starts[from.index() + 1]);
         }
         self.find_definitions_and_uses(machine, live);
         (0..self.variables.len()).for_each(|variable| self.find_ranges(function, cfg, variable));
 
+        for n in 0..self.ties.len() {
+            let [result, operand] = self.ties[n];
+            if self.variable_of[operand.index()] != NONE && function[operand].ty == function[result].ty {
+                self.join(self.variable_of[result.index()], self.variable_of[operand.index()]);
+            }
+        }
         for (_, phi) in phis() {
             self.join(self.variable_of[phi.index()], self.variable_of[phi.index()] + 1);
         }
@@ -132,9 +151,25 @@ impl Coalescer {
         }
     }
 
+    /// Gives a value a variable, if it has a register.
+    fn consider(&mut self, function: &Function, value: Value) {
+        if self.variable_of[value.index()] == NONE && !function[function.producer(value)].op.is_unplaced() {
+            self.variable_of[value.index()] = self.add(value, false);
+        }
+    }
+
     fn add(&mut self, value: Value, is_edge: bool) -> u32 {
         let (leader, home, ranges) = (self.variables.len() as u32, Block::NONE, Span::EMPTY);
-        self.variables.push(Variable { value, is_edge, leader, home, defined_at: 0, last_use: NONE, ranges });
+        self.variables.push(Variable {
+            value,
+            is_edge,
+            leader,
+            home,
+            defined_at: 0,
+            starts_as: Value::NONE,
+            last_use: NONE,
+            ranges,
+        });
         leader
     }
 
@@ -154,7 +189,27 @@ impl Coalescer {
                             if is_phi { start } else { point + u32::from(is_one_statement(machine, inst)) };
                     }
                 }
+                if !self.ties.is_empty() && machine.ties(inst).next().is_some() {
+                    self.note_ties(machine, inst, block, point);
+                }
             }
+        }
+    }
+
+    /// A tied result holds its operand when the instruction starts, and is written whether or not anything uses it.
+    fn note_ties(&mut self, machine: &Machine, inst: Value, block: Block, point: u32) {
+        let function = &machine.function;
+        let mut is_tied = vec![false; function.args(inst).len()];
+        for (result, n) in machine.ties(inst) {
+            is_tied[n] = true;
+            let variable = &mut self.variables[self.variable_of[result.index()] as usize];
+            variable.defined_at = point + 1;
+            variable.starts_as = function.arg(inst, n);
+            self.note_use(function, result, block, point + 2);
+        }
+        // The text may read its other operands after it has written a result, even one that started as the same value.
+        for (&operand, _) in function.args(inst).iter().zip(is_tied).filter(|(_, is_tied)| !is_tied) {
+            self.note_use(function, operand, block, point + 2);
         }
     }
 
@@ -193,7 +248,10 @@ impl Coalescer {
 
     /// Adds the ranges between a value's definition and its uses. Says whether they were few enough.
     fn walk_up_from_uses(&mut self, cfg: &Cfg, number: usize) -> bool {
-        let Variable { value, home, defined_at, last_use, .. } = self.variables[number];
+        let Variable { value, home, defined_at, starts_as, last_use, .. } = self.variables[number];
+        if starts_as != Value::NONE {
+            self.ranges.push(LiveRange { start: defined_at - 1, end: defined_at, value: starts_as });
+        }
         let uses =
             std::iter::successors(self.uses.get(last_use as usize), |used| self.uses.get(used.previous as usize));
         self.pending.clear();

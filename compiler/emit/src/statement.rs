@@ -41,6 +41,10 @@ impl Printer<'_> {
             append(line, &pool.text, fragment.text);
             let (operand, in_place) = match fragment.then {
                 OperandSlot::Nothing => continue,
+                OperandSlot::Tie { result, operand } => {
+                    self.tie(value.result(result.into()), args[usize::from(operand)], out);
+                    continue;
+                }
                 OperandSlot::Result(n) => (value.result(n as usize), InPlace::Nothing),
                 OperandSlot::Register(n) => (args[n as usize], InPlace::Nothing),
                 OperandSlot::Immediate(n) => (args[n as usize], InPlace::Immediates),
@@ -93,6 +97,14 @@ impl Printer<'_> {
         let from =
             if self.has_register(value) { Operand::Register(self.register_of(value)) } else { Operand::Literal(value) };
         self.own_statement(Op::COPY, self.machine.function[value].ty, &[from, Operand::Register(to)], out);
+    }
+
+    #[inline(never)]
+    fn tie(&mut self, result: Value, operand: Value, out: &mut Vec<u8>) {
+        if self.machine.function[operand].op != Op::UNDEF {
+            let register = self.register_of(result);
+            self.copy(register, operand, out);
+        }
     }
 
     /// Gives the value's register, or a new one that it is copied to.

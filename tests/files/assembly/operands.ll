@@ -2,17 +2,44 @@
 ; RUN: -mcpu=sm_80
 ; CHECK-NOT: gone
 define void @f(i32 %a, float %b) {
-  ; CHECK: mov.b32 [[TIED:%r[0-9]+]], %r1;
-  ; CHECK-NEXT: add.s32 [[TIED]],
+  ; CHECK: ld.param.u32 [[TIED:%r[0-9]+]], [f_param_0];
+  ; CHECK: add.s32 [[TIED]],
   ; CHECK-SAME: [[TIED]], 5; // $ -5 ?
   %r = call i32 asm "add.s32 $0, $1, ${2}; // $$ ${2:n} é", "=r,0,n"(i32 %a, i32 5)
   ; CHECK: mov.b32 t, [[TIED]];
   call void asm sideeffect "{ .reg .b32 t; mov.b32 t, $0; }", "r"(i32 %r)
-  ; CHECK: // %r3
+  ; CHECK: // %r2
   call void asm sideeffect "// $0", "r"(float %b)
   ; CHECK-NOT: gone
   %unused = call i32 asm "gone $0;", "=r"()
   ret void
+}
+
+;--- an accumulator stays in one register, since ptxas would wait for an asynchronous instruction before a copy
+; RUN: -O1
+; RUN: -O2
+define float @f(float %start, i32 %n) {
+entry:
+  br label %again
+again:
+  %sum = phi float [%start, %entry], [%waited, %again]
+  %i = phi i32 [0, %entry], [%next, %again]
+  ; CHECK: // first [[SUM:%f[0-9]+]]
+  ; CHECK-NOT: mov.f32
+  ; CHECK: // second [[SUM]]
+  ; CHECK-NOT: mov.f32
+  ; CHECK: // wait [[SUM]]
+  ; CHECK-NOT: mov.f32
+  ; CHECK: // last wait [[SUM]]
+  %first = call float asm sideeffect "// first $0", "=f,0"(float %sum)
+  %second = call float asm sideeffect "// second $0", "=f,0"(float %first)
+  %waited = call float asm sideeffect "// wait $0", "=f,0"(float %second)
+  %next = add i32 %i, 1
+  %more = icmp ult i32 %next, %n
+  br i1 %more, label %again, label %done
+done:
+  %result = call float asm sideeffect "// last wait $0", "=f,0"(float %waited)
+  ret float %result
 }
 
 ;--- a wide operand is packed and unpacked

@@ -82,6 +82,12 @@ pub enum OperandSlot {
         part: u16,
         may_be_immediate: bool,
     },
+    /// Spells nothing. The result's register starts with the operand's value, by a copy unless the two share it. These
+    /// open the text of an `ASM`.
+    Tie {
+        result: u16,
+        operand: u16,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -144,6 +150,17 @@ impl Machine {
     pub fn selection_by_id(&self, SelectionId(id): SelectionId) -> (&SelectionPool, &Selection) {
         let pool = if id & SelectionId::SHARED != 0 { &self.shared } else { &self.own };
         (pool, &pool.selections[(id & !SelectionId::SHARED) as usize])
+    }
+
+    /// Each result that starts with the value of an operand, and the number of that operand.
+    pub fn ties(&self, value: Value) -> impl Iterator<Item = (Value, usize)> {
+        let inst = &self.function[value];
+        let selection = (inst.op == Op::ASM).then(|| self.selection(inst));
+        let fragments = selection.map_or(&[][..], |(pool, selection)| &pool.fragments[selection.fragments.range()]);
+        fragments.iter().map_while(move |fragment| match fragment.then {
+            OperandSlot::Tie { result, operand } => Some((value.result(result.into()), operand.into())),
+            _ => None,
+        })
     }
 
     /// The name of a `SYMBOL` that has no base, and how offsets are spelled after it.

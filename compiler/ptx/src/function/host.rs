@@ -26,6 +26,8 @@ pub struct Needs {
     pub stack_slots: Vec<(u64, u64)>,
     pub version: i64,
     pub assemblies: u32,
+    /// Whether any assembly has an operand that is tied to a result.
+    pub has_ties: bool,
     /// For a debugger: each alloca with the number of its slot, and each marker with the copy that holds its address.
     pub allocas: Vec<(Value, usize)>,
     pub held: Vec<(Value, Value)>,

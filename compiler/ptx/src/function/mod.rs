@@ -121,7 +121,8 @@ impl Backend {
             notes.locate(location, &mut body);
             put!(&mut body, &unit.names.debug_label(plan.function, 0)[..], ":\n");
         }
-        self.writer.coalesces = unit.options.coalesces;
+        // Tied operands may be the accumulators of asynchronous instructions. ptxas must wait for those before any copy.
+        self.writer.coalesces = unit.options.coalesces || (unit.options.folds && needs.has_ties);
         self.writer.write(&rules.tables, &self.workspace.machine, &labels, &mut notes, &mut body);
         if let Some(plan) = &mut plan {
             put!(&mut body, &unit.names.debug_label(plan.function, plan.segments.len() as u32)[..], ":\n");

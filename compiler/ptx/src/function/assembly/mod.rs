@@ -49,6 +49,9 @@ struct Statement {
     constants: SmallVec<[Option<i64>; 8]>,
     /// Where the same operands lie.
     homes: SmallVec<[Home; 8]>,
+    /// The number of the first register of each of the same operands that is an output.
+    first_registers: SmallVec<[u16; 8]>,
+    ties: SmallVec<[OperandSlot; 8]>,
     /// Lines that go before the user's text, and after it.
     before: Vec<u8>,
     after: Vec<u8>,
@@ -73,6 +76,14 @@ impl Statement {
         self.mention(OperandSlot::Result(self.registers_given - 1))
     }
 
+    /// Makes an output that has one register start with a value. Of several values, the last counts.
+    fn tie(&mut self, output: usize, value: Value) {
+        let register = self.first_registers[output];
+        self.ties.retain(|tie| !matches!(*tie, OperandSlot::Tie { result, .. } if result == register));
+        self.ties.push(OperandSlot::Tie { result: register, operand: self.args.len() as u16 });
+        self.args.push(value);
+    }
+
     fn address(&mut self, address: Value) -> Spelled {
         [b"[", &self.input(address, OperandSlot::Register)[..], b"]"].concat().into()
     }
@@ -88,7 +99,8 @@ impl Statement {
     }
 
     fn fragments(&self, legalizer: &mut Legalizer, text: &[u8]) -> SmallVec<[Fragment; 8]> {
-        let (mut fragments, start) = (SmallVec::new(), legalizer.text(|out| out.extend_from_slice(text)).start);
+        let start = legalizer.text(|out| out.extend_from_slice(text)).start;
+        let mut fragments: SmallVec<_> = self.ties.iter().map(|&then| Fragment { text: Span::EMPTY, then }).collect();
         self.cut(text, |before, then| {
             fragments
                 .push(Fragment { text: Span { start: start + before.start as u32, len: before.len() as u32 }, then });
@@ -138,6 +150,7 @@ impl<'h> FunctionHost<'h, '_, '_> {
         let locations = constraints::choose(self.unit, legalizer, &operands)?;
         let mut statement = Statement::default();
         for (operand, &location) in operands.iter().zip(&locations) {
+            statement.first_registers.push(statement.registers_given);
             let (spelled, home) = self.operand(legalizer, &mut statement, operand, location)?;
             let constant = match operand.passed {
                 Passed::ByValue(value) if legalizer.ty(value).is_int() => {
@@ -170,6 +183,7 @@ impl<'h> FunctionHost<'h, '_, '_> {
         let touches_memory = operands.iter().any(|operand| matches!(operand.passed, Passed::ByAddress(..)));
         let is_root =
             asm.has_side_effects || touches_memory || types.is_empty() || asm.constraints.contains("~{memory}");
+        self.needs.borrow_mut().has_ties |= !statement.ties.is_empty();
         let fragments = statement.fragments(legalizer, &text);
         let results = legalizer.assembly(&fragments, &statement.args, &statement.results, is_root);
 
@@ -217,13 +231,14 @@ impl<'h> FunctionHost<'h, '_, '_> {
             }
             Location::Register(ty) => {
                 let name = self.wide_register(statement)?;
-                self.fill_register(legalizer, statement, &name, ty, value);
+                self.fill_wide(legalizer, statement, &name, ty, value);
                 name
             }
             Location::Tied(output) => {
                 let name = statement.operands[output].clone();
                 match statement.homes[output] {
-                    Home::Register(ty) => self.fill_register(legalizer, statement, &name, ty, value),
+                    Home::Register(ty) if ty.bits() <= 64 => statement.tie(output, convert(legalizer, value, ty)),
+                    Home::Register(ty) => self.fill_wide(legalizer, statement, &name, ty, value),
                     Home::Memory(address, param) => self.store_through(legalizer, address, &param, value)?,
                     Home::Nowhere => unreachable!("only an output can be tied to"),
                 }
@@ -247,15 +262,11 @@ impl<'h> FunctionHost<'h, '_, '_> {
         Ok(name)
     }
 
-    /// Copies a value to the register of this name and type, before the user's text.
-    fn fill_register(&self, legalizer: &mut Legalizer, statement: &mut Statement, name: &[u8], ty: Ty, value: Value) {
+    /// Copies a value to the wide register of this name and type, before the user's text.
+    fn fill_wide(&self, legalizer: &mut Legalizer, statement: &mut Statement, name: &[u8], ty: Ty, value: Value) {
         let target = &self.unit.gpu.target;
         let source = statement.input(convert(legalizer, value, ty), OperandSlot::Register);
-        if ty.bits() > 64 {
-            statement.before.extend_from_slice(&target.fill_wide(input::FillWide { name, halves: &source }));
-        } else {
-            statement.before.extend_from_slice(&target.tie(input::Tie { ty, output: name, input: &source }));
-        }
+        statement.before.extend_from_slice(&target.fill_wide(input::FillWide { name, halves: &source }));
         statement.before.extend_from_slice(b"\n\t");
     }
 
