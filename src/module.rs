@@ -71,8 +71,11 @@ pub fn compile(
         narrowable.iter().for_each(|space| data_layout += &format!("-p{space}:32:32"));
     }
     let wanted = Wanted { facts: options.opt_level >= 2, debug_values: false };
-    let mut module =
-        Program::read(inputs, &ReadOptions { data_layout: &data_layout, narrowable: &narrowable, wanted })?;
+    let query_functions = gpu.target.query_functions().to_string();
+    let query_functions: Vec<_> = query_functions.split(' ').collect();
+    let reading =
+        ReadOptions { data_layout: &data_layout, narrowable: &narrowable, wanted, flag_readers: &query_functions };
+    let mut module = Program::read(inputs, &reading)?;
     if options.triple == Triple::Checked {
         check_triples(&module)?;
     }
@@ -93,8 +96,6 @@ pub fn compile(
     let gpu = &gpu.at_version(version::starting(gpu, &module));
 
     let operations = gpu.tables().for_target(&gpu.target.settings.values());
-    let query_functions = gpu.target.query_functions().to_string();
-    let query_functions: Vec<_> = query_functions.split(' ').collect();
     let answers = answers(gpu, &module, options);
     let mode_attributes = gpu.target.mode_attributes().to_string();
     let mode_attributes: Vec<_> = mode_attributes.split(' ').collect();

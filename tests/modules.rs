@@ -75,6 +75,34 @@ fn a_call_that_becomes_direct_is_inlined_alike_on_any_number_of_threads() {
 }
 
 #[test]
+fn a_function_that_is_given_its_own_address_is_inlined_once() {
+    let calls = "call void %again(ptr %again)\n".repeat(3);
+    for attribute in ["", "alwaysinline"] {
+        let text = ptx(&format!(
+            "define internal void @f(ptr %again) {attribute} {{\n{calls}ret void\n}}
+            define ptx_kernel void @k() {{\ncall void @f(ptr @f)\nret void\n}}"
+        ));
+        assert_eq!(text.matches("\tcall").count(), 6, "{text}");
+    }
+}
+
+/// A long body is kept with its dead values, and a short one without.
+#[test]
+fn a_global_whose_last_use_was_inlined_away_is_not_printed() {
+    for length in [1, 1000] {
+        let ir = format!(
+            "@unwanted = thread_local global i32 1
+            define internal void @ignore(ptr %x) alwaysinline {{ ret void }}
+            define ptx_kernel void @k(ptr %p) {{\ncall void @ignore(ptr @unwanted)\n{}ret void\n}}",
+            "store volatile i32 0, ptr %p\n".repeat(length)
+        );
+        for level in 0..=2 {
+            assert!(!try_compile(&ir, &options("sm_80", level)).unwrap().contains("unwanted"));
+        }
+    }
+}
+
+#[test]
 fn registers_are_numbered_on_past_five_digits() {
     let body: String = (0..100_001).map(|n| format!("%v{} = mul i64 %v{n}, %v0\n", n + 1)).collect();
     let text = try_compile(&format!("define i64 @f(i64 %v0) {{\n{body}ret i64 %v100001\n}}"), &options("sm_80", 0));

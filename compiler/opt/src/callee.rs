@@ -46,6 +46,7 @@ pub(crate) struct Summary {
     /// It is a kernel; or it calls a function that is not ready, as in recursion; or it grows the stack, which only its
     /// own return undoes.
     pub must_stay_a_call: bool,
+    pub calls_indirectly: bool,
     /// Whether this body is the one that runs. If another module's may, the rest of the summary is not to be used.
     pub is_exact: bool,
     pub effects: Effects,
@@ -58,6 +59,7 @@ pub(crate) fn summarize(work: &mut Work) -> Summary {
         return Summary {
             size: 0,
             must_stay_a_call: true,
+            calls_indirectly: false,
             is_exact: false,
             effects: Effects::all(),
             params: Vec::new(),
@@ -69,6 +71,7 @@ pub(crate) fn summarize(work: &mut Work) -> Summary {
     let mut summary = Summary {
         size: cost::size(function, function.blocks()),
         must_stay_a_call: false,
+        calls_indirectly: false,
         is_exact: matches!(
             work.context.module.globals[work.id as usize].linkage,
             Linkage::External | Linkage::Internal
@@ -90,6 +93,7 @@ pub(crate) fn summarize(work: &mut Work) -> Summary {
             summary.must_stay_a_call |= prevents_inlining(work.oracle, function, block, value);
             let is_on_own_stack = |&(n, _): &(usize, bool)| aliases.is_alloca(function, function.arg(value, n));
             let op = function[value].op;
+            summary.calls_indirectly |= op == Op::CALL && function.callee(value).is_none();
             let is_own = matches!(op, Op::LOAD | Op::STORE) || op.is(Traits::BULK);
             let is_own =
                 is_own && function[value].access().is_plain() && op.address_operands().iter().all(is_on_own_stack);

@@ -51,6 +51,8 @@ pub struct Progress {
     pub(crate) is_prepared: bool,
     /// The longest chain of calls that has been inlined into it.
     pub(crate) inlined_depth: u32,
+    /// The callees with indirect calls that have been inlined into it, in order and each once.
+    pub(crate) inlined_dispatchers: Vec<GlobalId>,
     /// The pass in hand sets this if its change is not a major one.
     pub(crate) change: Change,
     /// Whether there has been a minor change since `simplify` last ran.

@@ -52,10 +52,13 @@ pub(crate) fn link<'s>(mut parts: Vec<Part<'s>>, types: &Types) -> Result<Linked
 }
 
 impl Part<'_> {
-    /// Whether it would take any definition from a library. No library defines an intrinsic.
-    pub fn lacks_definition(&self, types: &Types) -> bool {
-        let is_lacking = |global: &Global| strength(global, types) < Strength::Library;
-        self.globals.iter().any(|global| is_lacking(global) && !global.name.starts_with(b"llvm."))
+    /// Whether it would take any definition from a library, or see its flags. No library defines an intrinsic.
+    pub fn needs_libraries(&self, types: &Types, flag_readers: &[&str]) -> bool {
+        let concerns_libraries =
+            |name: &[u8]| !name.starts_with(b"llvm.") || flag_readers.iter().any(|reader| reader.as_bytes() == name);
+        self.globals
+            .iter()
+            .any(|global| strength(global, types) < Strength::Library && concerns_libraries(&global.name))
     }
 }
 

@@ -27,6 +27,8 @@ pub struct ReadOptions<'a> {
     /// Address spaces whose pointers are 32 bits wide if the first input's data layout says so.
     pub narrowable: &'a [u32],
     pub wanted: Wanted,
+    /// Intrinsics whose results depend on the module flags of all inputs.
+    pub flag_readers: &'a [&'a str],
 }
 
 /// What bodies keep besides their meaning. Each costs time, so by default they keep none.
@@ -123,7 +125,7 @@ impl<'s> Program<'s> {
             // JITs give libdevice last to every kernel. Its declarations take longer to read than a small kernel does.
             let is_unused = input.is_library
                 && parts.len() + 1 == inputs.len()
-                && !parts.iter().any(|part| part.lacks_definition(&module.types));
+                && !parts.iter().any(|part| part.needs_libraries(&module.types, options.flag_readers));
             let mut declared = match &mut unit.format {
                 Format::Bitcode(index) if is_unused => index.declare_nothing(&module.types)?,
                 format => format.declare(&module.types, &mut module.attributes)?,

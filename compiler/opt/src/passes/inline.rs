@@ -75,6 +75,10 @@ pub fn run(work: &mut Work) -> Result<bool> {
     if chosen.is_empty() {
         return Ok(has_dropped);
     }
+    let dispatchers = &mut work.progress.inlined_dispatchers;
+    dispatchers.extend(chosen.values().filter(|(_, callee)| callee.summary.calls_indirectly).map(|&(id, _)| id));
+    dispatchers.sort_unstable();
+    dispatchers.dedup();
     let mut inliner = Inliner::default();
     if chosen.values().any(|(_, callee)| !callee.body.scope_domains.is_empty()) {
         inliner.is_in_cycle = work.analyses.cfg(&work.body.function).cycles();
@@ -120,7 +124,10 @@ fn should_inline(work: &Work, block: Block, call: Value, id: GlobalId, callee: &
     let is_alike =
         |(given, own): (&Param, &Param)| given.ty == own.ty && (own.byval.is_none() || is_on_stack(context, own));
     let is_barred = signature.is_variadic || callee.summary.must_stay_a_call || attributes.no_inline || site.no_inline;
+    // Its own copy may have made this call, as when it is given its own address. The copies would multiply with each run.
+    let may_recur = work.progress.inlined_dispatchers.binary_search(&id).is_ok();
     let is_possible = !is_barred
+        && !may_recur
         && site.result.ty == signature.result.ty
         && body.args(site).len() == signature.params.len()
         && body.args(site).iter().zip(&signature.params).all(is_alike);

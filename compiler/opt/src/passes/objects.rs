@@ -11,7 +11,14 @@ pub fn run(work: &mut Work) -> Result<bool> {
     let memory = &context.memory;
     let function = &mut work.body.function;
     let mut prologue = Vec::new();
-    let globals: Values = function.values().filter(|(_, inst)| inst.op == Op::GLOBAL).map(|(value, _)| value).collect();
+    let mut globals: Values =
+        function.values().filter(|(_, inst)| inst.op == Op::GLOBAL).map(|(value, _)| value).collect();
+    // At this level no later pass drops a cast that nothing uses, and it would have its global printed.
+    if work.level == 0 && !globals.is_empty() {
+        let mut is_used = vec![false; function.value_count()];
+        function.instructions().flat_map(|user| function.args(user)).for_each(|arg| is_used[arg.index()] = true);
+        globals.retain(|global| is_used[global.index()]);
+    }
     globals.into_iter().for_each(|value| place_global(context, function, value, &mut prologue));
     // What a kernel is given can only point to global memory.
     let trusts_parameters = header.is_kernel && work.level > 0 && memory.global != 0;

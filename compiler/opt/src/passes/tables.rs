@@ -41,8 +41,11 @@ pub fn run(work: &mut Work) -> Result<bool> {
     let is_table = |inst: &Inst| inst.op == Op::GLOBAL && tables.binary_search(&inst.global()).is_ok();
     let named: Vec<_> = function.values().filter(|(_, inst)| is_table(inst)).map(|(value, _)| value).collect();
     let order: Vec<_> = work.analyses.cfg(function).order.iter().flat_map(|&block| function[block].clone()).collect();
-    let mut copied = Vec::new();
+    let mut has_copied = false;
     for address in named {
+        if !order.iter().any(|&user| function.args(user).contains(&address)) {
+            continue;
+        }
         let Some(((variable, image), derived)) =
             context.late_table(function[address].global()).zip(only_read(context, function, &order, address))
         else {
@@ -59,18 +62,10 @@ pub fn run(work: &mut Work) -> Result<bool> {
                 function.blocks().for_each(|block| function[block].retain(|&other| other != value));
             }
         }
-        copied.push(address);
-    }
-    // A mention that nothing uses would still have the table printed at -O0. A table that another's copy points to stays,
-    // and is refused there.
-    for &address in &copied {
-        if !function[Block::ENTRY].iter().any(|&user| function.args(user).contains(&address)) {
-            let nothing = function.undef(function[address].ty);
-            function.replace(address, nothing);
-        }
+        has_copied = true;
     }
     function.resolve_aliases();
-    Ok(!copied.is_empty())
+    Ok(has_copied)
 }
 
 /// The pointers that come from `address`, if it is used and they are only read through.

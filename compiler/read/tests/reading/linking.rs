@@ -73,6 +73,7 @@ fn a_last_library_of_bitcode_is_read_only_if_something_is_undefined() {
     };
     assert!(!has_walk("declare void @llvm.trap()\ndefine void @f() { ret void }"));
     assert!(has_walk("declare void @walk(ptr, ptr addrspace(3))"));
+    assert!(has_walk("declare i32 @llvm.asks()"));
     assert!(has_walk("@root = external addrspace(1) global i32"));
     assert!(has_walk("define available_externally void @walk(ptr %a, ptr addrspace(3) %b) { ret void }"));
 }

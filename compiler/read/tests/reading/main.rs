@@ -16,6 +16,7 @@ const OPTIONS: ReadOptions = ReadOptions {
     data_layout: "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64",
     narrowable: &[3, 4, 5],
     wanted: Wanted { facts: true, debug_values: true },
+    flag_readers: &["llvm.asks"],
 };
 
 const FACTS_TEXT: &str = include_str!("fixtures/facts.ll");
