@@ -7,7 +7,7 @@
 //! join in its live range, and any other goes to memory.
 
 use lowerdeck_ir::{Access, Analyses, Block, Cfg, Cloner, Dominators, Function, Inst, Op, Ty, Types, Value, Values};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 /// The allowance of frontier entries and phi operands for each value of the function.
@@ -78,6 +78,9 @@ impl SsaBuilder {
     /// Places the phis, and resolves all aliases.
     pub fn finish(&mut self, function: &mut Function, cfg: &Cfg, dominators: &Dominators, types: &Types) {
         let mut events = std::mem::take(&mut self.events);
+        // Most variables are never read across blocks, and sorting their definitions would be most of the work.
+        let read: FxHashSet<_> = events.iter().filter(|event| event.is_read).map(|event| event.variable).collect();
+        events.retain(|event| read.contains(&event.variable));
         events.sort_by_key(|event| (event.variable, event.is_read));
         let unused = (0, Value::NONE);
         self.states.clear();
@@ -90,7 +93,7 @@ impl SsaBuilder {
         for (group, stamp) in events.chunk_by(|a, b| a.variable == b.variable).zip((1..).step_by(2)) {
             let (definitions, reads) = group.split_at(group.partition_point(|event| !event.is_read));
             let problem = Problem { cfg, dominators, stamp, definitions, reads, uses_frontiers };
-            if reads.is_empty() || (uses_frontiers && self.solve(function, problem).is_some()) {
+            if uses_frontiers && self.solve(function, problem).is_some() {
                 continue;
             }
             uses_frontiers = false;

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Reader;
 use super::cursor::{Name, is_name_byte};
+use super::find::memchr2;
 use crate::Result;
 use crate::build::Local;
 
@@ -72,7 +73,7 @@ impl<'s> Reader<'_, 's> {
         // Numba puts every name in quotes.
         if let [_, b'"', rest @ ..] = self.text.rest()
             && let Some(&window) = rest.first_chunk::<16>()
-            && let Some(len) = window.iter().position(|&byte| !is_name_byte(byte))
+            && let Some(len) = memchr2(b'"', b'\\', &window)
             && window[len] == b'"'
         {
             self.text.advance(len + r#"%"""#.len());

@@ -220,12 +220,23 @@ impl<C> Cursor<'_, C> {
 
 /// The position after the brace that closes the one at `open`.
 fn end_of_braces(text: &[u8], open: usize) -> Option<usize> {
+    /// So many bytes are searched at once for the start of a comment.
+    const STRETCH: usize = 512;
     let (mut place, mut depth) = (open + 1, 1_u32);
+    // No comment starts between `place` and here.
+    let mut clear = place;
     while depth > 0 {
         let found = place + memchr3(b'{', b'}', b'"', &text[place..])?;
         // `;` comments are common but seldom hold one of those, so only the line of a find is searched for one.
         let before = &text[place..found];
-        if memchr(b'/', before).is_some() || memrchr2(b'\n', b';', before).is_some_and(|mark| before[mark] == b';') {
+        if clear < found && before.len() < STRETCH {
+            let ahead = &text[place..text.len().min(place + STRETCH)];
+            clear = place + memchr2(b';', b'/', ahead).unwrap_or(ahead.len());
+        }
+        if clear < found
+            && (memchr(b'/', before).is_some()
+                || memrchr2(b'\n', b';', before).is_some_and(|mark| before[mark] == b';'))
+        {
             while let Some(offset) = text.get(place..found).and_then(|before| memchr2(b';', b'/', before)) {
                 place = Cursor::new(text, 0, place + offset, ()).place.max(place + offset + 1);
             }

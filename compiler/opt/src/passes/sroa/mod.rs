@@ -113,6 +113,12 @@ impl Buffers {
     fn pieces_within(&self, slot: u32, start: u64, size: u64) -> std::ops::Range<usize> {
         let all = self.slots[slot as usize].pieces.clone();
         let own = &self.pieces[all.clone()];
+        // Most allocas hold one scalar.
+        if let [only] = own
+            && (start..start + size).contains(&only.start)
+        {
+            return all;
+        }
         all.start + own.partition_point(|piece| piece.start < start)
             ..all.start + own.partition_point(|piece| piece.start < start + size)
     }
