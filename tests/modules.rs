@@ -86,6 +86,15 @@ fn a_function_that_is_given_its_own_address_is_inlined_once() {
     }
 }
 
+#[test]
+fn a_function_with_an_indirect_call_is_inlined_again_where_that_is_no_recursion() {
+    let text = ptx("define internal void @leaf() { ret void }
+        define internal void @inner(ptr %f) { call void %f() ret void }
+        define internal void @outer(ptr %f) { call void %f(ptr @leaf) ret void }
+        define ptx_kernel void @k() { call void @inner(ptr @leaf) call void @outer(ptr @inner) ret void }");
+    assert!(!text.contains("call"), "{text}");
+}
+
 /// A long body is kept with its dead values, and a short one without.
 #[test]
 fn a_global_whose_last_use_was_inlined_away_is_not_printed() {

@@ -99,12 +99,11 @@ impl Printer<'_> {
         self.own_statement(Op::COPY, self.machine.function[value].ty, &[from, Operand::Register(to)], out);
     }
 
+    /// Even `undef` is copied. ptxas may read a register that nothing wrote as another value at each use.
     #[inline(never)]
     fn tie(&mut self, result: Value, operand: Value, out: &mut Vec<u8>) {
-        if self.machine.function[operand].op != Op::UNDEF {
-            let register = self.register_of(result);
-            self.copy(register, operand, out);
-        }
+        let register = self.register_of(result);
+        self.copy(register, operand, out);
     }
 
     /// Gives the value's register, or a new one that it is copied to.

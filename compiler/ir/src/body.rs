@@ -39,6 +39,8 @@ pub struct CallSite {
     /// `tail`, which is only a hint.
     pub is_tail: bool,
     pub no_inline: bool,
+    /// The inliner's note of the callees whose copies this call lies in; 0 if there are none.
+    pub history: u32,
     /// For an `ASM`, an index into [`Body::asms`].
     pub asm: u32,
 }

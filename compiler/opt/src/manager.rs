@@ -51,8 +51,8 @@ pub struct Progress {
     pub(crate) is_prepared: bool,
     /// The longest chain of calls that has been inlined into it.
     pub(crate) inlined_depth: u32,
-    /// The callees with indirect calls that have been inlined into it, in order and each once.
-    pub(crate) inlined_dispatchers: Vec<GlobalId>,
+    /// By a call site's history, from 1: a callee with indirect calls, and the history of the call that it replaced.
+    pub(crate) inline_history: Vec<(GlobalId, u32)>,
     /// The pass in hand sets this if its change is not a major one.
     pub(crate) change: Change,
     /// Whether there has been a minor change since `simplify` last ran.

@@ -42,6 +42,15 @@ done:
   ret float %result
 }
 
+;--- a result that is tied to undef has one value
+; RUN: -O2
+; CHECK: mov.b32 [[TIED:%r[0-9]+]], 0;
+; CHECK-NEXT: // [[TIED]]
+define i32 @f() {
+  %x = call i32 asm sideeffect "// $0", "=r,0"(i32 undef)
+  ret i32 %x
+}
+
 ;--- a wide operand is packed and unpacked
 ; RUN: -mcpu=sm_90 -mattr=+ptx83
 ; CHECK: mov.b128 %wide1, {

@@ -8,7 +8,7 @@
 //! promote.
 
 use lowerdeck_ir::{
-    Access, Block, Body, Field, Function, GlobalId, Inst, Linkage, Op, Param, Result, Ty, Value, Values,
+    Access, Block, Body, CallSite, Field, Function, GlobalId, Inst, Linkage, Op, Param, Result, Ty, Value, Values,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -75,10 +75,6 @@ pub fn run(work: &mut Work) -> Result<bool> {
     if chosen.is_empty() {
         return Ok(has_dropped);
     }
-    let dispatchers = &mut work.progress.inlined_dispatchers;
-    dispatchers.extend(chosen.values().filter(|(_, callee)| callee.summary.calls_indirectly).map(|&(id, _)| id));
-    dispatchers.sort_unstable();
-    dispatchers.dedup();
     let mut inliner = Inliner::default();
     if chosen.values().any(|(_, callee)| !callee.body.scope_domains.is_empty()) {
         inliner.is_in_cycle = work.analyses.cfg(&work.body.function).cycles();
@@ -124,10 +120,8 @@ fn should_inline(work: &Work, block: Block, call: Value, id: GlobalId, callee: &
     let is_alike =
         |(given, own): (&Param, &Param)| given.ty == own.ty && (own.byval.is_none() || is_on_stack(context, own));
     let is_barred = signature.is_variadic || callee.summary.must_stay_a_call || attributes.no_inline || site.no_inline;
-    // Its own copy may have made this call, as when it is given its own address. The copies would multiply with each run.
-    let may_recur = work.progress.inlined_dispatchers.binary_search(&id).is_ok();
     let is_possible = !is_barred
-        && !may_recur
+        && !lies_in_copy_of(work, site, id)
         && site.result.ty == signature.result.ty
         && body.args(site).len() == signature.params.len()
         && body.args(site).iter().zip(&signature.params).all(is_alike);
@@ -164,6 +158,12 @@ fn should_inline(work: &Work, block: Block, call: Value, id: GlobalId, callee: &
         _ => USUAL,
     };
     callee.summary.size <= allowance
+}
+
+/// A function that is given its own address makes such calls. Inlined, they would multiply with each run.
+fn lies_in_copy_of(work: &Work, site: &CallSite, callee: GlobalId) -> bool {
+    let entry = |history: u32| work.progress.inline_history.get(history.checked_sub(1)? as usize);
+    std::iter::successors(entry(site.history), |&&(_, outer)| entry(outer)).any(|&(id, _)| id == callee)
 }
 
 /// Whether a copy on the stack can have this parameter's type of pointer.
@@ -211,7 +211,14 @@ impl Inliner {
             function[arg].ty.is_pointer() && function[strip_offsets_and_cast(function, arg).0].op != Op::ALLOCA
         };
         let keeps_scopes = self.is_in_cycle.get(original.index()) == Some(&false) && args.iter().any(is_elsewhere);
+        let first_site = work.body.calls.len();
         work.buffers.importer.import(&callee.body, work.body, &args, origin.location, keeps_scopes);
+        let mut history = work.body.site(&work.body.function[call]).history;
+        if callee.summary.calls_indirectly {
+            work.progress.inline_history.push((id, history));
+            history = work.progress.inline_history.len() as u32;
+        }
+        work.body.calls[first_site..].iter_mut().for_each(|site| site.history = history);
 
         let function = &mut work.body.function;
         let mut unmarked = self.take_allocas(function, entry);

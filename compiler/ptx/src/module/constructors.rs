@@ -105,6 +105,7 @@ impl Kernel {
     pub fn build(&self, body: &mut Body) {
         body.clear();
         let site = CallSite {
+            history: 0,
             result: Param::default(),
             args: Span::EMPTY,
             fixed: None,

@@ -70,6 +70,7 @@ impl Builder<'_> {
         }
         let inst = self.inst(op, Ty::VOID).with_flags(call.flags).with_call_site(self.body.calls.len());
         self.body.calls.push(CallSite {
+            history: 0,
             result: call.result,
             args: Span::append(&mut self.body.call_args, call.params),
             fixed: call.fixed,
