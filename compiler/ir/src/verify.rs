@@ -120,6 +120,7 @@ impl Verifier<'_, '_> {
         }
         if self.form >= Form::Resolved
             && let Some(callee) = function.callee(value)
+            && self.module.header(callee).is_some()
         {
             require(!self.module.globals[callee as usize].name.starts_with(b"llvm."), "an intrinsic is still a call")?;
         }

@@ -76,6 +76,9 @@ impl Backend {
     ) -> Result<Compiled> {
         let subject = Subject::new(unit, job);
         weak::check_comparisons(unit, &body.function)?;
+        // The header comes first, so that parameters past the GPU's limit are refused before any is lowered.
+        let mut head = Vec::with_capacity(256 + (subject.name.len() + 48) * (subject.slots.len() + 2));
+        let version = subject.write_header(unit, true, &mut head)?;
 
         let mut settings = unit.gpu.target.settings;
         settings.ftz = subject.flushes_denormals().unwrap_or(settings.ftz);
@@ -133,8 +136,6 @@ impl Backend {
         let Lines { references, error, .. } = notes.lines;
         error.map_or(Ok(()), Err)?;
 
-        let mut head = Vec::with_capacity(256 + (subject.name.len() + 48) * (subject.slots.len() + 2));
-        let version = subject.write_header(unit, true, &mut head)?.max(needs.version);
         head.extend_from_slice(b"\n{\n");
         self.declare_storage(unit, plan.as_ref().map(|plan| plan.function), &needs, &mut head);
         Ok(Compiled {
@@ -147,7 +148,7 @@ impl Backend {
             routines: needs.routines,
             calls_pointer: needs.calls_pointer,
             stack_uses,
-            version,
+            version: version.max(needs.version),
             fired: self.workspace.fired.clone(),
         })
     }
